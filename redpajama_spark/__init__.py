@@ -1,0 +1,1 @@
+"""Turn Common Crawl into LLM training data on Spark and Delta Lake."""
