@@ -1,0 +1,1 @@
+"""Reading a crawl: listings, fetching, records, charsets and extraction. Never imports Spark."""

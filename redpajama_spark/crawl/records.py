@@ -1,0 +1,58 @@
+"""What reading a source yields: exactly one item per record.
+
+`position` is unique within a file and fits 63 bits: a byte offset in an archive (see
+`crawl.archive`), or the number of a line or row, counted from 1.
+"""
+
+from dataclasses import dataclass
+from datetime import datetime
+
+from redpajama_spark.errors import RedPajamaError
+
+
+@dataclass(slots=True)
+class Content:
+    """A page: either `html` to extract from, or `text` that is ready."""
+
+    position: int
+    html: bytes | None = None
+    text: str | None = None
+    url: str | None = None
+    date: datetime | None = None  # In UTC.
+    metadata: str | None = None  # A JSON object.
+    record_id: str | None = None
+    refers_to: str | None = None
+    record_length: int | None = None
+    digest: str | None = None
+    http_status: int | None = None
+    content_type: str | None = None
+    truncated: str | None = None  # Why the crawler cut the page short, such as `length`.
+
+
+@dataclass(slots=True)
+class Reject:
+    """A record that gives no document. `damage` means the file is broken here, not the page."""
+
+    position: int
+    url: str | None
+    reason: str
+    detail: str
+    damage: bool = False
+
+
+@dataclass(slots=True)
+class Skipped:
+    """A record that is not content, such as a request."""
+
+    position: int
+
+
+Item = Content | Reject | Skipped
+
+
+class SourceFailed(RedPajamaError):
+    """A file could not be read to its end. What it yielded so far must be thrown away."""
+
+
+class Blocked(SourceFailed):
+    """The server keeps answering 403, so asking for further files would make it worse."""

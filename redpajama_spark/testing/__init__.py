@@ -1,0 +1,1 @@
+"""Helpers for testing code that reads crawls, ours or yours."""
