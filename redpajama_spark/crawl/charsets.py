@@ -1,0 +1,153 @@
+"""Turn a page's bytes into UTF-8. The bytes are believed before the labels, which are often wrong."""
+
+import codecs
+import re
+from itertools import islice
+
+from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
+
+UTF8 = "utf-8"
+WESTERN = "cp1252"
+
+# UTF-32LE comes before UTF-16LE, whose mark is a prefix of its own.
+_WIDE_MARKS = (
+    (codecs.BOM_UTF32_LE, "utf-32-le"),
+    (codecs.BOM_UTF32_BE, "utf-32-be"),
+    (codecs.BOM_UTF16_LE, "utf-16-le"),
+    (codecs.BOM_UTF16_BE, "utf-16-be"),
+)
+# Pages use the vendors' extensions under the standards' names, and browsers let them.
+_SUPERSETS = {
+    "ascii": WESTERN,
+    "big5": "big5hkscs",
+    "euc_kr": "cp949",
+    "gb2312": "gb18030",
+    "gbk": "gb18030",
+    "iso8859-1": WESTERN,
+    "iso8859-9": "cp1254",
+    "iso8859-11": "cp874",
+    "shift_jis": "cp932",
+    "tis-620": "cp874",
+}
+_WEB_CODEC = re.compile(
+    r"cp(125\d|866|874|932|949|950)|iso8859-\d+|koi8-.|mac-.+|euc_jp|big5hkscs|gb18030"
+)
+_HEADER_LABEL = re.compile(r"""charset\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""", re.I | re.A)
+_PAGE_LABEL = re.compile(
+    rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""",
+    re.I,
+)
+_NON_ASCII_STRETCH = re.compile(
+    rb"[\x80-\xff](?:[^<>\x80-\xff]{0,60}[\x80-\xff]){0,400}[^<>\x80-\xff]{0,30}"
+)
+_MARK_NON_ASCII = b" " * 128 + b"x" * 128
+
+
+def to_utf8(html: bytes, content_type: str | None = None) -> tuple[bytes, str]:
+    """Return the page as valid UTF-8, and the Python name of the charset it was in.
+
+    Never fails: a byte that the charset lacks becomes U+FFFD, and a last character
+    that was cut in two is left out.
+    """
+    for mark, charset in _WIDE_MARKS:
+        if html.startswith(mark):
+            return _decode(html[len(mark) :], charset).encode(), charset
+    marked_utf8 = html.startswith(codecs.BOM_UTF8)
+    html = html.removeprefix(codecs.BOM_UTF8)
+    charset = _posing_as_ascii(html)
+    if charset is None:
+        if _is_utf8(html):
+            return html, UTF8
+        charset = _choose(html, [UTF8] * marked_utf8 + _labels(html, content_type))
+    return _decode(html, charset).encode(), charset
+
+
+def _decode(data: bytes, charset: str) -> str:
+    # Never told that the input has ended, the decoder holds back an unfinished character.
+    try:
+        return codecs.getincrementaldecoder(charset)("replace").decode(data)
+    except UnicodeError:  # It holds back only so much of an unfinished escape sequence.
+        return data.decode(charset, "replace")
+
+
+def _is_utf8(data: bytes) -> bool:
+    try:
+        data.decode()
+    except UnicodeDecodeError:
+        return False
+    return True
+
+
+def _posing_as_ascii(html: bytes) -> str | None:
+    """Recognise the charsets whose bytes can pass for UTF-8."""
+    even, odd = html[0:64:2].count(0), html[1:64:2].count(0)
+    if max(even, odd) >= 4 and min(even, odd) * 4 < max(even, odd):
+        return "utf-16-be" if even > odd else "utf-16-le"
+    if b"\x1b" in html and html.isascii() and (b"\x1b$B" in html or b"\x1b$@" in html):
+        return "iso2022_jp_ext"
+    return None
+
+
+def _labels(html: bytes, content_type: str | None) -> list[str]:
+    """Return the usable charsets that the header and the page declare, in that order."""
+    in_header = _HEADER_LABEL.search(content_type or "")
+    in_page = _PAGE_LABEL.search(html)
+    names = (in_header[1] if in_header else "", in_page[1].decode() if in_page else "")
+    return [charset for name in names if name and (charset := _codec(name))]
+
+
+def _codec(label: str) -> str | None:
+    """Return Python's codec for a label, or None if no web page can be in it."""
+    for name in (map_encoding_to_html5(label, fallback_utf8=False) or label, label):
+        try:
+            codec = codecs.lookup(name).name
+        except LookupError:
+            continue
+        codec = _SUPERSETS.get(codec, codec)
+        if codec == UTF8 or _WEB_CODEC.fullmatch(codec):
+            return codec
+    return None
+
+
+def _choose(html: bytes, labels: list[str]) -> str:
+    """Pick the charset of a page that is not valid UTF-8."""
+    sample = _non_ascii_sample(html)
+    good, bad = _fit(html, UTF8)
+    # Text in other charsets forms a valid UTF-8 sequence by chance, but seldom more often than not.
+    if good > 2 * bad or (set(labels) <= {UTF8} and good >= bad):
+        return UTF8
+    fitting = list(
+        dict.fromkeys(label for label in labels if label != UTF8 and _fits(sample, label))
+    )
+    specific = [label for label in fitting if label != WESTERN]
+    # Servers and templates say Latin-1 by default, so any other label outranks it.
+    if len(specific) == 1:
+        return specific[0]
+    marks = sample.translate(_MARK_NON_ASCII)
+    non_ascii = marks.count(b"x")
+    # Accents stand alone among ASCII letters; other scripts come in runs.
+    in_runs = marks.count(b"xxx") * 6 > non_ascii
+    if not specific and not in_runs and (fitting or non_ascii < 12):
+        return WESTERN
+    detected = _codec(detect_encoding(sample, html5_compatible=False) or "")
+    if specific:
+        return detected if detected in specific else specific[0]
+    return detected if detected and detected != UTF8 else WESTERN
+
+
+def _non_ascii_sample(html: bytes) -> bytes:
+    """Return the stretches that tell charsets apart, however much markup comes first."""
+    stretches = islice(_NON_ASCII_STRETCH.finditer(html), 200)
+    return b" ".join(stretch[0] for stretch in stretches)[:16_384]
+
+
+def _fit(data: bytes, charset: str) -> tuple[int, int]:
+    """Count the non-ASCII characters that decode, and those that do not."""
+    text = _decode(data, charset)
+    bad = text.count("\ufffd") - data.count("\ufffd".encode())
+    return len(text) - len(text.encode("ascii", "ignore")) - bad, bad
+
+
+def _fits(sample: bytes, charset: str) -> bool:
+    good, bad = _fit(sample, charset)
+    return bad <= 1 + good // 50
