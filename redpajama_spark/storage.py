@@ -35,6 +35,16 @@ def absolute(uri: str | os.PathLike[str]) -> str:
     return os.path.abspath(os.path.expanduser(uri)) if is_local(uri) else uri.rstrip("/")
 
 
+def spark_uri(uri: str) -> str:
+    """Return `uri` for Spark, which would look for a bare path on HDFS under YARN."""
+    return f"file:{uri}" if is_local(uri) and not is_databricks_mount(uri) else uri
+
+
+def is_databricks_mount(uri: str) -> bool:
+    """These look like local folders, but have neither file locks nor hard links."""
+    return uri.startswith(("/Volumes/", "/dbfs/")) and "DATABRICKS_RUNTIME_VERSION" in os.environ
+
+
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 

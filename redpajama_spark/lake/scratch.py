@@ -1,0 +1,32 @@
+"""Intermediate results in shared storage, where they outlive a lost executor."""
+
+from typing import TYPE_CHECKING, Self
+
+from redpajama_spark import storage
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+
+class Scratch:
+    """A folder of Parquet data that exists for the length of a `with` block."""
+
+    def __init__(self, spark: "SparkSession", folder: str) -> None:
+        self._spark = spark
+        self._folder = folder
+
+    def __enter__(self) -> Self:
+        storage.remove(self._folder)
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        storage.remove(self._folder)
+
+    def keep(self, frame: "DataFrame", name: str) -> "DataFrame":
+        """Compute `frame` now, and return it with its lineage cut."""
+        location = storage.spark_uri(storage.join(self._folder, name))
+        frame.write.mode("overwrite").parquet(location, compression="snappy")
+        return self._spark.read.schema(frame.schema).parquet(location)
+
+    def drop(self, name: str) -> None:
+        storage.remove(storage.join(self._folder, name))

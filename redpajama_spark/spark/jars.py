@@ -1,0 +1,68 @@
+"""Delta's JARs, fetched once into the user's cache so that later runs need no network."""
+
+import hashlib
+import os
+import urllib.request
+from importlib import metadata
+from pathlib import Path
+
+from redpajama_spark import storage
+from redpajama_spark.errors import RedPajamaError, UsageError
+
+MAVEN_CENTRAL = "https://repo1.maven.org/maven2"
+_UNITY_CATALOG = {"4.4": "0.6.0"}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redpajama-spark"
+
+
+def delta_coordinates(spark_version: str, delta_version: str) -> list[str]:
+    """Return the Maven coordinates that this pair of versions needs on the class path."""
+    spark, delta = (".".join(version.split(".")[:2]) for version in (spark_version, delta_version))
+    suffix = {"3": "2.12", "4.0": "2.13"}.get(delta[0] if delta < "4" else delta, f"{spark}_2.13")
+    artifacts = [f"delta-spark_{suffix}", "delta-storage"]
+    if delta >= "4.1":
+        artifacts += ["delta-kernel-api", "delta-kernel-defaults", "delta-kernel-unitycatalog"]
+    coordinates = [f"io.delta:{artifact}:{delta_version}" for artifact in artifacts]
+    if unity := _UNITY_CATALOG.get(delta):
+        coordinates += [f"io.unitycatalog:unitycatalog-{p}:{unity}" for p in ("client", "hadoop")]
+    return coordinates
+
+
+def delta_jars() -> list[Path]:
+    """Return the JARs that match the installed pyspark and delta-spark."""
+    try:
+        versions = metadata.version("pyspark"), metadata.version("delta-spark")
+    except metadata.PackageNotFoundError as error:
+        raise UsageError(
+            f"Running on this machine needs the package '{error.name}'. "
+            "In a clone of redpajama-spark, run: pip install '.[local]'"
+        ) from error
+    return [fetch_jar(coordinate) for coordinate in delta_coordinates(*versions)]
+
+
+def fetch_jar(coordinate: str) -> Path:
+    """Return the cached JAR for `group:artifact:version`, downloading it the first time."""
+    group, artifact, version = coordinate.split(":")
+    jar = cache_folder() / "jars" / f"{artifact}-{version}.jar"
+    if jar.exists():
+        return jar
+    repository = os.environ.get("REDPAJAMA_SPARK_MAVEN", MAVEN_CENTRAL)
+    url = storage.join(repository, *group.split("."), artifact, version, jar.name)
+    try:
+        with urllib.request.urlopen(f"{url}.sha1", timeout=180) as response:
+            published = response.read().decode()[:40]
+        digest = hashlib.sha1()
+        with urllib.request.urlopen(url, timeout=180) as body, storage.create_file(str(jar)) as out:
+            while chunk := body.read(1 << 20):
+                digest.update(chunk)
+                out.write(chunk)
+            if digest.hexdigest() != published:
+                raise OSError("its checksum is not the published one")
+    except OSError as error:
+        raise RedPajamaError(
+            f"{url} could not be fetched ({error}). Try again, set REDPAJAMA_SPARK_MAVEN to a "
+            f"mirror, or put the file at {jar}."
+        ) from error
+    return jar

@@ -1,0 +1,113 @@
+"""A quiet, quick Spark with Delta on this machine."""
+
+import os
+import re
+import shutil
+import sys
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.spark.jars import cache_folder, delta_jars, fetch_jar
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+DELTA_CONF = {
+    "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
+    "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
+}
+_KEPT_LOGS = 20
+
+
+def local_conf(settings: SparkSettings, packages: Sequence[str] = ()) -> dict[str, str]:
+    """Return the properties of a local session, with Delta and `packages` on its class path."""
+    cores = settings.cores or _available_cores()
+    jars = [*delta_jars(), *map(fetch_jar, packages)]
+    conf = {
+        **DELTA_CONF,
+        "spark.master": f"local[{cores}]",
+        "spark.app.name": "redpajama-spark",
+        "spark.driver.memory": settings.memory,
+        "spark.driver.host": "127.0.0.1",
+        "spark.driver.bindAddress": "127.0.0.1",
+        "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
+        # A batch job needs throughput, not short pauses.
+        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+        "spark.ui.enabled": "false",
+        "spark.ui.showConsoleProgress": "false",
+        "spark.sql.session.timeZone": "UTC",
+        # The defaults (200 and 50) suit a cluster, and make every small job four times slower.
+        "spark.sql.shuffle.partitions": str(cores),
+        "spark.databricks.delta.snapshotPartitions": "1",
+    }
+    for key, value in settings.conf.items():
+        conf[key] = str(value).lower() if isinstance(value, bool) else str(value)
+    return conf
+
+
+def start_local(settings: SparkSettings, packages: Sequence[str] = ()) -> "SparkSession":
+    """Start a session whose JVM and workers write to a log file, not to the terminal."""
+    _require_java()
+    conf = local_conf(settings, packages)
+    os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
+    os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    from pyspark.sql import SparkSession
+
+    log = log_file()
+    log.parent.mkdir(parents=True, exist_ok=True)
+    for old in sorted(log.parent.glob("*.log"))[:-_KEPT_LOGS]:
+        old.unlink(missing_ok=True)
+    try:
+        with _children_write_to(log):
+            return SparkSession.builder.config(map=dict(conf)).getOrCreate()
+    except Exception as error:
+        raise RedPajamaError(
+            f"Spark did not start ({str(error).splitlines()[0]}). Its output is in {log}."
+        ) from error
+
+
+_LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+
+
+def log_file() -> Path:
+    return cache_folder() / "logs" / _LOG_NAME
+
+
+def _available_cores() -> int:
+    if hasattr(os, "sched_getaffinity"):
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1
+
+
+def _require_java() -> None:
+    home = os.environ.get("JAVA_HOME")
+    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
+    remedy = "Install Java 17 (apt install openjdk-17-jre-headless), or point JAVA_HOME at it."
+    if java is None:
+        raise UsageError(f"Spark needs Java, and none was found. {remedy}")
+    release = Path(java).resolve().parent.parent / "release"
+    found = release.is_file() and re.search(r'JAVA_VERSION="(\d+)', release.read_text())
+    if found and int(found[1]) < 17:
+        raise UsageError(f"{java} is older than Java 17. {remedy}")
+
+
+@contextmanager
+def _children_write_to(log: Path) -> Iterator[None]:
+    """Processes started in this block inherit `log` as their stdout and stderr."""
+    sys.stdout.flush()
+    sys.stderr.flush()
+    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
+    try:
+        with log.open("ab") as stream:
+            for descriptor in saved:
+                os.dup2(stream.fileno(), descriptor)
+        yield
+    finally:
+        for descriptor, original in saved.items():
+            os.dup2(original, descriptor)
+            os.close(original)

@@ -1,0 +1,50 @@
+"""Use the session we are given, or start a local one."""
+
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING
+
+from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.errors import require
+from redpajama_spark.spark.local import start_local
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Set by spark-submit, for Spark Connect, and on Databricks.
+_PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION")
+
+
+def get_spark(settings: SparkSettings | None = None) -> "SparkSession":
+    """Return the active or the platform's session as it is; failing both, a new local one."""
+    sessions = require("pyspark.sql", "local").SparkSession
+    spark: SparkSession | None = sessions.getActiveSession()
+    if spark is None and any(name in os.environ for name in _PLATFORM_VARIABLES):
+        spark = sessions.builder.getOrCreate()
+    return spark or start_local(settings or SparkSettings())
+
+
+@contextmanager
+def temporary_conf(spark: "SparkSession", conf: Mapping[str, str]) -> Iterator[None]:
+    """Set SQL properties for a block, and leave the session as it was given."""
+    previous = {}
+    for key, value in conf.items():
+        # Serverless platforms refuse most properties; they then choose for themselves.
+        with suppress(Exception):
+            before = spark.conf.get(key, None)
+            spark.conf.set(key, value)
+            previous[key] = before
+    try:
+        yield
+    finally:
+        for key, before in previous.items():
+            with suppress(Exception):
+                spark.conf.unset(key) if before is None else spark.conf.set(key, before)
+
+
+def task_slots(spark: "SparkSession") -> int:
+    """Return how many tasks can run at once, without a SparkContext, which Connect lacks."""
+    # A range is split into as many partitions as the default parallelism.
+    last = spark.range(1 << 16).selectExpr("max(spark_partition_id())").collect()[0][0]
+    return int(last) + 1

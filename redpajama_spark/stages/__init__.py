@@ -1,0 +1,1 @@
+"""Each stage reads, transforms, writes and records."""
