@@ -1,0 +1,1 @@
+"""Quality signals: what is measured once about each document, so that recipes need no text."""

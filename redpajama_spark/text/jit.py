@@ -1,0 +1,79 @@
+"""The decorators that compile this project's kernels, and the disk cache behind them."""
+
+import contextlib
+import hashlib
+import inspect
+import marshal
+import os
+import tempfile
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numba.core.caching import FunctionCache
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function that Python calls, and cache it on disk. Indexes are not checked."""
+    compiled = numba.njit(**_OPTIONS)(function)
+    # With nowhere to write, each process compiles for itself.
+    with contextlib.suppress(RuntimeError, OSError):
+        compiled._cache = _open_cache(function)
+    return cast(Function, compiled)
+
+
+def helper(function: Function) -> Function:
+    """Compile a function that kernels call. It may neither create nor return an array.
+
+    That spares it reference counting, which costs more than the work of most helpers.
+    """
+    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+
+
+class _Cache(FunctionCache):  # type: ignore[misc]
+    """Numba's own cache misses changes to helpers and constants that live in other files."""
+
+    def _index_key(self, signature: Any, codegen: Any) -> tuple[Any, ...]:
+        digest = hashlib.sha256()
+        _digest_code(self._py_func, digest, set())
+        return (*super()._index_key(signature, codegen), digest.hexdigest())
+
+
+def _digest_code(function: Any, digest: Any, seen: set[Any]) -> None:
+    """Feed `digest` the code of `function` and every global that is compiled into it."""
+    if function in seen:
+        return
+    seen.add(function)
+    code = function.__code__
+    # Version 2 is the last whose bytes do not depend on reference counts.
+    constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
+    digest.update(marshal.dumps((code.co_code, code.co_names, constants), 2))
+    for name in code.co_names:
+        value = function.__globals__.get(name)
+        if hasattr(value, "py_func"):
+            _digest_code(value.py_func, digest, seen)  # type: ignore[union-attr]
+            continue
+        for part in value if isinstance(value, tuple) else (value,):
+            if isinstance(part, np.ndarray | np.generic):
+                digest.update(part.tobytes())
+            elif isinstance(part, int | float | str | bytes):
+                digest.update(repr(part).encode())
+
+
+def _open_cache(function: Callable[..., Any]) -> _Cache:
+    try:
+        return _Cache(function)
+    except RuntimeError:
+        # Neither the package nor the home folder is writable, as on many executors.
+        folder = Path(tempfile.gettempdir()) / f"redpajama-spark-kernels-{os.getuid()}"
+        folder.mkdir(mode=0o700, exist_ok=True)
+        if folder.lstat().st_uid != os.getuid():
+            raise  # The cache holds code to run, so it must be nobody else's.
+        numba.config.CACHE_DIR = str(folder)
+        return _Cache(function)
