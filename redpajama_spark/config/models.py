@@ -1,0 +1,117 @@
+"""Settings for language identification, CCNet's steps, and scores that need a model."""
+
+import re
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field, field_validator, model_validator
+
+from redpajama_spark.config.section import Section
+
+# An entry's name becomes part of a table's name and of a column's.
+ENTRY_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+
+
+def _as_list(value: Any) -> Any:
+    if isinstance(value, str):
+        return [code.strip() for code in value.split(",") if code.strip()]
+    return [] if value is None else value
+
+
+Languages = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+
+
+class LanguageSettings(Section):
+    model: str = "lid.176.ftz"
+    """A fastText language model: `lid.176.ftz`, `lid.176.bin`, `glotlid.bin`, or a path or URI."""
+    method: Literal["sampled", "ccnet"] = "sampled"
+    """`sampled` reads pieces spread over the text, and more when in doubt. `ccnet` reads all of
+    it with newlines deleted, and rounds the score to two decimals."""
+    min_score: float = Field(0.5, ge=0, le=1)
+    """Below this score a document's language is `und`."""
+
+
+class CCNetSettings(Section):
+    enabled: bool = False
+    """Prepare WET records as CCNet does, and store the `ccnet_*` lengths."""
+    min_length: int = Field(300, ge=0)
+    """Reject a text with fewer characters than this, before line dedup and without its title."""
+    dedup_lines: bool = True
+    """Remove every line that occurs in two documents of one scope, from both."""
+    shards: int = Field(5000, ge=1)
+    """The number of shards that a crawl's listing is cut into."""
+    shards_per_scope: int = Field(1, ge=1)
+    """The number of consecutive shards that make one scope of line dedup."""
+    max_scope_files: int = Field(200, ge=1)
+    """Refuse a scope of more files. One task reads a whole scope and keeps it on local disk."""
+
+
+class PerplexitySettings(Section):
+    languages: Languages = ()
+    """Languages to give `ccnet_perplexity` and `ccnet_bucket`."""
+    tokenizer: str = "ccnet/{language}.sp.model"
+    """The SentencePiece model of each language."""
+    model: str = "ccnet/{language}.arpa.bin"
+    """The KenLM model of each language, binary or ARPA."""
+    cutoffs: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    """Per language, the perplexities below which a document is head and middle. CCNet's own
+    apply to its own models; `train cutoffs` fits others."""
+
+    @field_validator("cutoffs")
+    @classmethod
+    def _ascending(cls, cutoffs: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
+        for language, (head, middle) in cutoffs.items():
+            if not head <= middle:
+                raise ValueError(f"'{language}' has {head} above {middle}; give the lower first")
+        return cutoffs
+
+
+class ModelEntry(Section):
+    model: str
+    """A known model, a path under the model folders, a file or a URI. May hold `{language}`."""
+    languages: Languages = ()
+    """Languages to score; the others get null. Empty means all."""
+    optional: bool = False
+    """Go on without the column if the model is not found."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_bare_model(cls, entry: Any) -> Any:
+        return {"model": entry} if isinstance(entry, str) else entry
+
+    @model_validator(mode="after")
+    def _languages_for_template(self) -> "ModelEntry":
+        if "{language}" in self.model and not self.languages:
+            raise ValueError("`model` holds {language}, so list the `languages` too")
+        return self
+
+
+class ClassifierEntry(ModelEntry):
+    label: str | None = None
+    """The label whose probability is the score. Without it, the score is one minus the
+    probability of `__label__cc`, as in RedPajama-V2."""
+
+
+class ScoreSettings(Section):
+    perplexity: PerplexitySettings = PerplexitySettings()
+    ut1: str | None = None
+    """The UT1 lists behind `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a path or URI."""
+    classifiers: dict[str, ClassifierEntry] = Field(default_factory=dict)
+    """fastText classifiers by name. Each gives one table and one column."""
+    dsir: dict[str, ModelEntry] = Field(default_factory=dict)
+    """Models from `train dsir` by name. Each gives one table and two columns."""
+
+    @field_validator("perplexity", mode="before")
+    @classmethod
+    def _null_is_off(cls, section: Any) -> Any:
+        return {} if section is None else section
+
+    @field_validator("classifiers", "dsir", mode="before")
+    @classmethod
+    def _named_entries(cls, entries: Any) -> Any:
+        if not isinstance(entries, dict):
+            return {} if entries is None else entries
+        for name in entries:
+            if not ENTRY_NAME.fullmatch(str(name)):
+                raise ValueError(f"'{name}' must be up to 40 lower-case letters, digits and _")
+        # Null turns off an entry that a preset or the lake brought.
+        return {name: entry for name, entry in entries.items() if entry is not None}
