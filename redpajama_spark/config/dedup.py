@@ -63,6 +63,11 @@ class DedupSettings(Section):
         """The threshold in force."""
         return _AGREEMENT if self.threshold is None else self.threshold
 
+    @property
+    def least_similarity(self) -> float:
+        """The agreement at which a pair that shares a band is merged."""
+        return self.agreement if self.verify else 0.0
+
     def banding(self) -> tuple[int, int]:
         """Return the bands and rows in force."""
         if self.bands and self.rows:

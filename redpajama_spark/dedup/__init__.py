@@ -1,0 +1,1 @@
+"""Signatures, candidate pairs, and the clusters that they join."""

@@ -1,0 +1,72 @@
+"""From signatures to edges: the pairs of distinct texts that are duplicates of each other."""
+
+from collections.abc import Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from redpajama_spark.dedup.kernels import BAND_COLUMNS, agreement, band_rows, bucket_pairs
+
+
+def candidate_pairs(signatures: DataFrame, bands: int, rows: int) -> DataFrame:
+    """Return distinct pairs (earlier, later) of texts that share a band, at most two per band row.
+
+    Spark's sort spills to disk and the pairing streams, so no bucket is ever held in memory.
+    """
+
+    def split(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            yield band_rows(batch["text_hash"], batch["minhash"], bands, rows)
+
+    return (
+        _signed(signatures)
+        .mapInArrow(split, ", ".join(f"{name} long" for name in BAND_COLUMNS))
+        .repartition("key")
+        .sortWithinPartitions(*BAND_COLUMNS)
+        .drop("rank")
+        .mapInArrow(bucket_pairs, "earlier binary, later binary")
+        .distinct()
+    )
+
+
+def paired_signatures(signatures: DataFrame, pairs: DataFrame) -> DataFrame:
+    """Return one signature (text_hash, minhash) for each text that is in some pair."""
+    paired = pairs.select(F.explode(F.array("earlier", "later")).alias("text_hash")).distinct()
+    return (
+        _signed(signatures)
+        # A hash join spares sorting every signature, most of which are in no pair.
+        .join(paired.hint("shuffle_hash"), "text_hash", "left_semi")
+        .groupBy("text_hash")
+        .agg(F.min("minhash").alias("minhash"))
+    )
+
+
+def with_similarity(pairs: DataFrame, signatures: DataFrame) -> DataFrame:
+    """Add `similarity`, the share of signature values on which the two texts of a pair agree."""
+
+    def compare(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        for batch in batches:
+            similarity = agreement(batch["earlier_minhash"], batch["later_minhash"])
+            columns = [batch["earlier"], batch["later"], similarity]
+            yield pa.record_batch(columns, ["earlier", "later", "similarity"])
+
+    for side in ("later", "earlier"):
+        # Near-copies compress so well that Spark would broadcast them, through the driver.
+        pairs = pairs.join(signatures.toDF(side, f"{side}_minhash").hint("merge"), side, "inner")
+    return pairs.mapInArrow(compare, "earlier binary, later binary, similarity double")
+
+
+def digest_edges(signatures: DataFrame) -> DataFrame:
+    """Link the different texts that share a payload digest, each to the lowest of them."""
+    texts = signatures.where(F.col("digest") != "").select("digest", "text_hash").distinct()
+    lowest = texts.groupBy("digest").agg(F.min("text_hash").alias("earlier"))
+    return (
+        texts.join(lowest, "digest", "inner")
+        .where(F.col("earlier") != F.col("text_hash"))
+        .select("earlier", F.col("text_hash").alias("later"), F.lit(1.0).alias("similarity"))
+    )
+
+
+def _signed(signatures: DataFrame) -> DataFrame:
+    return signatures.select("text_hash", "minhash").where(F.col("minhash").isNotNull())

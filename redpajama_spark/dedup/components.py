@@ -1,0 +1,71 @@
+"""Connected components by randomised contraction (Bögeholz, Brand and Todor, 2020)."""
+
+from collections.abc import Callable, Iterable, Iterator
+
+import pyarrow as pa
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from redpajama_spark.dedup.kernels import label_components, numbered
+from redpajama_spark.lake.scratch import Scratch
+
+# About 200 MB of a worker's memory.
+EDGES_IN_ONE_TASK = 1_000_000
+
+
+def connected_components(
+    edges: DataFrame,
+    scratch: Scratch,
+    on_step: Callable[[str], None],
+    edges_in_one_task: int = EDGES_IN_ONE_TASK,
+) -> DataFrame:
+    """Label (node, component) each end of the binary edges (earlier, later).
+
+    A component is named by any one of its nodes. Each round merges every node into the neighbour
+    that hashes lowest, which removes a fixed share of the nodes whatever the graph's shape.
+    """
+    edges = edges.select("earlier", "later")
+    merges: list[DataFrame] = []
+    while (left := edges.count()) > edges_in_one_task:
+        number = len(merges)
+        on_step(f"joining clusters: round {number + 1}, {left:,} edges")
+        merges.append(scratch.keep(_lowest_neighbours(edges, seed=number), f"merges-{number}"))
+        edges = scratch.keep(_contracted(edges, merges[-1]), f"contracted-{number}")
+        if number:
+            scratch.drop(f"contracted-{number - 1}")
+
+    labels = edges.repartition(1).mapInArrow(_label_in_memory, "node binary, component binary")
+    for number, merge in reversed(list(enumerate(merges))):
+        # A node with no label had no edge left: it stands for its whole component.
+        labelled = merge.join(labels.toDF("merged", "component"), "merged", "left")
+        component = F.coalesce("component", "merged").alias("component")
+        labels = scratch.keep(labelled.select("node", component), f"labels-{number}")
+    return labels
+
+
+def _lowest_neighbours(edges: DataFrame, seed: int) -> DataFrame:
+    both_ways = edges.unionAll(edges.select("later", "earlier")).toDF("node", "neighbour")
+    own, other = (F.xxhash64(F.lit(seed), name) for name in ("node", "neighbour"))
+    lower = F.when(own < other, F.col("node")).otherwise(F.col("neighbour"))
+    return both_ways.groupBy("node").agg(F.min_by(lower, F.least(own, other)).alias("merged"))
+
+
+def _contracted(edges: DataFrame, merge: DataFrame) -> DataFrame:
+    for side in ("later", "earlier"):
+        edges = edges.join(merge.toDF(side, f"{side}_merged"), side, "inner")
+    ends = "earlier_merged", "later_merged"
+    return (
+        edges.select(F.least(*ends).alias("earlier"), F.greatest(*ends).alias("later"))
+        .where(F.col("earlier") != F.col("later"))
+        .distinct()
+    )
+
+
+def _label_in_memory(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    edges = list(batches)
+    if edges:
+        ends = pa.chunked_array([batch[side] for side in ("earlier", "later") for batch in edges])
+        nodes, numbers = numbered(ends)
+        earlier, later = numbers.reshape(2, -1)
+        components = nodes.take(label_components(earlier, later, len(nodes)))
+        yield pa.record_batch([nodes, components], ["node", "component"])
