@@ -17,9 +17,9 @@ UInt32s = NDArray[np.uint32]
 UInt64s = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 
-# Small enough for a piece's scratch arrays to stay in the processor's cache.
-PIECE_BYTES = 1 << 18
-PIECE_ROWS = 4096
+# Scratch arrays are sized by the piece, so this bounds memory whatever the size of a batch.
+PIECE_BYTES = 1 << 20
+PIECE_ROWS = 1 << 14
 
 
 class Utf8(NamedTuple):
@@ -105,3 +105,8 @@ def pieces(texts: pa.Array, size: int = PIECE_BYTES) -> Iterator[pa.Array]:
         if stop == len(texts):
             return
         start = stop
+
+
+def scratch(size: int, dtype: Any = np.int32) -> NDArray[Any]:
+    """Return an uninitialised array from Arrow's pool, which reuses pages where malloc does not."""
+    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)

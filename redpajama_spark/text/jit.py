@@ -33,7 +33,13 @@ def helper(function: Function) -> Function:
 
     That spares it reference counting, which costs more than the work of most helpers.
     """
-    return cast(Function, numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function))
+    compiled = numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    resolve = compiled.get_call_template
+    # Numba would compile the helper again for each constant that a caller passes.
+    compiled.get_call_template = lambda args, keywords: resolve(
+        tuple(numba.types.unliteral(arg) for arg in args), keywords
+    )
+    return cast(Function, compiled)
 
 
 class _Cache(FunctionCache):  # type: ignore[misc]
