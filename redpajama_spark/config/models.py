@@ -3,8 +3,9 @@
 import re
 from typing import Annotated, Any, Literal
 
-from pydantic import BeforeValidator, Field, field_validator, model_validator
+from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.section import Section
 
 # An entry's name becomes part of a table's name and of a column's.
@@ -17,7 +18,14 @@ def _as_list(value: Any) -> Any:
     return [] if value is None else value
 
 
-Languages = Annotated[tuple[str, ...], BeforeValidator(_as_list)]
+def _language_code(code: str) -> str:
+    if not re.fullmatch(r"[A-Za-z]{2,3}([-_][A-Za-z]{2,4})?", code):
+        raise ValueError(f"'{code}' is not a language code such as en, fra or zh")
+    return base_code(code)
+
+
+Language = Annotated[str, AfterValidator(_language_code)]
+Languages = Annotated[tuple[Language, ...], BeforeValidator(_as_list)]
 
 
 class LanguageSettings(Section):
@@ -52,7 +60,7 @@ class PerplexitySettings(Section):
     """The SentencePiece model of each language."""
     model: str = "ccnet/{language}.arpa.bin"
     """The KenLM model of each language, binary or ARPA."""
-    cutoffs: dict[str, tuple[float, float]] = Field(default_factory=dict)
+    cutoffs: dict[Language, tuple[float, float]] = Field(default_factory=dict)
     """Per language, the perplexities below which a document is head and middle. CCNet's own
     apply to its own models; `train cutoffs` fits others."""
 

@@ -7,10 +7,10 @@ from functools import cache
 
 import numpy as np
 
+from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.models import LanguageSettings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
-from redpajama_spark.models.language_codes import base_code
 from redpajama_spark.models.loading import LABEL_PREFIX, fasttext_labels, fasttext_model
 from redpajama_spark.models.store import ModelFile
 

@@ -1,0 +1,95 @@
+"""Every column of a `scores_<name>` table that a model or CCNet fills, and what turns it on."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from redpajama_spark.config.models import ScoreSettings
+
+
+@dataclass(frozen=True)
+class ScoreColumn:
+    name: str
+    type: pa.DataType
+    table: str
+    """The `<name>` of its table."""
+    setting: str
+    description: str
+
+    @property
+    def remedy(self) -> str:
+        return f"set `{self.setting}` (see docs/models.md) and run annotate"
+
+
+REDPAJAMA_CLASSIFIERS = {
+    "wikiref": "pages that Wikipedia cites",
+    "palm": "Wikipedia, books and OpenWebText",
+    "wikipedia": "Wikipedia",
+}
+REDPAJAMA_DSIR = {"books": "books", "openwebtext": "OpenWebText", "wikipedia": "Wikipedia"}
+
+CCNET_COLUMNS = tuple(
+    ScoreColumn(f"ccnet_{field}", kind, "ccnet", "ccnet.enabled", description)
+    for field, kind, description in (
+        ("length", pa.int32(), "Characters after line dedup"),
+        ("original_length", pa.int32(), "Bytes of the WET record, title included"),
+        ("nlines", pa.int32(), "Lines after line dedup"),
+        ("original_nlines", pa.int32(), "Lines before line dedup, title excluded"),
+        ("language_score", pa.float64(), "The language model's score for the top label"),
+    )
+)
+PERPLEXITY_COLUMNS = tuple(
+    ScoreColumn(name, kind, "perplexity", "scores.perplexity.languages", description)
+    for name, kind, description in (
+        ("ccnet_perplexity", pa.float64(), "Perplexity under the language's KenLM model"),
+        ("ccnet_bucket", pa.int32(), "0 (head), 1 (middle) or 2 (tail), by that perplexity"),
+    )
+)
+UT1_COLUMNS = (
+    ScoreColumn(
+        "rps_doc_ut1_blacklist",
+        pa.int32(),
+        "ut1",
+        "scores.ut1",
+        "Id of the set of UT1 categories that list this exact host; null if none. 0 is a hit",
+    ),
+)
+
+
+def classifier_columns(name: str) -> tuple[ScoreColumn]:
+    column = f"rps_doc_ml_{name}_score" if name in REDPAJAMA_CLASSIFIERS else f"{name}_score"
+    target = REDPAJAMA_CLASSIFIERS.get(name, f"what the classifier `{name}` looks for")
+    description = f"Probability that the text is like {target}"
+    return (ScoreColumn(column, pa.float64(), name, f"scores.classifiers.{name}", description),)
+
+
+def dsir_columns(name: str) -> tuple[ScoreColumn, ...]:
+    column = f"rps_doc_{name}_importance" if name in REDPAJAMA_DSIR else f"{name}_importance"
+    target = REDPAJAMA_DSIR.get(name, f"the reference texts of `{name}`")
+    return tuple(
+        ScoreColumn(column + suffix, pa.float64(), f"dsir_{name}", f"scores.dsir.{name}", meaning)
+        for suffix, meaning in (
+            ("", f"Log of how much likelier its words and word pairs are in {target} than here"),
+            ("_length_correction", "The same, plus the log ratio for its length in runs"),
+        )
+    )
+
+
+REDPAJAMA_SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
+    *CCNET_COLUMNS,
+    *PERPLEXITY_COLUMNS,
+    *UT1_COLUMNS,
+    *(column for name in REDPAJAMA_CLASSIFIERS for column in classifier_columns(name)),
+    *(column for name in REDPAJAMA_DSIR for column in dsir_columns(name)),
+)
+SCORE_COLUMNS: tuple[ScoreColumn, ...] = (*REDPAJAMA_SCORE_COLUMNS, *classifier_columns("dclm"))
+
+
+def score_columns(settings: ScoreSettings) -> tuple[ScoreColumn, ...]:
+    """Return the built-in columns, and those of the entries in `settings`."""
+    own = [*map(classifier_columns, settings.classifiers), *map(dsir_columns, settings.dsir)]
+    return tuple(dict.fromkeys([*SCORE_COLUMNS, *(column for entry in own for column in entry)]))
+
+
+def schema_of(columns: tuple[ScoreColumn, ...]) -> pa.Schema:
+    return pa.schema([(column.name, column.type) for column in columns])

@@ -1,0 +1,118 @@
+"""Turns settings into scorers, and finds every model that they need before any work starts."""
+
+import logging
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import TYPE_CHECKING
+
+from redpajama_spark.config.models import (
+    ClassifierEntry,
+    ModelEntry,
+    PerplexitySettings,
+    ScoreSettings,
+)
+from redpajama_spark.errors import UsageError, require
+from redpajama_spark.models.catalog import CCNET_CUTOFFS
+from redpajama_spark.models.scorer import Scorer
+from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.signals import score_columns
+from redpajama_spark.signals.ccnet_fields import CCNetScorer
+from redpajama_spark.signals.classifiers import ClassifierScorer
+from redpajama_spark.signals.column_scorer import ANY_LANGUAGE
+from redpajama_spark.signals.dsir import DsirScorer
+from redpajama_spark.signals.perplexity import PerplexityScorer
+from redpajama_spark.signals.ut1 import Ut1Scorer
+
+if TYPE_CHECKING:
+    from redpajama_spark.config.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_Builder = Callable[[ModelStore], Scorer | None]
+
+
+def scorers(settings: "Settings", store: ModelStore) -> list[Scorer]:
+    """Return a scorer for each `scores_<name>` table that the settings ask for."""
+    found: list[Scorer] = [*model_scorers(settings.scores, store)]
+    if settings.ccnet.enabled:
+        found.insert(0, CCNetScorer(score_columns.CCNET_COLUMNS))
+    _refuse_clashes(found)
+    return found
+
+
+def model_scorers(settings: ScoreSettings, store: ModelStore) -> list[Scorer]:
+    """Return the scorers that need a model, or one error that names every unusable model."""
+    found, problems = [], []
+    for off_switch, build in _builders(settings):
+        try:
+            found.append(build(store))
+        except UsageError as error:
+            problems.append(f"{error} To do without it: --set {off_switch}=null")
+    if problems:
+        raise UsageError("\n".join(problems))
+    return [scorer for scorer in found if scorer]
+
+
+def _builders(settings: ScoreSettings) -> Iterator[tuple[str, _Builder]]:
+    if settings.perplexity.languages:
+        yield "scores.perplexity", partial(_perplexity, settings.perplexity)
+    if settings.ut1:
+        yield "scores.ut1", partial(_ut1, settings.ut1)
+    for name, classifier in settings.classifiers.items():
+        yield f"scores.classifiers.{name}", partial(_classifier, name, classifier)
+    for name, entry in settings.dsir.items():
+        yield f"scores.dsir.{name}", partial(_dsir, name, entry)
+
+
+def _perplexity(settings: PerplexitySettings, store: ModelStore) -> Scorer:
+    # Before gigabytes are downloaded for libraries that are not there.
+    require("sentencepiece", "perplexity")
+    require("kenlm", "perplexity")
+    languages = settings.languages
+    tokenizers = {code: store.require(_named(settings.tokenizer, code)) for code in languages}
+    models = {code: store.require(_named(settings.model, code)) for code in languages}
+    cutoffs: dict[str, tuple[float, float]] = {}
+    for code in languages:
+        if code in settings.cutoffs:
+            cutoffs[code] = settings.cutoffs[code]
+        elif code in CCNET_CUTOFFS and models[code].name == f"ccnet/{code}.arpa.bin":
+            cutoffs[code] = float(CCNET_CUTOFFS[code][0]), float(CCNET_CUTOFFS[code][1])
+        else:
+            log.warning("ccnet_bucket is null for '%s' until `train cutoffs` fits cut-offs.", code)
+    return PerplexityScorer(score_columns.PERPLEXITY_COLUMNS, tokenizers, models, cutoffs)
+
+
+def _ut1(archive: str, store: ModelStore) -> Scorer:
+    return Ut1Scorer(score_columns.UT1_COLUMNS, store.require(archive))
+
+
+def _classifier(name: str, entry: ClassifierEntry, store: ModelStore) -> Scorer | None:
+    if name in ("ccnet", "perplexity", "ut1", "language") or name.startswith("dsir_"):
+        raise UsageError(f"The name '{name}' is taken by a built-in score. Rename the classifier.")
+    models = _models(entry, store)
+    columns = score_columns.classifier_columns(name)
+    return ClassifierScorer(columns, models, entry.label) if models else None
+
+
+def _dsir(name: str, entry: ModelEntry, store: ModelStore) -> Scorer | None:
+    models = _models(entry, store)
+    return DsirScorer(score_columns.dsir_columns(name), models) if models else None
+
+
+def _models(entry: ModelEntry, store: ModelStore) -> dict[str, ModelFile]:
+    resolve = store.find if entry.optional else store.require
+    names = {code: _named(entry.model, code) for code in entry.languages or [ANY_LANGUAGE]}
+    return {code: file for code, name in names.items() if (file := resolve(name))}
+
+
+def _named(template: str, language: str) -> str:
+    return template.replace("{language}", language)
+
+
+def _refuse_clashes(found: Sequence[Scorer]) -> None:
+    tables = [f"table scores_{scorer.name}" for scorer in found]
+    columns = [f"column {column}" for scorer in found for column in scorer.schema.names]
+    for name, count in Counter(tables + columns).items():
+        if count > 1:
+            raise UsageError(f"Two entries in the settings would fill the {name}. Rename one.")
