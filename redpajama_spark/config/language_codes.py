@@ -27,3 +27,9 @@ def base_code(code: str) -> str:
     """Return `fr` for `fr`, `FR`, `fra`, `fr-CA` and `fra_Latn`."""
     base = re.split("[-_]", code.strip().lower())[0]
     return _SHORTEST.get(base, base)
+
+
+def spellings(code: str) -> list[str]:
+    """Return every bare code that has the same `base_code`."""
+    base = base_code(code)
+    return sorted({base, *(other for other, short in _SHORTEST.items() if short == base)})
