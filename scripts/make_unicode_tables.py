@@ -79,6 +79,7 @@ def properties(char: str) -> int:
         u.CASE_IGNORABLE: is_case_ignorable,
         u.EXPANDS: not char.isascii() and expansion(char) != char,
         u.ACCENT: is_accent(char),
+        u.NONSPACING: category == "Mn",
     }
     bits = sum(bit for bit, holds in facts.items() if holds)
     return bits | unicodedata.combining(char) << u.COMBINING_SHIFT

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import pyarrow as pa
 
+from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE
+
 # Raise this when any value changes, so that lakes know their stored signals are stale.
 ALGORITHM_VERSION = 1
 
@@ -108,7 +110,7 @@ _WORDS = (
     _ratio("doc_ellipsis_ratio", "`...` and `…` / tokens"),
     _ratio("doc_frac_tokens_with_letter", "Tokens with a letter / tokens"),
     _ratio("doc_frac_words_with_letter", "Words with a letter / words"),
-    _ratio("doc_frac_letter_chars", "Letters and marks / characters other than spaces"),
+    _ratio("doc_frac_letter_chars", "Letters, marks and `_` / characters other than spaces"),
     _ratio("doc_frac_unspaced_chars", "Share of letters and marks in scripts without spaces"),
     _ratio("doc_frac_garbled_chars", "U+FFFD, control and private-use characters / characters"),
     *(
@@ -164,13 +166,11 @@ _REPETITION = (
 _LINES = (
     _line_count("line_ends", "Offset just past the line and its newline"),
     _line_count("line_chars", "Characters after trimming; 0 for a blank line"),
-    _line_count("line_words", "Chunks, plus the word breaks inside scripts without spaces"),
+    _line_count("line_words", "Chunks; one in a script without spaces counts as its words"),
     _line_count("line_sentences", "Sentences; at least 1 unless the line is blank"),
     _line_count("line_first_equal", "Index, from 0, of the first equal line; its own if blank"),
     _line_count("line_flags", "Yes-or-no facts, a bit each"),
 )
-
-_EDIT_SPAN = pa.struct([("kind", pa.int8()), ("start", pa.int32()), ("end", pa.int32())])
 
 SIGNALS: tuple[Signal, ...] = (
     Signal("text_hash", pa.binary(), False, "XXH3-128 of the text as UTF-8, 16 bytes"),
@@ -179,7 +179,7 @@ SIGNALS: tuple[Signal, ...] = (
     *_LINE_SHARES,
     *_REPETITION,
     *_LINES,
-    Signal("edit_spans", pa.list_(_EDIT_SPAN), False, "Where a recipe's edits would apply"),
+    Signal("edit_spans", EDIT_SPANS_TYPE, False, "Where a recipe's edits would apply"),
 )
 
 SIGNAL_SCHEMA = pa.schema([(signal.name, signal.type) for signal in SIGNALS])
@@ -199,4 +199,9 @@ LINE_FLAGS: tuple[LineFlag, ...] = (
     LineFlag("line_is_uppercase", 11, "More than half of its characters are upper case"),
     LineFlag("line_is_digits", 12, "Holds only decimal digits"),
     LineFlag("line_is_counter", 13, "Is a counter such as `1.2K likes`"),
+    LineFlag(
+        "line_is_prompt",
+        14,
+        "Has at most 10 chunks, and `items in cart`, a leading `sign-in` or a final `read more...`",
+    ),
 )

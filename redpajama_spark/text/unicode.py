@@ -34,6 +34,7 @@ CASED = 1 << 19  # this and the next decide whether a sigma is final
 CASE_IGNORABLE = 1 << 20
 EXPANDS = 1 << 21  # not ASCII, and changed by lower-casing or NFD
 ACCENT = 1 << 22  # U+0300 to U+036F, which `fold` removes from composed letters
+NONSPACING = 1 << 23  # category Mn
 COMBINING_SHIFT = 24  # the canonical combining class takes the top byte
 COMBINING = 0xFF << COMBINING_SHIFT
 

@@ -1,0 +1,129 @@
+"""Eight bytes at a time: loading, hashing, comparing and matching spans of padded buffers.
+
+Loads run up to seven bytes past a span, so a buffer must end in PADDING spare bytes.
+Eight bytes make one little-endian int64.
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from llvmlite import ir
+from numba import types
+from numba.extending import intrinsic
+
+from redpajama_spark.text.buffers import Bytes, scratch
+from redpajama_spark.text.jit import helper
+
+PADDING = 16
+EACH_BYTE = 0x0101010101010101
+_MULTIPLIER = 0x2D358DCCAA6C78A5
+
+
+def _pointer(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+    array = context.make_array(signature.args[0])(context, builder, arguments[0])
+    at = context.cast(builder, arguments[1], signature.args[1], types.int64)
+    return builder.bitcast(builder.gep(array.data, [at]), ir.IntType(64).as_pointer())
+
+
+def _load(typing_context: Any, data: Any, at: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.load(_pointer(context, builder, signature, arguments), align=1)
+
+    return types.int64(data, at), generate
+
+
+def _store(typing_context: Any, data: Any, at: Any, eight: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        builder.store(arguments[2], _pointer(context, builder, signature, arguments), align=1)
+        return context.get_dummy_value()
+
+    return types.none(data, at, types.int64), generate
+
+
+def _scramble(typing_context: Any, value: Any) -> Any:
+    """Multiply into 128 bits and fold the halves together, as wyhash does."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        wide, narrow = ir.IntType(128), ir.IntType(64)
+        product = builder.mul(builder.zext(arguments[0], wide), wide(_MULTIPLIER))
+        high = builder.trunc(builder.lshr(product, wide(64)), narrow)
+        return builder.xor(high, builder.trunc(product, narrow))
+
+    return types.int64(types.int64), generate
+
+
+load_eight = intrinsic(_load)
+store_eight = intrinsic(_store)
+scramble = intrinsic(_scramble)
+
+
+def padded(data: Bytes) -> Bytes:
+    """Return a copy of `data` that is safe to load from."""
+    copy = scratch(len(data) + PADDING, np.uint8)
+    copy[: len(data)] = data
+    copy[len(data) :] = 0
+    return copy
+
+
+def packed(text: str) -> int:
+    """Return what `load_prefix` gives for the first eight bytes of `text`."""
+    return int.from_bytes(text.encode()[:8], "little", signed=True)
+
+
+def phrase_table(phrases: Sequence[str]) -> Bytes:
+    """Return lower-case phrases as the zero-terminated rows that `match_phrase` reads."""
+    rows = [phrase.encode() for phrase in phrases]
+    width = max(map(len, rows)) + 1
+    return np.array([list(row.ljust(width, b"\0")) for row in rows], np.uint8)
+
+
+@helper
+def load_prefix(data: Bytes, at: int, length: int) -> int:
+    """Return up to eight bytes from `at`, with zeros after the first `length`."""
+    eight: int = load_eight(data, at)
+    return eight & (-1 if length >= 8 else ~(-1 << 8 * length))
+
+
+@helper
+def lower_ascii(eight: int) -> int:
+    """Lower-case the ASCII letters among eight bytes."""
+    low_bits = np.uint64(eight & 0x7F * EACH_BYTE)
+    from_a = low_bits + np.uint64((0x80 - 0x41) * EACH_BYTE)
+    past_z = low_bits + np.uint64((0x80 - 0x5B) * EACH_BYTE)
+    return eight | (np.int64(from_a & ~past_z) & ~eight) >> 2 & 0x20 * EACH_BYTE  # type: ignore[return-value]
+
+
+@helper
+def hash_span(data: Bytes, start: int, end: int, seed: int) -> int:
+    """Return a hash that only places a span in a table: equality needs `equal_spans`."""
+    state = seed ^ (end - start) << 56
+    while end - start > 8:
+        state = scramble(state ^ load_eight(data, start))
+        start += 8
+    state = scramble(state ^ load_prefix(data, start, end - start))
+    return state
+
+
+@helper
+def equal_spans(data: Bytes, start: int, other: Bytes, other_start: int, length: int) -> bool:
+    while length > 8:
+        if load_eight(data, start) != load_eight(other, other_start):
+            return False
+        start, other_start, length = start + 8, other_start + 8, length - 8
+    return load_prefix(data, start, length) == load_prefix(other, other_start, length)
+
+
+@helper
+def match_phrase(data: Bytes, start: int, end: int, phrases: Bytes) -> int:
+    """Return the end of the first phrase that begins the span, in any ASCII case; else -1."""
+    for row in range(len(phrases)):
+        length = 0
+        while start + length < end and phrases[row, length]:
+            byte = data[start + length]
+            if (byte | 0x20 if 0x41 <= byte <= 0x5A else byte | 0) != phrases[row, length]:
+                break
+            length += 1
+        if phrases[row, length] == 0:
+            return start + length
+    return -1

@@ -1,0 +1,143 @@
+"""Repeated n-grams, found exactly and in linear time.
+
+An n-gram is named by where it first occurs. It is fixed by the two (n-1)-grams that it holds,
+so each size is named from the size before, and only where that one repeats.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from redpajama_spark.text.buffers import Int32s, Int64s, scratch
+from redpajama_spark.text.bytewise import scramble
+from redpajama_spark.text.equality import EMPTY, SEED, clear_slots, longest_document, slots_for
+from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.layout import Spans
+
+LONGEST_TOP, LONGEST = 4, 10
+_UNIQUE = -1
+_REPEATS = np.dtype(
+    [
+        # Up to LONGEST_TOP: the commonest n-gram, the earliest if several tie.
+        ("top_count", np.int64),
+        ("top_chars", np.int64),
+        # Beyond it: characters in any copy, and in later copies that do not overlap.
+        ("all_copies", np.int64),
+        ("later_copies", np.int64),
+    ]
+)
+
+
+class _Work(NamedTuple):
+    """Scratch arrays, indexed by position in one document."""
+
+    names: Int32s
+    counts: Int32s
+    keys: Int64s
+    repeated: Int32s  # the positions whose n-gram occurs elsewhere too
+    chars_before: Int32s
+    slots: Int32s
+
+
+def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
+    """Return a record for each document and n up to LONGEST. `ids` is `first_equals(spans)`."""
+    room = longest_document(spans) + 1
+    work = _Work(
+        names=scratch(room),
+        counts=scratch(room),
+        keys=scratch(room, np.int64),
+        repeated=scratch(room),
+        chars_before=scratch(room),
+        slots=slots_for(room),
+    )
+    out = np.zeros((len(spans.firsts) - 1, LONGEST + 1), _REPEATS)
+    _find_repeats(spans.firsts, spans.sizes, ids, SEED, work, out)
+    return out
+
+
+@kernel
+def _find_repeats(
+    firsts: Int32s, sizes: Int32s, ids: Int32s, seed: int, work: _Work, out: NDArray[Any]
+) -> None:
+    names, counts, _, repeated, chars_before, _ = work
+    for doc in range(len(out)):
+        base, length = firsts[doc], firsts[doc + 1] - firsts[doc]
+        chars_before[0] = 0
+        for at in range(length):
+            names[at], counts[at], repeated[at] = ids[base + at], 0, at
+            counts[names[at]] += 1
+            chars_before[at + 1] = chars_before[at] + sizes[base + at]
+        names[length] = _UNIQUE
+        live = _drop_unique(work, length)
+        for size in range(2, min(LONGEST, length) + 1):
+            _name_longer(work, live, seed)
+            live = _drop_unique(work, live)
+            if size <= LONGEST_TOP:
+                _record_top(work, live, size, out[doc, size])
+            else:
+                _record_copies(work, live, size, out[doc, size])
+
+
+@helper
+def _name_longer(work: _Work, live: int, seed: int) -> None:
+    names, counts, keys, repeated, _, slots = work
+    mask = clear_slots(slots, live)
+    for index in range(live):
+        at = repeated[index]
+        head, tail = names[at], names[at + 1]
+        keys[at] = key = head << 32 | tail & 0xFFFFFFFF
+        if tail == _UNIQUE:
+            name = at
+        elif keys[head] == key:
+            name = head  # It goes on as its first copy did: the usual case, and no probe.
+        else:
+            slot = scramble(key ^ seed) & mask
+            while slots[slot] != EMPTY and keys[slots[slot]] != key:
+                slot = (slot + 1) & mask
+            name = at if slots[slot] == EMPTY else slots[slot]
+            slots[slot] = name
+        names[at], counts[at] = name, 0
+        counts[name] += 1
+
+
+@helper
+def _drop_unique(work: _Work, live: int) -> int:
+    names, counts, _, repeated, _, _ = work
+    kept = 0
+    for index in range(live):
+        at = repeated[index]
+        repeats = counts[names[at]] > 1
+        names[at] |= repeats - 1  # All ones, _UNIQUE, unless it repeats; a branch is slower.
+        repeated[kept] = at
+        kept += repeats
+    return kept
+
+
+@helper
+def _record_top(work: _Work, live: int, size: int, out: Any) -> None:
+    top, top_count = 0, 1
+    for index in range(live):
+        at = work.repeated[index]
+        if work.counts[at] > top_count:
+            top, top_count = at, work.counts[at]
+    out["top_count"] = top_count
+    out["top_chars"] = work.chars_before[top + size] - work.chars_before[top]
+
+
+@helper
+def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
+    names, counts, _, repeated, chars_before, _ = work
+    all_copies = later_copies = covered_to = jumped_to = 0
+    for index in range(live):
+        at = repeated[index]
+        all_copies += chars_before[at + size] - chars_before[max(at, covered_to)]
+        covered_to = at + size
+        if at < jumped_to:
+            continue
+        # The counts are spent by now, so 0 can mark an n-gram that the scan has met.
+        if counts[names[at]] == 0:
+            later_copies += chars_before[at + size] - chars_before[at]
+            jumped_to = at + size
+        counts[names[at]] = 0
+    out["all_copies"], out["later_copies"] = all_copies, later_copies

@@ -1,0 +1,234 @@
+"""Tokens in any script: words and punctuation marks.
+
+Where words are spaced the rules follow spaCy's, for which published thresholds were set.
+Elsewhere a hash of each two neighbouring letters decides whether a word ends between them.
+That gives pieces about as long as words without a dictionary, and cuts equal passages alike.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from redpajama_spark.text.buffers import Bytes, Int32s, scratch
+from redpajama_spark.text.bytewise import load_prefix, match_phrase, packed, phrase_table
+from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
+from redpajama_spark.text.unicode import (
+    DIGIT,
+    GARBLED,
+    IDEOGRAPH,
+    INVISIBLE,
+    LETTER,
+    LOWER,
+    MARK,
+    NOT_WORD,
+    NUMBER,
+    SENTENCE_END,
+    UNSPACED,
+    UPPER,
+    WORD,
+)
+from redpajama_spark.text.utf8 import byte_at, read_classified
+
+ABBREVIATIONS = (
+    "Mr Mrs Ms Dr Prof St Mt Jr Gen Gov Rep Rev Sen Inc Ltd Co co Corp Bros vs "
+    "Jan Feb Mar Apr Jun Jul Aug Sep Sept Oct Nov Dec"
+)
+_ABBREVIATIONS = np.array([packed(word) for word in ABBREVIATIONS.split()])
+_CLITICS = phrase_table(["s", "t", "d", "m", "ll", "re", "ve"])
+_URL_STARTS = phrase_table(["http://", "https://", "www."])
+_DOT, _HYPHEN, _COMMA, _COLON, _SLASH, _AT, _AMPERSAND, _APOSTROPHE = b".-,:/@&'"
+_CURLY_APOSTROPHE = ord("’")
+_IN_WORD = WORD | MARK | INVISIBLE
+_COUNTS = np.dtype(
+    [
+        (name, np.int32)
+        for name in ("words", "word_chars", "with_letter", "letters", "unspaced", "garbled")
+    ]
+)
+
+
+class Tokenised(NamedTuple):
+    tokens: Spans
+    counts: NDArray[Any]  # a record per document
+    line_words: Int32s
+    line_sentences: Int32s
+
+
+def tokenise(layout: Layout) -> Tokenised:
+    documents, lines = len(layout.doc_chars), len(layout.line_ends)
+    tokens = empty_spans(layout.chunks.data, int(layout.doc_chars.sum()), documents)
+    out = Tokenised(tokens, np.zeros(documents, _COUNTS), scratch(lines), scratch(lines))
+    _tokenise(layout, out)
+    return out._replace(tokens=filled(tokens))
+
+
+@kernel
+def _tokenise(layout: Layout, out: Tokenised) -> None:
+    token = 0
+    for doc in range(len(out.counts)):
+        for line in range(layout.doc_lines[doc], layout.doc_lines[doc + 1]):
+            token = _tokenise_line(layout, line, token, out, out.counts[doc])
+        out.tokens.firsts[doc + 1] = token
+
+
+@helper
+def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts: Any) -> int:
+    data, chunk_starts, chunk_ends, chunk_sizes, _ = layout.chunks
+    _, starts, ends, sizes, _ = out.tokens
+    first, stop = layout.line_chunks[line], layout.line_chunks[line + 1]
+    words = word_chars = with_letter = letters = extra_words = 0
+    sentences, after_mark = int(stop > first), False
+    for chunk in range(first, stop):
+        at, end = chunk_starts[chunk] + 0, chunk_ends[chunk] + 0
+        chunk_bits, words_before = layout.chunk_properties[chunk], words
+        is_plain = not chunk_bits & (NOT_WORD | UNSPACED)
+        if is_plain and not chunk_bits & NUMBER and chunk_bits & LETTER:
+            letters += chunk_sizes[chunk]
+        else:
+            letters += _count_letters(data, at, end, counts)
+        while at < end:
+            if is_plain:
+                after, size, bits = end, chunk_sizes[chunk] + 0, chunk_bits + 0
+            else:
+                after, size, bits = _scan_token(data, at, end)
+            starts[token], ends[token], sizes[token] = at, after, size
+            token, at = token + 1, after
+            if bits & (LETTER | NUMBER):
+                words, word_chars = words + 1, word_chars + size
+                with_letter += (bits & LETTER) != 0
+                sentences, after_mark = sentences + after_mark, False
+            elif size == 1 and bits & SENTENCE_END:
+                after_mark = True
+        if chunk_bits & UNSPACED:
+            extra_words += max(words - words_before - 1, 0)
+    out.line_words[line], out.line_sentences[line] = stop - first + extra_words, sentences
+    counts["words"] += words
+    counts["word_chars"] += word_chars
+    counts["with_letter"] += with_letter
+    counts["letters"] += letters
+    return token
+
+
+@helper
+def _count_letters(data: Bytes, at: int, end: int, counts: Any) -> int:
+    letters = unspaced = garbled = 0
+    while at < end:
+        char, bits, at = read_classified(data, at)
+        letters += ((bits & (LETTER | MARK)) != 0) | (char == 0x5F)
+        unspaced += (bits & UNSPACED) != 0
+        garbled += (bits & GARBLED) != 0
+    counts["unspaced"] += unspaced
+    counts["garbled"] += garbled
+    return letters
+
+
+@helper
+def _scan_token(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    """Return the end, the length and the properties of the token that starts at `at`."""
+    char, bits, after = read_classified(data, at)
+    if bits & UNSPACED:
+        return _scan_piece(data, at, end)
+    if bits & _IN_WORD:
+        if (char == 0x68 or char == 0x77) and match_phrase(data, at, end, _URL_STARTS) >= 0:
+            after = _url_end(data, at, end)
+            return after, after - at, LETTER
+        return _scan_word(data, at, end)
+    if char == _APOSTROPHE or char == _CURLY_APOSTROPHE:
+        clitic_end = _clitic_end(data, after, end)
+        if clitic_end >= 0:
+            return clitic_end, 1 + clitic_end - after, LETTER
+    elif char == _DOT or char == _HYPHEN:
+        while after < end and byte_at(data, after) == char:
+            after += 1
+        return after, after - at, bits
+    return after, 1, bits
+
+
+@helper
+def _scan_piece(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
+    previous, first_bits, at = read_classified(data, at)
+    # On average: two ideographs, or three letters of other scripts with their marks.
+    odds = 2 if first_bits & IDEOGRAPH else 3
+    size = letters = 1
+    while at < end:
+        char, bits, after = read_classified(data, at)
+        if not bits & MARK:
+            if (bits ^ first_bits) & (UNSPACED | IDEOGRAPH) or letters == 2 * odds:
+                break
+            draw = (previous * 0x9E3779B1 ^ char * 0x85EBCA77) >> 16 & 0xFFFF
+            if draw * odds < 0x10000:
+                break
+            previous, letters = char, letters + 1
+        at, size = after, size + 1
+    return at, size, first_bits
+
+
+@helper
+def _scan_word(data: Bytes, start: int, end: int) -> tuple[int, int, int]:
+    at, size, seen, previous_bits = start, 0, 0, 0
+    since_dot = 0
+    while at < end:
+        char, bits, after = read_classified(data, at)
+        if bits & (UNSPACED | MARK) == UNSPACED:
+            break
+        if not bits & _IN_WORD:
+            next_char, next_bits = 0, 0
+            if after < end:
+                next_char, next_bits, _ = read_classified(data, after)
+            continues = next_bits & (WORD | UNSPACED) == WORD
+            if continues and (char == _APOSTROPHE or char == _CURLY_APOSTROPHE):
+                if _clitic_end(data, after, end) < 0:
+                    at, size = after, size + 1  # An elision, such as l', keeps its apostrophe.
+                break
+            if not (continues and _joins(char, previous_bits, next_bits)):
+                if char == _DOT and next_char != _DOT:
+                    is_initial = since_dot == 1 and previous_bits & (UPPER | LOWER)
+                    if is_initial or _is_abbreviation(data, start, at):
+                        at, size = after, size + 1
+                break
+        since_dot = 0 if char == _DOT else since_dot + 1
+        at, size, seen, previous_bits = after, size + 1, seen | bits, bits
+    return at, size, seen
+
+
+@helper
+def _joins(char: int, before: int, after: int) -> bool:
+    """Say whether a mark between two word characters leaves them in one word."""
+    if char == _DOT:
+        return not (before & LOWER and after & UPPER)
+    if char == _HYPHEN:
+        return (before & LETTER) != 0 and (after & DIGIT) != 0
+    if char == _COMMA or char == _COLON or char == _SLASH:
+        return (after & DIGIT) != 0
+    return char == _AT or char == _AMPERSAND
+
+
+@helper
+def _clitic_end(data: Bytes, at: int, end: int) -> int:
+    """Return the end of an English ending such as the ll of we'll, or -1."""
+    after = match_phrase(data, at, end, _CLITICS)
+    if 0 <= after < end and read_classified(data, after)[1] & _IN_WORD:
+        return -1
+    return after
+
+
+@helper
+def _is_abbreviation(data: Bytes, start: int, end: int) -> bool:
+    word = load_prefix(data, start, end - start)
+    found = False
+    for index in range(len(_ABBREVIATIONS)):
+        found |= word == _ABBREVIATIONS[index]
+    return found
+
+
+@helper
+def _url_end(data: Bytes, at: int, end: int) -> int:
+    """A URL runs to the last letter, digit or slash of its ASCII characters."""
+    last = at
+    while at < end and byte_at(data, at) < 0x80:
+        char, bits, at = read_classified(data, at)
+        if bits & WORD or char == _SLASH:
+            last = at
+    return last
