@@ -19,10 +19,10 @@ class CrawlSettings(Section):
     """Which files a crawl id stands for: HTML (`warc`) or Common Crawl's own text (`wet`)."""
     max_connections: int | None = Field(None, ge=1)
     """Most downloads at once in the whole job. Unset: 10 for Common Crawl's HTTPS server."""
-    retries: int = Field(12, ge=0)
+    retries: int = Field(10, ge=0)
     """Retries in a row, with no new byte between them, before a file counts as failed."""
     backoff_seconds: float = Field(1.0, ge=0, le=3600)
-    """The shortest wait before a retry. It doubles each time, with jitter."""
+    """The shortest wait before a retry. The longest grows by half with each failure."""
     max_backoff_seconds: float = Field(60.0, ge=0, le=3600)
     """The longest wait before a retry."""
     timeout_seconds: float = Field(30.0, gt=0, le=3600)

@@ -1,7 +1,7 @@
 """What reading a source yields: exactly one item per record.
 
 `position` is unique within a file and fits 63 bits: a byte offset in an archive (see
-`crawl.archive`), or the number of a line or row, counted from 1.
+`Window.position`), or the number of a line or row, counted from 1.
 """
 
 from dataclasses import dataclass
@@ -27,6 +27,7 @@ class Content:
     http_status: int | None = None
     content_type: str | None = None
     truncated: str | None = None  # Why the crawler cut the page short, such as `length`.
+    title: str | None = None  # Of a `text`, where it is known.
 
 
 @dataclass(slots=True)
@@ -56,3 +57,11 @@ class SourceFailed(RedPajamaError):
 
 class Blocked(SourceFailed):
     """The server keeps answering 403, so asking for further files would make it worse."""
+
+
+class Unusable(Exception):
+    """Raised inside the readers for a whole record that is to become a `Reject`."""
+
+    def __init__(self, reason: str, detail: str) -> None:
+        super().__init__(reason, detail)
+        self.reason, self.detail = reason, detail

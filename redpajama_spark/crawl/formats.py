@@ -1,0 +1,82 @@
+"""Telling what a file is from its first bytes."""
+
+import json
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import Literal
+
+from redpajama_spark.crawl import archive, compression, parquet
+from redpajama_spark.crawl.download import Download
+from redpajama_spark.crawl.jsonl import wide_encoding
+
+Kind = Literal["warc", "wet", "jsonl", "parquet"]
+HEAD_BYTES = 64 << 10
+_CONTENT_RECORD = re.compile(rb"(?i)\nWARC-Type: *(conversion|response|resource|request)")
+_NAMED_KINDS: list[tuple[Kind, re.Pattern[str]]] = [
+    (kind, re.compile(rf"(?i)\.(?:{suffix})(?:\.(?:gz|zstd?|bz2|xz))?$"))
+    for kind, suffix in (
+        ("wet", "wet"),
+        ("warc", "w?arc"),
+        ("jsonl", "jsonl|ndjson"),
+        ("parquet", "parquet"),
+    )
+]
+
+
+@dataclass(frozen=True)
+class Format:
+    kind: Kind | None  # None: nothing that holds pages.
+    head: bytes  # The first bytes, decompressed.
+    syntax: archive.Syntax = archive.WARC
+    gzip_after_damage: bool = False  # The file has lost its gzip signature.
+    fields: tuple[str, ...] | None = None  # Those seen in its first lines, or its columns.
+
+
+def kind_from_name(name: str) -> Kind | None:
+    """Return what a file name promises, for when the content is out of reach or too damaged."""
+    return next((kind for kind, suffix in _NAMED_KINDS if suffix.search(name)), None)
+
+
+def detect(file: Download, name: str) -> Format:
+    if file.read(0, 4) == parquet.MAGIC:
+        columns = parquet.column_names(file)
+        return Format("parquet", b"", fields=None if columns is None else tuple(columns))
+    head = compression.beginning(file, HEAD_BYTES)
+    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
+    if archive.WARC.start.match(start):
+        return Format(_warc_or_wet(head, name), head)
+    if archive.ARC.start.match(start):
+        return Format("warc", head, archive.ARC)
+    if fields := _json_fields(head):
+        return Format("jsonl", head, fields=fields)
+    if start.startswith(b'{"') and len(head) == HEAD_BYTES and b"\n" not in start:
+        return Format("jsonl", head)
+    # The start may be damaged, with good records after it.
+    for syntax in (archive.WARC, archive.ARC):
+        found = compression.next_member(file, 1, syntax.start, stop=HEAD_BYTES)
+        if found and syntax.start.match(found[1]):
+            return Format(_warc_or_wet(found[1], name), head, syntax, gzip_after_damage=True)
+    if b"\r\n\r\nWARC/" in head and archive.WARC.search.search(head):
+        return Format(_warc_or_wet(head, name), head)
+    return Format(None, head)
+
+
+def _warc_or_wet(head: bytes, name: str) -> Kind:
+    if first := _CONTENT_RECORD.search(head):
+        return "wet" if first[1].lower() == b"conversion" else "warc"
+    return "wet" if kind_from_name(name) == "wet" else "warc"
+
+
+def _json_fields(head: bytes) -> tuple[str, ...]:
+    """Return the names in those of the first lines that are JSON objects."""
+    text = head.decode(wide_encoding(head) or "utf-8-sig", errors="replace")
+    lines = re.split(r"[\r\n]+", text)
+    names: dict[str, None] = {}
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if isinstance(fields := json.loads(line, strict=False), dict):
+                names |= dict.fromkeys(fields)
+    if names and len(head) == HEAD_BYTES:  # The last line is cut, but may be the first good one.
+        names |= dict.fromkeys(re.findall(r'"(\w+)"\s*:', lines[-1]))
+    return tuple(names)

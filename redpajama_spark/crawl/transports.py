@@ -1,0 +1,141 @@
+"""One attempt at opening a file from a byte offset, over HTTP, S3 or any fsspec file system."""
+
+import os
+import re
+import threading
+import urllib.error
+import urllib.parse
+import urllib.request
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import fsspec
+
+from redpajama_spark import storage
+from redpajama_spark.errors import require
+
+_CONTENT_RANGE = re.compile(r"bytes (\d+|\*)(?:-\d+)?/(\d+|\*)")
+_CLIENT_LOCK = threading.Lock()
+
+
+class Refused(Exception):
+    """The server answered, but not with the file."""
+
+    def __init__(self, status: int, reason: str, retry_after: float = 0) -> None:
+        super().__init__(f"{status} {reason}".strip())
+        self.status = status
+        self.retry_after = retry_after
+
+
+@dataclass
+class Connection:
+    read: Callable[[int], bytes]  # Gives up to that many bytes, and none at the end.
+    close: Callable[[], None]
+    offset: int  # Of the next byte: 0 at first, if the server ignores Range.
+    size: int | None  # Of the whole file.
+    version: str | None  # Changes when the file does.
+    # For reads that are not one request, and so can mix two versions.
+    current_version: Callable[[], str] | None = None
+
+
+def is_http(uri: str) -> bool:
+    return storage.scheme(uri) in ("http", "https")
+
+
+def connect(uri: str, offset: int, timeout: float) -> Connection:
+    if is_http(uri):
+        return _over_http(uri, offset, timeout)
+    if storage.scheme(uri) == "s3":
+        return _over_s3(uri, offset, timeout)
+    return _over_fsspec(uri, offset)
+
+
+def _extent(content_range: str | None, length: str | int | None) -> tuple[int, int | None]:
+    """Return where a response starts in the file, and the size of the file."""
+    if found := _CONTENT_RANGE.match(content_range or ""):
+        start, size = found.groups()
+        return (0 if start == "*" else int(start)), (None if size == "*" else int(size))
+    return 0, int(str(length)) if str(length).isdecimal() else None
+
+
+def _past_the_end(offset: int, size: int | None) -> Connection:
+    return Connection(lambda _: b"", lambda: None, offset, size, version=None)
+
+
+def _over_http(uri: str, offset: int, timeout: float) -> Connection:
+    headers = {"User-Agent": "redpajama-spark", "Accept-Encoding": "identity"}
+    if offset:
+        headers["Range"] = f"bytes={offset}-"
+    request = urllib.request.Request(urllib.parse.quote(uri, "%/:=&?~+!$,;'@()*[]"), None, headers)
+    try:
+        response = urllib.request.urlopen(request, timeout=timeout)
+    except urllib.error.HTTPError as error:
+        with error:
+            if error.code == 416:
+                return _past_the_end(offset, _extent(error.headers["Content-Range"], None)[1])
+            wait = error.headers.get("Retry-After", "")
+            raise Refused(error.code, error.reason, int(wait) if wait.isdecimal() else 0) from None
+    answer = response.headers
+    start, size = _extent(answer["Content-Range"], answer["Content-Length"])
+    version = answer["ETag"] or answer["Last-Modified"]
+    # read1 hands over what has arrived, so a cut connection loses none of it.
+    return Connection(response.read1, response.close, start, size, version)
+
+
+def _over_s3(uri: str, offset: int, timeout: float) -> Connection:
+    """Use botocore directly: s3fs fetches block by block, and retries on its own schedule."""
+    errors = require("botocore.exceptions", "s3")
+    bucket, _, key = uri.partition("://")[2].partition("/")
+    environment = tuple(item for item in os.environ.items() if item[0].startswith("AWS_"))
+    try:
+        with _CLIENT_LOCK:
+            client = _s3_client(timeout, environment)
+        part = {"Range": f"bytes={offset}-"} if offset else {}
+        answer = client.get_object(Bucket=bucket, Key=key, **part)
+    except errors.ClientError as error:
+        status = error.response["ResponseMetadata"]["HTTPStatusCode"]
+        if status == 416:
+            return _past_the_end(offset, None)
+        raise Refused(status, error.response["Error"].get("Code", "")) from None
+    except (errors.NoCredentialsError, errors.ProfileNotFound) as error:
+        raise PermissionError(f"{error}; set up AWS credentials, as requests are signed") from None
+    except errors.ParamValidationError:
+        raise FileNotFoundError("not the address of an S3 object") from None
+    start, size = _extent(answer.get("ContentRange"), answer.get("ContentLength"))
+    return Connection(answer["Body"].read, answer["Body"].close, start, size, answer.get("ETag"))
+
+
+@lru_cache(maxsize=4)
+def _s3_client(timeout: float, _environment: object) -> Any:
+    """Return a client that sees the same bucket as s3fs, which lists the folders."""
+    options = fsspec.config.conf.get("s3", {})
+    config = require("botocore.config", "s3").Config(
+        connect_timeout=timeout,
+        read_timeout=timeout,
+        retries={"total_max_attempts": 1},
+        signature_version=require("botocore", "s3").UNSIGNED if options.get("anon") else "s3v4",
+    )
+    arguments = {
+        "endpoint_url": options.get("endpoint_url"),
+        "aws_access_key_id": options.get("key"),
+        "aws_secret_access_key": options.get("secret"),
+        "aws_session_token": options.get("token"),
+        **options.get("client_kwargs", {}),
+    }
+    session = require("botocore.session", "s3").Session(profile=options.get("profile"))
+    return session.create_client("s3", config=config, **arguments)
+
+
+def _over_fsspec(uri: str, offset: int) -> Connection:
+    files, path = storage.filesystem(uri)
+
+    def current_version() -> str:
+        info = files.info(path)
+        return str([info.get(field) for field in ("size", "mtime", "etag", "generation")])
+
+    version, size = current_version(), files.size(path)
+    stream = files.open(path, "rb")
+    stream.seek(offset)
+    return Connection(stream.read, stream.close, offset, size, version, current_version)
