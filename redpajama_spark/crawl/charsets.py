@@ -1,4 +1,4 @@
-"""Turn a page's bytes into UTF-8. The bytes are believed before the labels, which are often wrong."""
+"""Turn a page into UTF-8. Its bytes are believed before its labels, which are often wrong."""
 
 import codecs
 import re

@@ -1,0 +1,64 @@
+"""Turn a page's true text or snippets into a label and a weight for each of its blocks."""
+
+import numpy as np
+
+from benchmarks.labels import LabelledPage, collapse, tokens
+from redpajama_spark.crawl.html.blocks import Layout
+
+SHINGLE = 4
+# A page without a true text is labelled by another extractor, which is trusted this much.
+WEAK_WEIGHT = 0.3
+SNIPPET_WEIGHT = 0.06
+
+
+def label_blocks(
+    page: LabelledPage, layout: Layout, weak_text: str | None
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the share of each block that is content, and how much getting it right matters."""
+    lines = [
+        collapse(layout.text[block["start"] : block["end"]].tobytes().decode())
+        for block in layout.blocks
+    ]
+    words = [tokens(line) for line in lines]
+    labels = _coverage(words, page.text or weak_text or "")
+    # A mistake costs a page's F1 in proportion to the block's length over the content's.
+    lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.8
+    weights = lengths / (lengths @ labels + 0.1 * lengths.sum() + 30)
+    if not page.text:
+        weights *= WEAK_WEIGHT
+    for label, snippets in ((0, page.must_not_contain), (1, page.must_contain)):
+        for snippet in map(collapse, snippets):
+            found = [index for index, line in enumerate(lines) if snippet in line]
+            if len(found) == 1 or (found and label == 0 and not page.text):
+                labels[found] = label
+                weights[found] += SNIPPET_WEIGHT / len(found)
+    return labels, weights
+
+
+def _coverage(blocks: list[list[str]], truth: str) -> np.ndarray:
+    """Return the share of each block's words that lie in a run of words that `truth` has too."""
+    wanted = tokens(truth)
+    shingles = set(_shingles(wanted))
+    stream = [word for block in blocks for word in block]
+    covered = np.zeros(len(stream))
+    for position, shingle in enumerate(_shingles(stream)):
+        if shingle in shingles:
+            covered[position : position + SHINGLE] = 1
+    ends = np.cumsum([len(block) for block in blocks], dtype=int)
+    shares = np.array(
+        [
+            covered[end - len(b) : end].mean() if b else 0.0
+            for b, end in zip(blocks, ends, strict=True)
+        ]
+    )
+    # A short heading between two left-out blocks has no such run.
+    whole_lines = {tuple(tokens(line)) for line in truth.splitlines()}
+    for index, block in enumerate(blocks):
+        near_content = shares[max(0, index - 2) : index + 3].max() > 0.9
+        if 0 < len(block) < SHINGLE and near_content and tuple(block) in whole_lines:
+            shares[index] = 1
+    return np.clip((shares - 0.3) / 0.5, 0, 1)
+
+
+def _shingles(words: list[str]) -> zip:
+    return zip(*(words[offset:] for offset in range(SHINGLE)), strict=False)

@@ -1,0 +1,206 @@
+"""Train the model of the `main` extractor, or cross-validate its training.
+
+pip install lightgbm trafilatura
+python -m benchmarks.train_extractor              # rewrites the model in the package
+python -m benchmarks.train_extractor --validate   # scores on sites left out of training
+"""
+
+import argparse
+import zlib
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import lightgbm
+import numpy as np
+
+from benchmarks.block_labels import label_blocks
+from benchmarks.labels import LabelledPage, load_pages, score
+from redpajama_spark.crawl.charsets import to_utf8
+from redpajama_spark.crawl.extraction import extract_page
+from redpajama_spark.crawl.html.blocks import Layout, parse
+from redpajama_spark.crawl.html.context import add_context
+from redpajama_spark.crawl.html.lookup import Table, make_table
+from redpajama_spark.crawl.html.model import (
+    DEPTH,
+    HOPELESS,
+    MODEL_FILE,
+    TREE,
+    Model,
+    features,
+    predict,
+)
+from redpajama_spark.crawl.html.selection import main_text
+from redpajama_spark.crawl.html.words import Words, name_stems, text_words
+
+# A word is learned only if this many sites use it, so no site's own names or phrases are.
+MIN_SITES = 8
+FIRST_PASS_TREES = 50
+SECOND_PASS_TREES = 120
+SAMPLED_BLOCKS = 60_000
+BOOSTING = {
+    "objective": "cross_entropy",
+    "max_depth": DEPTH,
+    "num_leaves": 2**DEPTH,
+    "min_data_in_leaf": 80,
+    "lambda_l2": 30,
+    "feature_fraction": 0.3,
+    "max_bin": 31,
+    "force_col_wise": True,
+    "deterministic": True,
+    "num_threads": 1,
+    "verbose": -1,
+}
+
+Evidence = tuple[np.ndarray, np.ndarray]  # Distinct keys, and the mean label that each goes with.
+
+
+@dataclass(frozen=True)
+class Example:
+    page: LabelledPage
+    site: int
+    layout: Layout
+    labels: np.ndarray
+    weights: np.ndarray
+    stems: Evidence
+    words: Evidence
+
+
+def make_example(page: LabelledPage, weak_text: str | None) -> Example:
+    layout = parse(to_utf8(page.html, page.content_type)[0])
+    labels, weights = label_blocks(page, layout, weak_text)
+    sizes = layout.blocks["end"] - layout.blocks["start"]
+
+    totals = np.zeros((len(layout.nodes), 2))
+    np.add.at(totals, layout.blocks["node"], np.column_stack([labels * sizes, sizes]))
+    for node, parent in reversed(list(enumerate(layout.nodes["parent"]))[1:]):
+        totals[parent] += totals[node]
+    stems = _evidence(name_stems(layout), totals[:, 0] / np.maximum(totals[:, 1], 1) - 0.3)
+    # Long blocks are mostly content anyway: a word is credited only with what it adds to that.
+    words = _evidence(text_words(layout), labels - 0.75 * sizes / (sizes + 80))
+    return Example(page, zlib.crc32(page.site.encode()), layout, labels, weights, stems, words)
+
+
+def _evidence(words: Words, targets: np.ndarray) -> Evidence:
+    offsets = words.offsets[: len(targets) + 1]
+    return _means(words.keys[: offsets[-1]], np.repeat(targets, np.diff(offsets)))[:2]
+
+
+def _means(keys: np.ndarray, values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    distinct, positions, counts = np.unique(keys, return_inverse=True, return_counts=True)
+    return distinct, np.bincount(positions, values, len(distinct)) / counts, counts
+
+
+def _score_table(examples: Sequence[Example], pick: Callable[[Example], Evidence]) -> Table:
+    """Score each common word from -100 to 100. A site has one vote, however many pages it has."""
+    by_site = defaultdict(list)
+    for example in examples:
+        by_site[example.site].append(pick(example))
+    votes = [_means(*map(np.concatenate, zip(*site, strict=True)))[:2] for site in by_site.values()]
+    keys, means, sites = _means(*map(np.concatenate, zip(*votes, strict=True)))
+    scores = np.rint(100 * means * sites / (sites + 10)).astype(int)
+    common = (sites >= MIN_SITES) & (keys != 0)
+    return make_table(dict(zip(keys[common].tolist(), (scores[common] | 1).tolist(), strict=True)))
+
+
+def _score_tables(examples: Sequence[Example]) -> tuple[Table, Table]:
+    return _score_table(examples, lambda e: e.stems), _score_table(examples, lambda e: e.words)
+
+
+def _boost(
+    rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, trees: int, rate: float
+) -> np.ndarray:
+    # Light rows are sampled, and stand in for those left out.
+    chance = np.minimum(1, weights * SAMPLED_BLOCKS / weights.sum())
+    taken = np.random.default_rng(0).random(len(rows)) < chance
+    weights = weights[taken] / chance[taken]
+    data = lightgbm.Dataset(rows[taken], labels[taken], weight=weights / weights.mean())
+    booster = lightgbm.train({**BOOSTING, "learning_rate": rate}, data, trees)
+    dumped = booster.dump_model()["tree_info"]
+    forest = np.zeros(len(dumped), TREE)
+    for tree, info in zip(forest, dumped, strict=True):
+        _fill(tree, info["tree_structure"], 1)
+    return forest
+
+
+def _fill(tree: np.void, node: dict, place: int) -> None:
+    """Copy a LightGBM tree into a complete one. An early leaf is repeated down both sides."""
+    if place >= 2**DEPTH:
+        tree["leaf"][place - 2**DEPTH] = node["leaf_value"]
+        return
+    tree["column"][place] = node.get("split_feature", 0)
+    tree["threshold"][place] = node.get("threshold", 0)
+    _fill(tree, node.get("left_child", node), 2 * place)
+    _fill(tree, node.get("right_child", node), 2 * place + 1)
+
+
+def train(examples: Sequence[Example]) -> Model:
+    """Fit a model. Each part learns from what the parts before it say of sites they never saw."""
+    examples = [example for example in examples if len(example.labels)]
+    folds = np.array([example.site // 100 % 6 for example in examples])
+    tables = [
+        _score_tables([e for e, other in zip(examples, folds, strict=True) if other != fold])
+        for fold in range(6)
+    ]
+    described = [features(e.layout, *tables[fold]) for e, fold in zip(examples, folds, strict=True)]
+    rows = np.concatenate([page_rows for _, page_rows in described])
+    labels = np.concatenate([example.labels for example in examples])
+    weights = np.concatenate([example.weights for example in examples])
+    lengths = [len(example.labels) for example in examples]
+    first_pass = _boost(rows, labels, weights, FIRST_PASS_TREES, 0.17)
+
+    beliefs = np.zeros(len(rows), np.float32)
+    for third in range(3):
+        held = np.repeat(folds % 3 == third, lengths)
+        trees = _boost(rows[~held], labels[~held], weights[~held], FIRST_PASS_TREES, 0.17)
+        beliefs[held] = predict(trees, rows, np.flatnonzero(held))
+    for example, (sections, _), end in zip(examples, described, np.cumsum(lengths), strict=True):
+        page = slice(end - len(example.labels), end)
+        add_context(example.layout, sections, beliefs[page], rows[page])
+    hopeful = beliefs >= HOPELESS
+    second_pass = _boost(rows[hopeful], labels[hopeful], weights[hopeful], SECOND_PASS_TREES, 0.06)
+    return Model(*_score_tables(examples), first_pass, second_pass)
+
+
+def held_out_texts(examples: Sequence[Example], held: Sequence[Example]) -> list[str]:
+    """Extract the `held` pages with a model that saw no page of their sites."""
+    sites = {example.site for example in held}
+    model = train([example for example in examples if example.site not in sites])
+    return [main_text(example.layout, model) for example in held]
+
+
+def validate(examples: Sequence[Example]) -> None:
+    folds = [[example for example in examples if example.site % 5 == fold] for fold in range(5)]
+    pages = [example.page for fold in folds for example in fold]
+    texts = [text for fold in folds for text in held_out_texts(examples, fold)]
+    print("five folds by site:", score(pages, texts), flush=True)
+    for name in sorted({page.collection for page in pages if page.collection}):
+        own = [(p, text) for p, text in zip(pages, texts, strict=True) if p.collection == name]
+        print(f"  {name}:", score(*zip(*own, strict=True)))
+        held = [example for example in examples if example.page.collection == name]
+        unseen = score([example.page for example in held], held_out_texts(examples, held))
+        print("    with all of it left out:", unseen, flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
+    )
+    parser.add_argument("--validate", action="store_true", help="cross-validate; write nothing")
+    arguments = parser.parse_args()
+    examples = [
+        make_example(
+            page,
+            None if page.text else extract_page(page.html, page.content_type, "trafilatura").text,
+        )
+        for page in load_pages()
+    ]
+    if arguments.validate:
+        validate(examples)
+    else:
+        np.savez_compressed(MODEL_FILE, **train(examples)._asdict())
+        print(f"Wrote {MODEL_FILE}. Raise EXTRACTOR_VERSION.")
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,71 @@
+"""Short names as integers, and tables of them that kernels can search."""
+
+from collections.abc import Mapping
+
+import numpy as np
+from numba import types
+from numpy.typing import NDArray
+
+from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.jit import helper
+
+Table = NDArray[np.int32]
+
+_SPREAD = 0x9E3779B1  # Scatters keys that differ in few bits.
+_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+
+
+@helper
+def find(data: Bytes, byte: int, start: int, end: int) -> int:
+    """Return the first position of `byte` in data[start:end], or `end`."""
+    if start >= end:
+        return end
+    base = np.intp(data.ctypes.data)
+    address = _memchr(base + start, np.intc(byte), end - start)
+    return address - base if address else end  # type: ignore[no-any-return]
+
+
+@helper
+def is_letter(byte: int) -> bool:
+    return 97 <= (byte | 32) <= 122
+
+
+@helper
+def is_space(byte: int) -> bool:
+    return byte <= 32
+
+
+@helper
+def extend_key(key: int, byte: int) -> int:
+    """Add a byte to a 31-bit FNV-1a hash, which starts from 0."""
+    return ((key ^ byte) * 16777619) & 0x7FFFFFFF
+
+
+def key_of(name: str) -> int:
+    """Return the key that kernels compute for `name`."""
+    key = 0
+    for byte in name.encode():
+        key = ((key ^ byte) * 16777619) & 0x7FFFFFFF
+    return key
+
+
+def make_table(values: Mapping[int, int]) -> Table:
+    """Return an open-addressing table of (key, value) rows, at most a third full."""
+    size = 1 << (3 * len(values) + 1).bit_length()
+    rows = [(0, 0)] * size
+    for key, value in values.items():
+        slot = (key * _SPREAD >> 20) & (size - 1)
+        while rows[slot][0]:
+            slot = (slot + 1) & (size - 1)
+        rows[slot] = (key, value)
+    return np.array(rows, np.int32)
+
+
+@helper
+def look_up(table: Table, key: int) -> int:
+    """Return the value stored under `key`, or 0."""
+    mask = len(table) - 1
+    slot = (key * _SPREAD >> 20) & mask
+    while table[slot, 0] != 0 and table[slot, 0] != key:
+        slot = (slot + 1) & mask
+    return table[slot, 1]  # type: ignore[no-any-return]
