@@ -18,6 +18,8 @@ class ScoreColumn:
 
     @property
     def remedy(self) -> str:
+        if self == IS_DUPLICATE:
+            return "import RedPajama-V2's published files with their `duplicates` folder"
         return f"set `{self.setting}` (see docs/models.md) and run annotate"
 
 
@@ -54,6 +56,13 @@ UT1_COLUMNS = (
         "Id of the set of UT1 categories that list this exact host; null if none. 0 is a hit",
     ),
 )
+IS_DUPLICATE = ScoreColumn(
+    "is_duplicate",
+    pa.bool_(),
+    "published",
+    "import",
+    "Whether RedPajama-V2's published `duplicates` list the document",
+)
 
 
 def classifier_columns(name: str) -> tuple[ScoreColumn]:
@@ -82,7 +91,11 @@ REDPAJAMA_SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
     *(column for name in REDPAJAMA_CLASSIFIERS for column in classifier_columns(name)),
     *(column for name in REDPAJAMA_DSIR for column in dsir_columns(name)),
 )
-SCORE_COLUMNS: tuple[ScoreColumn, ...] = (*REDPAJAMA_SCORE_COLUMNS, *classifier_columns("dclm"))
+SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
+    *REDPAJAMA_SCORE_COLUMNS,
+    *classifier_columns("dclm"),
+    IS_DUPLICATE,
+)
 
 
 def score_columns(settings: ScoreSettings) -> tuple[ScoreColumn, ...]:

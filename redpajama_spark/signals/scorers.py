@@ -21,6 +21,7 @@ from redpajama_spark.signals.ccnet_fields import CCNetScorer
 from redpajama_spark.signals.classifiers import ClassifierScorer
 from redpajama_spark.signals.column_scorer import ANY_LANGUAGE
 from redpajama_spark.signals.dsir import DsirScorer
+from redpajama_spark.signals.lists import list_scorers
 from redpajama_spark.signals.perplexity import PerplexityScorer
 from redpajama_spark.signals.ut1 import Ut1Scorer
 
@@ -34,7 +35,7 @@ _Builder = Callable[[ModelStore], Scorer | None]
 
 def scorers(settings: "Settings", store: ModelStore) -> list[Scorer]:
     """Return a scorer for each `scores_<name>` table that the settings ask for."""
-    found: list[Scorer] = [*model_scorers(settings.scores, store)]
+    found = [*model_scorers(settings.scores, store), *list_scorers(settings, store)]
     if settings.ccnet.enabled:
         found.insert(0, CCNetScorer(score_columns.CCNET_COLUMNS))
     _refuse_clashes(found)
@@ -88,7 +89,7 @@ def _ut1(archive: str, store: ModelStore) -> Scorer:
 
 
 def _classifier(name: str, entry: ClassifierEntry, store: ModelStore) -> Scorer | None:
-    if name in ("ccnet", "perplexity", "ut1", "language") or name.startswith("dsir_"):
+    if name in ("ccnet", "perplexity", "ut1", "published", "language") or name.startswith("dsir_"):
         raise UsageError(f"The name '{name}' is taken by a built-in score. Rename the classifier.")
     models = _models(entry, store)
     columns = score_columns.classifier_columns(name)

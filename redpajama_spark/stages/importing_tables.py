@@ -1,0 +1,20 @@
+"""The tables that an import fills along with `documents`."""
+
+from itertools import groupby
+
+from redpajama_spark.lake.schemas import SIGNALS, SIGNATURES, scores_table
+from redpajama_spark.signals.score_columns import (
+    IS_DUPLICATE,
+    REDPAJAMA_SCORE_COLUMNS,
+    schema_of,
+)
+
+# Each table, with the columns that are its own.
+PUBLISHED_SCORES = [
+    (scores_table(name, schema), schema)
+    for name, columns in groupby((*REDPAJAMA_SCORE_COLUMNS, IS_DUPLICATE), lambda c: c.table)
+    for schema in [schema_of(tuple(columns))]
+]
+IMPORTED_TABLES = {
+    table.name: table for table in (SIGNALS, SIGNATURES, *(table for table, _ in PUBLISHED_SCORES))
+}
