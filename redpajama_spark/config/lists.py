@@ -17,7 +17,8 @@ def _column_suffix(name: str) -> str:
 
 
 def _one_or_many(files: Any) -> Any:
-    return [files] if isinstance(files, str) else files
+    """Null gives no files, which turns an entry off."""
+    return [] if files is None else [files] if isinstance(files, str) else files
 
 
 def _anchored(files: tuple[str, ...]) -> tuple[str, ...]:
@@ -35,7 +36,7 @@ ListSettings = dict[_Name, _Files]
 class DecontaminationSettings(Section):
     """Evaluation sets to look for in every document."""
 
-    sets: dict[_Name, _Files] = {}
+    sets: dict[_Name, _Files] = Field(default_factory=dict)
     """JSONL or text files, by name. `gsm8k: test.jsonl` gives rules the column `overlap_gsm8k`."""
 
     fields: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()

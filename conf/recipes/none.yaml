@@ -1,0 +1,2 @@
+# No rules: every document is kept, except for duplicates.
+keep: {}

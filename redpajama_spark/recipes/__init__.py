@@ -1,0 +1,1 @@
+"""Recipes: YAML rules, checked without Spark and turned into column expressions."""

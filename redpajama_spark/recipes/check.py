@@ -1,0 +1,76 @@
+"""Whether a lake has what a recipe reads. Needs no Spark."""
+
+import logging
+from collections.abc import Mapping
+
+import pyarrow as pa
+from sqlglot import exp
+
+from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.recipes import sql
+from redpajama_spark.recipes.grammar import RuleError, tidy
+from redpajama_spark.recipes.model import Recipe, stored_columns
+from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
+
+log = logging.getLogger(__name__)
+
+_SETTINGS_BY_PREFIX = {"listed_": "lists", "overlap_": "decontaminate.sets"}
+
+
+def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str]) -> None:
+    """Refuse, by name, every rule that cannot be decided from `columns`.
+
+    `missing` gives the remedy for each column that is known but was never computed.
+    """
+    types = {field.name.lower(): field.type for field in columns}
+    remedies = {name.lower(): remedy for name, remedy in missing.items()}
+    for name, remedy in recipe.needs.items():
+        if name.lower() in remedies or name.lower() not in types:
+            remedies[name.lower()] = remedy
+    problems: dict[str, str] = {}
+    for rule in recipe.rules():
+        for condition in rule.variants():
+            try:
+                _check(tidy(condition, rule.part), types, remedies)
+            except RuleError as error:
+                problems.setdefault(rule.name, f"the rule '{rule.name}' in {rule.part} {error}")
+    if problems:
+        raise UsageError("\n".join(f"Recipe '{recipe.name}': {one}" for one in problems.values()))
+
+
+def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[str, str]) -> None:
+    for name in sorted(stored_columns(condition)):
+        if name in remedies:
+            remedy = remedies[name].strip().rstrip(".")
+            raise RuleError(f"uses {name}, which was never computed: {remedy}.")
+        if name not in types:
+            hint = did_you_mean(name, [*types, *remedies, *LINE_COLUMNS, *KEPT_TOTALS])
+            for prefix, setting in _SETTINGS_BY_PREFIX.items():
+                if name.startswith(prefix):
+                    hint += f" To compute it, add --set {setting}.{name.removeprefix(prefix)}=FILE."
+            hint = hint or " docs/signals.md lists them. Put text in quotes."
+            raise RuleError(f"uses '{name}', which is not a column.{hint}")
+    for operand in _conditions(sql.parse(condition)):
+        name = sql.column_name(operand) if isinstance(operand, exp.Column) else None
+        if name and name not in LINE_FACTS and types.get(name) != pa.bool_():
+            raise RuleError(f"uses {name} as a condition. Compare it with something.")
+
+
+def _conditions(tree: exp.Expression) -> list[exp.Expression]:
+    """Return what must be true or false: the whole rule, and the operands of AND, OR and NOT."""
+    logic = tree.find_all(exp.And, exp.Or, exp.Not)
+    operands = [tree, *(operand for node in logic for operand in node.iter_expressions())]
+    return [operand.unnest() for operand in operands]
+
+
+def warn_of_unused_lists(recipe: Recipe, columns: pa.Schema) -> None:
+    """A list or an evaluation set drops nothing until a rule uses it, which is easy to miss."""
+    used = recipe.columns()
+    for name in columns.names:
+        if name.startswith(tuple(_SETTINGS_BY_PREFIX)) and name not in used:
+            rule = f"NOT {name}" if name.startswith("listed_") else f"{name} = 0"
+            log.warning(
+                "Recipe '%s' does not use %s, so its pages stay in the corpus. To drop them, give "
+                "--recipe a file that extends it with `keep: {clean: %s}`.",
+                *(recipe.name, name, rule),
+            )

@@ -1,0 +1,131 @@
+"""Which documents a recipe keeps, and what it cuts from them. Transforms only, and no text."""
+
+from contextlib import AbstractContextManager
+
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import functions as F
+
+from redpajama_spark.errors import UsageError
+from redpajama_spark.recipes import translate
+from redpajama_spark.recipes.model import Recipe
+from redpajama_spark.recipes.urls import normalised_url
+from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
+from redpajama_spark.spark.session import temporary_conf
+
+# What `drop_duplicates` reads, and so what a table between the two halves must keep.
+CHOICE_COLUMNS = ("id", "snapshot", "url", "date", "doc_chars", "cluster_id", "dropped_by")
+
+_SEMANTICS = {
+    "spark.sql.ansi.enabled": "false",
+    "spark.sql.caseSensitive": "false",
+    "spark.sql.parser.escapedStringLiterals": "false",
+    "spark.sql.session.timeZone": "UTC",
+}
+# The least of these is the best: newest, then longest, then the smallest id. No date is oldest.
+_RANK = "struct(coalesce(-unix_micros(date), 9223372036854775807) AS age, -doc_chars AS gap, id)"
+
+
+def recipe_semantics(spark: SparkSession) -> AbstractContextManager[None]:
+    """Make rules mean the same in every session. Build decisions and run them inside this."""
+    return temporary_conf(spark, _SEMANTICS)
+
+
+def decide(
+    signals: DataFrame, recipe: Recipe, *, by_url: bool, across_snapshots: bool = False
+) -> DataFrame:
+    """`judge`, then `drop_duplicates`. A table between the two spares evaluating rules again."""
+    judged = judge(signals, recipe)
+    return drop_duplicates(judged, by_url=by_url, across_snapshots=across_snapshots)
+
+
+def judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
+    """Add `dropped_by`, and for documents that pass, `kept_lines` and `splices`. No shuffle."""
+    with recipe_semantics(signals.sparkSession):
+        try:
+            return _analysed(_judge(signals, recipe))
+        except AnalysisException:
+            _blame_a_rule(signals, recipe)
+            raise
+
+
+def drop_duplicates(
+    judged: DataFrame, *, by_url: bool, across_snapshots: bool = False
+) -> DataFrame:
+    """Among documents that pass, keep the best of each URL if asked, then of each cluster.
+
+    `across_snapshots` concerns URLs; clusters already have their scope.
+    """
+    if by_url:
+        url = normalised_url()
+        key = url if across_snapshots else f"concat(snapshot, '/', {url})"
+        judged = _keep_best(judged, key, "url IS NOT NULL AND trim(url) != ''", DUPLICATE_URL)
+    return _keep_best(judged, "cluster_id", "cluster_id IS NOT NULL", DUPLICATE)
+
+
+def _judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
+    def conditions(part: str) -> dict[str, str]:
+        return {rule.name: translate.passes(recipe, rule, "_marks") for rule in recipe.rules(part)}
+
+    judged = signals.selectExpr("*", f"{translate.first_failure(conditions('keep'))} AS _reason")
+    marks = "_marks" if recipe.rules("keep_lines") else None
+    after = {NO_LINES_LEFT: translate.has_lines_left(recipe, marks)} if marks else {}
+    after |= conditions("keep_after")
+    reason = "_reason"
+    if after:
+        # Lines are the costly part, and a document that is already dropped skips them.
+        lines = f"if(_reason IS NULL, {translate.line_marks(recipe)}, NULL) AS _marks"
+        judged = judged.selectExpr("*", lines)
+        reason = f"coalesce(_reason, {translate.first_failure(after)})"
+    splices = translate.NO_SPLICES
+    if recipe.rules("edits"):
+        judged = judged.selectExpr("*", f"{translate.splices(recipe, marks)} AS _splices")
+        splices = "if(dropped_by IS NULL AND size(_splices) > 0, _splices, NULL)"
+    return (
+        judged.selectExpr("*", f"{reason} AS dropped_by")
+        .selectExpr(
+            "*",
+            f"if(dropped_by IS NULL, {translate.kept_lines(marks)}, NULL) AS kept_lines",
+            f"{splices} AS splices",
+        )
+        .drop("_reason", "_marks", "_splices")
+    )
+
+
+def _analysed(frame: DataFrame) -> DataFrame:
+    _ = frame.schema  # Over Spark Connect nothing is checked until it is asked for.
+    return frame
+
+
+def _blame_a_rule(signals: DataFrame, recipe: Recipe) -> None:
+    """Raise a UsageError for the first rule that Spark refuses on its own."""
+    for rule in recipe.rules():
+        condition = translate.passes(recipe, rule)
+        if rule.part == "keep_lines":
+            condition = translate.for_each_line(condition)
+        try:
+            _analysed(signals.selectExpr(condition))
+        except AnalysisException as error:
+            raise UsageError(
+                f"Recipe '{recipe.name}': Spark refuses the rule '{rule.name}' in {rule.part}. "
+                f"Correct it. {str(error).strip().splitlines()[0][:500]}"
+            ) from error
+
+
+def _keep_best(judged: DataFrame, key: str, has_key: str, reason: str) -> DataFrame:
+    """Mark all but the best document of each key.
+
+    Each task reduces a group to one row before the shuffle, and winners are joined back by id, so
+    a group of millions is never in one place. Documents without a key are not shuffled at all.
+    """
+    competes = f"dropped_by IS NULL AND {has_key}"
+    rivals = judged.where(competes)
+    winners = rivals.groupBy(F.expr(f"coalesce({key}, id)").alias("_key")).agg(
+        F.expr(f"min({_RANK}).id AS _winner")
+    )
+    marked = (
+        rivals.join(winners, F.expr("id = _winner"), "left")
+        .withColumn("dropped_by", F.expr(f"if(_winner IS NULL, '{reason}', NULL)"))
+        .drop("_key", "_winner")
+    )
+    return judged.where(f"NOT ({competes})").unionByName(marked)

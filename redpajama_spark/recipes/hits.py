@@ -1,0 +1,16 @@
+"""What the lists and evaluation sets matched, for a run's summary."""
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+
+def hits_per_set(scores: DataFrame) -> dict[str, int]:
+    """Count the documents that each `overlap_<set>` and `listed_<list>` column of `scores` flags.
+
+    Without such a column no Spark job starts.
+    """
+    names = sorted(name for name in scores.columns if name.startswith(("overlap_", "listed_")))
+    if not names:
+        return {}
+    counts = scores.select(*(F.count_if(F.col(name).cast("boolean")) for name in names))
+    return dict(zip(names, counts.collect()[0], strict=True))

@@ -1,0 +1,86 @@
+"""One rule at a time, for commands that explain decisions. These agree with `judge` exactly.
+
+Use the columns inside `recipe_semantics`, on a recipe whose percentiles are resolved.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+from pyspark.sql import Column
+from pyspark.sql import functions as F
+from sqlglot import exp
+
+from redpajama_spark.recipes import sql, translate
+from redpajama_spark.recipes.model import Recipe, Rule
+from redpajama_spark.recipes.vocabulary import PERCENTILE
+
+_OPERATORS = {exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<=", exp.EQ: "="}
+_MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">=", "=": "="}
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """A rule that holds one value against numbers."""
+
+    value: str
+    """In the recipe language; `measurement` makes a column of it."""
+    thresholds: tuple[tuple[str, float], ...]
+    """What the value must satisfy, such as `((">=", 3.0), ("<=", 10.0))`."""
+
+
+def effective_sql(recipe: Recipe, rule: Rule, language: str) -> str | None:
+    """Return the rule as it applies to `language`, with numbers for percentiles; None if off."""
+
+    def number(call: sql.Call) -> str:
+        value = recipe.percentiles.get(translate.percentile_key(call), {}).get(language)
+        return "NULL" if value is None else repr(value)
+
+    form = rule.sql_for(language)
+    return None if form is None else sql.replace_calls(form, [PERCENTILE], number)
+
+
+def verdict(recipe: Recipe, rule: Rule) -> Column:
+    """Whether a document passes the rule; for `keep_lines`, an array with a verdict per line."""
+    return _column(translate.passes(recipe, rule, translate.line_marks(recipe)), rule)
+
+
+def measurement(recipe: Recipe, rule: Rule, expression: str) -> Column:
+    """The value of `expression` as the rule sees it; for `keep_lines`, an array of them."""
+    marks = translate.line_marks(recipe)
+    return _column(translate.plain_sql(recipe, expression, rule.part, marks), rule)
+
+
+def comparison(recipe: Recipe, rule: Rule, language: str) -> Comparison | None:
+    """Return the rule's value and thresholds in `language`, if it is that simple."""
+    condition = effective_sql(recipe, rule, language)
+    if condition is None:
+        return None
+    tree = sql.parse(condition).unnest()
+    terms = tree.flatten() if isinstance(tree, exp.And) else [tree]
+    bounds = [bound for term in terms for bound in _bounds(term)]
+    values = {value for value, _, _ in bounds}
+    thresholds = tuple((sign, number) for _, sign, number in bounds if number is not None)
+    if len(values) != 1 or len(thresholds) != len(bounds):
+        return None
+    return Comparison(values.pop().sql("spark", normalize_functions="lower"), thresholds)
+
+
+def _column(expression: str, rule: Rule) -> Column:
+    return F.expr(translate.for_each_line(expression) if rule.part == "keep_lines" else expression)
+
+
+def _bounds(term: Any) -> list[tuple[Any, str, float | None]]:
+    """Return (value, operator, number) for each bound. What is not one has no number."""
+    if isinstance(term, exp.Between):
+        low, high = _number(term.args["low"]), _number(term.args["high"])
+        return [(term.this, ">=", low), (term.this, "<=", high)]
+    sign = _OPERATORS.get(type(term))
+    if sign is None:
+        return [(term, "", None)]
+    if _number(term.left) is not None:
+        return [(term.right, _MIRRORED[sign], _number(term.left))]
+    return [(term.left, sign, _number(term.right))]
+
+
+def _number(node: Any) -> float | None:
+    return float(node.sql()) if node.is_number else None

@@ -1,0 +1,129 @@
+"""From the recipe language to plain Spark SQL.
+
+Line work goes through an array of "marks": each line's index, or -1 where the line is cut.
+"""
+
+from collections.abc import Callable, Mapping
+
+from redpajama_spark.config.language_codes import spellings
+from redpajama_spark.errors import UsageError
+from redpajama_spark.recipes import sql
+from redpajama_spark.recipes.model import Recipe, Rule, expand
+from redpajama_spark.recipes.vocabulary import (
+    EDITS,
+    LINE_ARRAYS,
+    LINE_FUNCTIONS,
+    LINE_INDEX,
+    PERCENTILE,
+)
+
+_PER_LINE = {LINE_INDEX: "_line"} | {name: f"{name}[_line]" for name in LINE_ARRAYS}
+_NO_TEXT = "CAST(NULL AS STRING)"
+NO_SPLICES = "CAST(NULL AS ARRAY<STRUCT<start: INT, `end`: INT, text: STRING>>)"
+
+
+def for_each_line(value: str) -> str:
+    return f"transform(line_chars, (_chars, _line) -> {value})"
+
+
+_ALL_LINES = for_each_line("_line")
+
+
+def percentile_key(call: sql.Call) -> str:
+    return f"{PERCENTILE}({', '.join(call.arguments)})"
+
+
+def plain_sql(recipe: Recipe, expression: str, part: str, marks: str = _ALL_LINES) -> str:
+    """Translate one expression of `part`. For `keep_lines` the result is about line `_line`."""
+    expression = sql.replace_calls(expression, [PERCENTILE], lambda call: _look_up(recipe, call))
+    expression = expand(expression)
+    if part == "keep_lines":
+        return sql.replace_names(expression, _PER_LINE)
+    lines = marks if part == "keep_after" else _ALL_LINES
+    return sql.replace_calls(expression, LINE_FUNCTIONS, lambda call: _over_lines(call, lines))
+
+
+def passes(recipe: Recipe, rule: Rule, marks: str = _ALL_LINES) -> str:
+    """Return a condition that is never null, and is true where the rule is off."""
+    # A null fails: a document that was not measured must not pass as clean.
+    return _by_language(
+        rule, lambda form: f"coalesce({plain_sql(recipe, form, rule.part, marks)}, false)", "true"
+    )
+
+
+def line_marks(recipe: Recipe) -> str:
+    conditions = [passes(recipe, rule) for rule in recipe.rules("keep_lines")]
+    return for_each_line(f"if({' AND '.join(conditions)}, _line, -1)") if conditions else _ALL_LINES
+
+
+def has_lines_left(recipe: Recipe, marks: str) -> str:
+    """Blank lines do not count, and a language without line rules always has some left."""
+    applies = (_by_language(rule, lambda _: "true", "false") for rule in recipe.rules("keep_lines"))
+    left = f"exists({marks}, _line -> if(_line < 0, false, line_chars[_line] > 0))"
+    return f"(NOT ({' OR '.join(dict.fromkeys(applies))}) OR coalesce({left}, false))"
+
+
+def first_failure(conditions: Mapping[str, str]) -> str:
+    cases = (f"WHEN NOT ({holds}) THEN {sql.quote(name)}" for name, holds in conditions.items())
+    return f"CASE {' '.join(cases)} END" if conditions else _NO_TEXT
+
+
+def kept_lines(marks: str | None) -> str:
+    if marks is None:
+        return _NO_TEXT
+    digits = f"transform({marks}, _line -> if(_line < 0, '0', '1'))"
+    return f"if(array_contains({marks}, -1), array_join({digits}, ''), NULL)"
+
+
+def splices(recipe: Recipe, marks: str | None) -> str:
+    """Return the edits on kept lines, as an array that may be empty."""
+    cases = " ".join(
+        f"WHEN {EDITS[edit.name][0].value} THEN {_by_language(edit, sql.quote, _NO_TEXT)}"
+        for edit in recipe.rules("edits")
+    )
+    text = f"CASE _span.kind {cases} END"
+    on_kept_line = f" AND {marks}[_span.line] >= 0" if marks else ""
+    chosen = f"filter(edit_spans, _span -> {text} IS NOT NULL{on_kept_line})"
+    splice = f"named_struct('start', _span.start, 'end', _span.`end`, 'text', {text})"
+    return f"transform({chosen}, _span -> {splice})"
+
+
+def _by_language(rule: Rule, translate: Callable[[str], str], off: str) -> str:
+    """Choose among a rule's forms. Languages that share a form share its expression."""
+    labels: dict[str | None, list[str]] = {}
+    codes: dict[str | None, list[str]] = {}
+    for code, form in rule.overrides.items():
+        if "_" in code:
+            labels.setdefault(form, []).append(code)
+        elif form != rule.sql:
+            codes.setdefault(form, []).extend(spellings(code))
+    subjects = ((labels, "lower(language)"), (codes, "substring_index(language, '_', 1)"))
+    cases = [
+        f"WHEN {subject} IN ({', '.join(map(sql.quote, names))}) "
+        f"THEN {off if form is None else translate(form)}"
+        for forms, subject in subjects
+        for form, names in forms.items()
+    ]
+    default = off if rule.sql is None else translate(rule.sql)
+    return f"CASE {' '.join(cases)} ELSE {default} END" if cases else default
+
+
+def _look_up(recipe: Recipe, call: sql.Call) -> str:
+    key = percentile_key(call)
+    if key not in recipe.percentiles:
+        raise UsageError(f"Recipe '{recipe.name}': {key} has no value yet. Resolve it first.")
+    values = recipe.percentiles[key]
+    pairs = ", ".join(f"{sql.quote(language)}, '{value!r}'" for language, value in values.items())
+    return f"CAST({f'try_element_at(map({pairs}), language)' if values else 'NULL'} AS DOUBLE)"
+
+
+def _over_lines(call: sql.Call, marks: str) -> str:
+    value = f"CAST(({sql.replace_names(call.arguments[0], _PER_LINE)}) AS DOUBLE)"
+
+    def fold(first: str, step: str) -> str:
+        return f"aggregate({marks}, {first}, (_so_far, _line) -> if(_line < 0, _so_far, {step}))"
+
+    if call.name == "line_max":
+        return fold("CAST(NULL AS DOUBLE)", f"greatest(_so_far, {value})")
+    total = fold("0D", f"_so_far + {value}")
+    return f"try_divide({total}, {fold('0', '_so_far + 1')})" if call.name == "line_mean" else total

@@ -1,0 +1,71 @@
+"""A user's lists and evaluation sets: read once on the driver, and shared as arrays of hashes."""
+
+import codecs
+import gzip
+import io
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache
+
+import numpy as np
+
+from redpajama_spark import storage
+from redpajama_spark.config.files import decode_typed
+from redpajama_spark.errors import UsageError
+from redpajama_spark.models import cache
+from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.text.buffers import UInt64s
+
+MAX_LINE_CHARS = 1 << 26
+
+
+def lines_of(file: ModelFile) -> Iterator[tuple[int, str]]:
+    """Yield the numbered, trimmed, non-blank lines of a text file, gzipped or not."""
+    path = file.local_path()
+    with path.open("rb") as raw:
+        is_gzip = raw.read(2) == b"\x1f\x8b"
+    try:
+        with gzip.open(path) if is_gzip else path.open("rb") as stream:
+            head = stream.read(4096)
+            stream.seek(0)
+            is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+            if b"\0" in head and not is_wide:
+                raise UsageError(f"{file.name} is not text. Unpack it, or save it as UTF-8.")
+            encoding, errors = ("utf-16", "replace") if is_wide else ("utf-8", "surrogateescape")
+            text = io.TextIOWrapper(stream, encoding, errors)
+            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS), ""), 1):
+                if len(line) == MAX_LINE_CHARS:
+                    raise UsageError(f"{file.name}, line {number} is over 64 MiB. Split it.")
+                if not line.isascii():
+                    line = decode_typed(line.encode("utf-8", "surrogateescape"))
+                if line := line.strip():
+                    yield number, line
+    except (OSError, EOFError, zlib.error) as error:
+        raise UsageError(f"{file.name} cannot be read ({error}). Fetch it again.") from error
+
+
+def share_arrays(store: ModelStore, key: str, build: Callable[[], Sequence[UInt64s]]) -> ModelFile:
+    """Return a file of the arrays that `build` gives, building only if `key` is new."""
+    name = f".compiled/{key}.npy"
+    folder = cache.writable_cache_folder()
+    reference = name if folder == cache.cache_folder() else str(folder / name)
+    if not (folder / name).is_file():
+        arrays = build()
+        header = np.array([len(arrays), *map(len, arrays)], np.uint64)
+        with storage.create_file(str(folder / name)) as stream:
+            np.save(stream, np.concatenate([header, *arrays]))
+    return store.require(reference)
+
+
+@lru_cache(maxsize=256)
+def shared_arrays(file: ModelFile) -> list[UInt64s]:
+    """Map the file into memory, so that all workers on a machine share one copy."""
+    whole = np.asarray(np.load(file.local_path(), mmap_mode="r"))
+    count = int(whole[0])
+    return np.split(whole[1 + count :], np.cumsum(whole[1:count], dtype=np.int64))
+
+
+def sorted_distinct(hashes: UInt64s) -> UInt64s:
+    # Several times quicker than np.unique on NumPy 2.
+    ordered = np.sort(hashes)
+    return np.concatenate([ordered[:1], ordered[1:][ordered[1:] != ordered[:-1]]])
