@@ -1,0 +1,12 @@
+"""Imported first inside a peer's environment: a download would be counted as the peer's work."""
+
+import sys
+
+
+def _refuse_network(event: str, arguments: tuple) -> None:
+    is_remote = event == "socket.connect" and isinstance(arguments[1], tuple)
+    if is_remote or event in ("socket.getaddrinfo", "socket.gethostbyname"):
+        raise RuntimeError(f"A peer tried to use the network ({event}).")
+
+
+sys.addaudithook(_refuse_network)
