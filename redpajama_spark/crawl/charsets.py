@@ -2,8 +2,10 @@
 
 import codecs
 import re
+import struct
 from itertools import islice
 
+import pyarrow as pa
 from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
 
 UTF8 = "utf-8"
@@ -71,9 +73,12 @@ def _decode(data: bytes, charset: str) -> str:
 
 
 def _is_utf8(data: bytes) -> bool:
+    """Arrow checks in place, several times faster than decoding."""
+    offsets = pa.py_buffer(struct.pack("=qq", 0, len(data)))
+    array = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
     try:
-        data.decode()
-    except UnicodeDecodeError:
+        array.validate(full=True)
+    except pa.ArrowInvalid:
         return False
     return True
 
@@ -111,11 +116,11 @@ def _codec(label: str) -> str | None:
 
 def _choose(html: bytes, labels: list[str]) -> str:
     """Pick the charset of a page that is not valid UTF-8."""
-    sample = _non_ascii_sample(html)
     good, bad = _fit(html, UTF8)
     # Text in other charsets forms a valid UTF-8 sequence by chance, but seldom more often than not.
     if good > 2 * bad or (set(labels) <= {UTF8} and good >= bad):
         return UTF8
+    sample = _non_ascii_sample(html)
     fitting = list(
         dict.fromkeys(label for label in labels if label != UTF8 and _fits(sample, label))
     )

@@ -3,10 +3,12 @@
 import contextlib
 import faulthandler
 import gc
+import mmap
 import os
 import signal
 import threading
 import warnings
+from collections import deque
 from collections.abc import Callable, Sequence
 from multiprocessing.connection import Connection, Pipe
 from typing import NamedTuple, NoReturn
@@ -19,9 +21,13 @@ from redpajama_spark.crawl.extraction import Page, extract_page
 __all__ = ["Failure", "Page", "Sandbox", "extract_pages"]
 
 Extract = Callable[[bytes, str | None, str], Page]
+Html = tuple[bytes, str | None]  # A page's bytes and its Content-Type.
 
-# A child that hangs without using CPU is given up after this many times its CPU limit.
-_WALL_TIME_FACTOR = 30
+# Pages cross over in groups, through shared memory: a pipe would cost half as much as parsing them.
+_GROUP_BYTES = 4 << 20
+_GROUP_PAGES = 256
+# For a child that hangs without using CPU. Long, because a busy machine must not cause rejects.
+_MIN_PATIENCE_SECONDS = 120
 _WARM_UP_PAGE = b"<title>Ready</title><p>Loads the extractor.</p>"
 
 
@@ -33,7 +39,7 @@ class Failure(NamedTuple):
 
 
 class Sandbox:
-    """A forked copy of this process that extracts one page at a time, and is replaced if it dies.
+    """A forked copy of this process that extracts pages, and is replaced if it dies.
 
     Forking shares the compiled kernels, where a new interpreter would spend a second on loading
     them. The child ends when its connection closes, so it does not outlive this process.
@@ -46,19 +52,32 @@ class Sandbox:
         self._limits = limits
         self._extract = extract
         self._child: tuple[int, Connection] | None = None
+        # Byte 0 is the position in its group of the page that the child is on. The pages follow.
+        self._shared = mmap.mmap(-1, 1 + _GROUP_BYTES)
 
-    def extract(self, html: bytes, content_type: str | None) -> Page | Failure:
-        """Return the page, or the reason why it could not be read."""
-        try:
-            result = self._attempt(html, content_type)
-            if isinstance(result, Failure) and result.reason == "parser_crash":
-                # The child may have been killed from outside: blame the page only the second time.
-                self.close()
-                result = self._attempt(html, content_type)
-        except BaseException:
-            self.close()  # Or its late answer would be taken for the next page's.
-            raise
-        return result
+    def extract(self, pages: Sequence[Html]) -> list[Page | Failure]:
+        """Return each page, or the reason why it could not be read."""
+        results: dict[int, Page | Failure] = {}
+        suspects = set()
+        waiting = deque(range(len(pages)))
+        while waiting:
+            group = _take_group(pages, waiting)
+            try:
+                outcome = self._attempt([pages[index] for index in group])
+            except BaseException:
+                self.close()  # Or its late answer would be taken for the next group's.
+                raise
+            if not isinstance(outcome, Failure):
+                results.update(zip(group, outcome, strict=True))
+                continue
+            culprit = group[self._shared[0]]
+            # The child may have been killed from outside, so a crash must happen twice to count.
+            if outcome.reason == "parser_timeout" or culprit in suspects:
+                results[culprit] = outcome
+                group.remove(culprit)
+            suspects.add(culprit)
+            waiting.extendleft(reversed(group))
+        return [results[index] for index in range(len(pages))]
 
     def close(self) -> int:
         """End the child, and return its exit code: negative for a signal, 0 if unknown."""
@@ -73,17 +92,27 @@ class Sandbox:
         finally:
             connection.close()
 
-    def _attempt(self, html: bytes, content_type: str | None) -> Page | Failure:
+    def _attempt(self, pages: list[Html]) -> list[Page | Failure] | Failure:
+        """Return a result for each page, or why the child ended."""
         if self._child is None:
             self._child = self._fork()
         connection = self._child[1]
         seconds = self._limits.cpu_seconds
+        self._shared[0] = 0
+        requests: list[tuple[slice | bytes, str | None]] = []
+        start = 1
+        for html, content_type in pages:
+            if len(html) > _GROUP_BYTES:
+                requests.append((html, content_type))
+            else:
+                span = slice(start, start := start + len(html))
+                self._shared[span] = html
+                requests.append((span, content_type))
         try:
-            connection.send(content_type)
-            connection.send_bytes(html)
-            if connection.poll(seconds * _WALL_TIME_FACTOR):
-                result: Page | Failure = connection.recv()
-                return result
+            connection.send(requests)
+            if self._await_answer(connection):
+                results: list[Page | Failure] = connection.recv()
+                return results
         except (EOFError, OSError):
             code = self.close()
             if code != -signal.SIGPROF:
@@ -91,6 +120,15 @@ class Sandbox:
                 return Failure("parser_crash", f"the extractor ended with {cause}")
         self.close()
         return Failure("parser_timeout", f"over extraction.cpu_seconds ({seconds:g})")
+
+    def _await_answer(self, connection: Connection) -> bool:
+        """Wait for as long as the child moves on from page to page."""
+        position = -1
+        while position != self._shared[0]:
+            position = self._shared[0]
+            if connection.poll(max(_MIN_PATIENCE_SECONDS, 10 * self._limits.cpu_seconds)):
+                return True
+        return False
 
     def _fork(self) -> tuple[int, Connection]:
         # Imports and compilation happen here: once, and on no page's clock.
@@ -110,12 +148,15 @@ class Sandbox:
             _detach(keep=connection.fileno())
             _limit_memory(self._limits.memory_mb)
             while True:
-                content_type, html = connection.recv(), connection.recv_bytes()
-                # SIGPROF's default action ends the process, even in the middle of native code.
-                signal.setitimer(signal.ITIMER_PROF, self._limits.cpu_seconds)
-                result = _guarded(self._extract, html, content_type, self._extractor)
+                results = []
+                for position, (html, content_type) in enumerate(connection.recv()):
+                    self._shared[0] = position
+                    html = self._shared[html] if isinstance(html, slice) else html
+                    # SIGPROF's default action ends the process, even inside native code.
+                    signal.setitimer(signal.ITIMER_PROF, self._limits.cpu_seconds)
+                    results.append(_guarded(self._extract, html, content_type, self._extractor))
                 signal.setitimer(signal.ITIMER_PROF, 0)
-                connection.send(result)
+                connection.send(results)
         finally:
             os._exit(1)  # Never return into the parent's code, or run its exit handlers.
 
@@ -124,7 +165,7 @@ _sandboxes = threading.local()
 
 
 def extract_pages(
-    pages: Sequence[tuple[bytes, str | None]], extractor: str, limits: ExtractionLimits
+    pages: Sequence[Html], extractor: str, limits: ExtractionLimits
 ) -> list[Page | Failure]:
     """Extract each (HTML, Content-Type) pair, in a child process that later calls reuse."""
     if not hasattr(os, "fork"):
@@ -132,8 +173,23 @@ def extract_pages(
         return [_guarded(extract_page, html, label, extractor) for html, label in pages]
     by_settings = vars(_sandboxes).setdefault("by_settings", {})
     # The process id keeps a fork of this process from talking to its parent's child.
-    sandbox = by_settings.setdefault((os.getpid(), extractor, limits), Sandbox(extractor, limits))
-    return [sandbox.extract(html, content_type) for html, content_type in pages]
+    key = (os.getpid(), extractor, limits)
+    if key not in by_settings:
+        by_settings[key] = Sandbox(extractor, limits)
+    sandbox: Sandbox = by_settings[key]
+    return sandbox.extract(pages)
+
+
+def _take_group(pages: Sequence[Html], waiting: deque[int]) -> list[int]:
+    """Take the next pages that fit in shared memory together, or one that does not fit."""
+    group = [waiting.popleft()]
+    size = len(pages[group[0]][0])
+    while waiting and len(group) < _GROUP_PAGES:
+        size += len(pages[waiting[0]][0])
+        if size > _GROUP_BYTES:
+            break
+        group.append(waiting.popleft())
+    return group
 
 
 def _guarded(extract: Extract, html: bytes, content_type: str | None, name: str) -> Page | Failure:
