@@ -6,23 +6,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Floats, Int32s, Int64s
+from redpajama_spark.text.jit import kernel
 
 # A value per document, or per line for a line signal. NaN stands for null.
 Columns = dict[str, NDArray[Any]]
 
 
 def ratio(part: NDArray[Any], whole: NDArray[Any], if_empty: float = 0.0) -> Floats:
-    quotients: Floats = np.divide(part, whole, out=np.full(len(part), if_empty), where=whole != 0)
+    quotients = np.empty(len(part))
+    _divide(part.astype(np.int64), whole.astype(np.int64), if_empty, quotients)
     return quotients
 
 
-def sums(values: NDArray[Any], firsts: Int32s) -> Int64s:
+@kernel
+def _divide(part: Int64s, whole: Int64s, if_empty: float, out: Floats) -> None:
+    for index in range(len(out)):
+        out[index] = part[index] / whole[index] if whole[index] else if_empty
+
+
+def lengths(firsts: Int32s) -> Int32s:
+    return firsts[1:] - firsts[:-1]
+
+
+def sums(values: NDArray[Any], firsts: Int32s) -> Int32s:
     """Return the sum of values[firsts[i]:firsts[i + 1]] for each i."""
-    totals = np.zeros(len(firsts) - 1, np.int64)
-    # reduceat has no way to express an empty range.
-    occupied = firsts[1:] > firsts[:-1]
-    totals[occupied] = np.add.reduceat(values[: firsts[-1]], firsts[:-1][occupied], dtype=np.int64)
+    totals = np.empty(len(firsts) - 1, np.int32)
+    _add_up(values.astype(np.int32, copy=False), firsts, totals)
     return totals
+
+
+@kernel
+def _add_up(values: Int32s, firsts: Int32s, out: Int32s) -> None:
+    for index in range(len(out)):
+        total = 0
+        for at in range(firsts[index], firsts[index + 1]):
+            total += values[np.uint32(at)]
+        out[index] = total
 
 
 def rounded(values: Floats) -> Floats:
@@ -31,6 +50,6 @@ def rounded(values: Floats) -> Floats:
     nearest = np.rint(scaled)
     result: Floats = nearest / 1e8
     # Scaling can move a value onto a tie but never across one, so only ties are in doubt.
-    for index in np.flatnonzero(np.abs(scaled - nearest) == 0.5):
+    for index in (np.abs(scaled - nearest) == 0.5).nonzero()[0]:
         result[index] = round(float(values[index]), 8)
     return result

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from redpajama_spark.signals.columns import Columns, ratio, sums
+from redpajama_spark.signals.columns import Columns, lengths, ratio, sums
 from redpajama_spark.text.buffers import Int32s
 from redpajama_spark.text.equality import first_equals
 from redpajama_spark.text.layout import Spans
@@ -16,7 +16,7 @@ def duplicate_block_signals(lines: Spans, paragraphs: Spans, doc_chars: Int32s) 
 
 def _shares(part: str, blocks: Spans, doc_chars: Int32s) -> tuple[Int32s, Columns]:
     firsts, sizes = blocks.firsts, blocks.sizes
-    bases = np.repeat(firsts[:-1], np.diff(firsts))
+    bases = np.repeat(firsts[:-1], lengths(firsts))
     own = np.arange(len(sizes), dtype=np.int32) - bases
     ids = np.where(sizes > 0, first_equals(blocks), own)  # Blank lines equal nothing.
     is_later = ids != own

@@ -6,7 +6,7 @@ from redpajama_spark.signals.registry import LINE_FLAGS
 from redpajama_spark.text.buffers import Bytes, Int32s, scratch
 from redpajama_spark.text.bytewise import (
     EACH_BYTE,
-    load_eight,
+    bytes_between,
     load_prefix,
     match_phrase,
     packed,
@@ -49,10 +49,13 @@ _PHRASES = {
     "use cookies": _POLICY,
 }
 _PHRASE_TABLE, _PHRASE_FLAGS = phrase_table(list(_PHRASES)), np.array(list(_PHRASES.values()))
-# A hash of the next eight bytes rules out nearly every position before any phrase is tried.
-_SIEVE_MULTIPLIER, _SIEVE_SHIFT = 0x2545F4914F6CDD1D, 51
+# A hash of eight bytes rules out nearly every position before any phrase is tried. Every phrase
+# is long enough to hold eight bytes that start at a multiple of the stride.
+_STRIDE = min(map(len, _PHRASES)) - 7
+_SIEVE_MULTIPLIER, _SIEVE_SHIFT = 0x2545F4914F6CDD1D, 50
+_WINDOWS = [packed(phrase[skip:]) for phrase in _PHRASES for skip in range(_STRIDE)]
 _SIEVE = np.zeros(1 << 64 - _SIEVE_SHIFT, np.uint8)
-_SIEVE[[packed(phrase) * _SIEVE_MULTIPLIER % 2**64 >> _SIEVE_SHIFT for phrase in _PHRASES]] = 1
+_SIEVE[[window * _SIEVE_MULTIPLIER % 2**64 >> _SIEVE_SHIFT for window in _WINDOWS]] = 1
 
 _COUNTED = "likes shares comments retweets reposts quotes bookmarks upvotes downvotes downloads"
 _COUNTER_NOUNS = phrase_table([*_COUNTED.split(), "views", "followers"])
@@ -156,17 +159,17 @@ def _before_citations(data: Bytes, start: int, end: int) -> int:
 
 @helper
 def _mentions(data: Bytes, start: int, end: int) -> int:
-    facts = 0
-    for at in range(start, end):
-        eight = load_eight(data, at)
-        if eight & 0xFF == _BRACE:
-            facts |= _CURLY_BRACKET
+    facts = braces = 0
+    for at in range(start, end, _STRIDE):
+        eight = load_prefix(data, at, end - at)
+        braces |= bytes_between(eight, _BRACE, _BRACE)
         hashed = np.uint64(eight | 0x20 * EACH_BYTE) * np.uint64(_SIEVE_MULTIPLIER)
         if _SIEVE[hashed >> np.uint64(_SIEVE_SHIFT)]:
-            for phrase in range(len(_PHRASE_FLAGS)):
-                if match_phrase(data, at, end, _PHRASE_TABLE[phrase : phrase + 1]) >= 0:
-                    facts |= _PHRASE_FLAGS[phrase]
-    return facts
+            for begin in range(max(at - _STRIDE + 1, start), at + 1):
+                for phrase in range(len(_PHRASE_FLAGS)):
+                    if match_phrase(data, begin, end, _PHRASE_TABLE[phrase : phrase + 1]) >= 0:
+                        facts |= _PHRASE_FLAGS[phrase]
+    return facts | _CURLY_BRACKET * (braces != 0)
 
 
 @helper

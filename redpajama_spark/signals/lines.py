@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.signals.columns import Columns, ratio, rounded, sums
+from redpajama_spark.signals.columns import Columns, lengths, ratio, rounded, sums
 from redpajama_spark.signals.line_facts import (
     BULLET,
     ELLIPSIS,
@@ -27,7 +27,7 @@ def line_signals(layout: Layout, lines: Spans) -> Columns:
     def count(mask: int) -> NDArray[Any]:
         return sums((facts & mask) != 0, layout.doc_lines)
 
-    total = np.diff(layout.doc_lines)
+    total = lengths(layout.doc_lines)
     non_blank = total - count(FLAG_MASKS["line_is_blank"])
     short = sums((lines.sizes > 0) & (lines.sizes <= _SHORT_LINE_CHARS), layout.doc_lines)
     raw_chars = np.diff(layout.line_ends, prepend=0)

@@ -1,15 +1,17 @@
 """All model-free signals of a batch of texts."""
 
 import itertools
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import xxhash
+from numpy.typing import NDArray
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.dedup.signatures import signatures
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.signals.columns import Columns
+from redpajama_spark.signals.columns import Columns, lengths
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
 from redpajama_spark.signals.lines import line_signals
 from redpajama_spark.signals.normalised_words import normalised_word_signals
@@ -34,8 +36,9 @@ def measure(
     """
     schema = SIGNAL_SCHEMA.append(pa.field("minhash", pa.binary())) if minhash else SIGNAL_SCHEMA
     parts = [_measure_piece(piece, lists, minhash) for piece in pieces(as_texts(texts))]
-    columns = [pa.concat_arrays([part[name] for part in parts]) for name in schema.names]
-    return pa.RecordBatch.from_arrays(columns, schema=schema)
+    columns = [[part[name] for part in parts] for name in schema.names]
+    joined = [pa.concat_arrays(column) if len(parts) > 1 else column[0] for column in columns]
+    return pa.RecordBatch.from_arrays(joined, schema=schema)
 
 
 def _measure_piece(
@@ -48,7 +51,7 @@ def _measure_piece(
     lines, paragraphs = lines_and_paragraphs(layout)
     values: Columns = {
         **normalised_word_signals(layout, normalised, lists.blocked or ()),
-        **raw_word_signals(layout, raw_counts, np.diff(normalised.words.firsts) > 0),
+        **raw_word_signals(layout, raw_counts, lengths(normalised.words.firsts) > 0),
         **token_signals(layout, raw_counts),
         **line_signals(layout, lines),
         **duplicate_block_signals(lines, paragraphs, layout.doc_chars),
@@ -59,7 +62,7 @@ def _measure_piece(
         if signal.word_list and getattr(lists, signal.word_list) is None:
             columns[signal.name] = pa.nulls(len(texts), signal.type)
         elif signal.name not in columns:
-            columns[signal.name] = _to_arrow(signal, values, layout.doc_lines)
+            columns[signal.name] = _to_arrow(signal, values[signal.name], layout.doc_lines)
     if minhash:
         columns["minhash"] = signatures(buffers, minhash, normalised.words)
     if texts.null_count:
@@ -68,19 +71,25 @@ def _measure_piece(
     return columns
 
 
-def _to_arrow(signal: Signal, columns: Columns, doc_lines: Int32s) -> pa.Array:
-    values = columns[signal.name]
-    if values.dtype.kind != "f":
-        values = values.astype(np.int32, copy=False)
+def _to_arrow(signal: Signal, values: NDArray[Any], doc_lines: Int32s) -> pa.Array:
     if not signal.per_line:
-        return pa.array(values, signal.type, from_pandas=True)
-    is_empty = doc_lines[1:] == doc_lines[:-1]
-    if signal.name == _BULLETS and is_empty.any():
+        return _numbers(values)
+    if signal.name == _BULLETS and (is_empty := lengths(doc_lines) == 0).any():
         # RedPajama-V2 gives an empty text one null score here, and no score elsewhere.
-        values = np.insert(values, doc_lines[:-1][is_empty], -1)
+        values = np.insert(values.astype(np.int32), doc_lines[:-1][is_empty], -1)
         offsets = doc_lines + np.cumsum(np.append(False, is_empty), dtype=np.int32)
         return pa.ListArray.from_arrays(offsets, pa.array(values, mask=values < 0))
-    return pa.ListArray.from_arrays(doc_lines, pa.array(values))
+    return pa.ListArray.from_arrays(_numbers(doc_lines), _numbers(values))
+
+
+def _numbers(values: NDArray[Any]) -> pa.Array:
+    """Wrap counts or ratios; pa.array spends longer on finding out what it was given."""
+    if values.dtype.kind != "f":
+        buffers = [None, pa.py_buffer(values.astype(np.int32))]
+        return pa.Array.from_buffers(pa.int32(), len(values), buffers)
+    is_valid = np.packbits(~np.isnan(values), bitorder="little")
+    buffers = [pa.py_buffer(is_valid), pa.py_buffer(values)]
+    return pa.Array.from_buffers(pa.float64(), len(values), buffers)
 
 
 def _text_hashes(texts: Utf8) -> pa.Array:

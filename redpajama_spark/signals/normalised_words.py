@@ -7,23 +7,25 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.signals.columns import Columns, ratio, rounded, sums
+from redpajama_spark.signals.columns import Columns, lengths, ratio, rounded, sums
 from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, TOP_GRAM_SIZES
-from redpajama_spark.text.buffers import Int32s, scratch
+from redpajama_spark.text.buffers import Floats, Int32s, UInt32s, scratch
 from redpajama_spark.text.bytewise import load_prefix, match_phrase, packed, phrase_table
 from redpajama_spark.text.equality import (
     Lexicon,
     first_equals,
+    gather_distinct,
     longest_document,
     look_up,
     make_lexicon,
 )
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans
 from redpajama_spark.text.ngrams import repeats
 from redpajama_spark.text.normalise import Normalised
 
 _BLOCKED, _BEGINS_BLOCKED, _JAVASCRIPT = 1, 2, 4
+_COMMON_COUNTS = 12
 _LOREM = packed("lorem")
 # The original counts with a case-blind pattern, to which ı is an i and ſ an s.
 _IPSUM, _ODD_IPSUM = phrase_table(["ipsum"]), phrase_table(["ıpsum", "ipſum", "ıpſum"])
@@ -38,13 +40,14 @@ def normalised_word_signals(
     words = normalised.words
     ids = first_equals(words)
     counts = np.zeros(len(layout.doc_chars), _COUNTS)
-    listed = scratch(len(ids), np.uint8)
-    _count_words(words, ids, _lexicon(blocked), scratch(longest_document(words)), listed, counts)
+    listed, longest = scratch(len(ids), np.uint8), longest_document(words)
+    _find_listed(words, ids, _lexicon(blocked), scratch(longest, np.uint32), listed, counts)
+    _add_entropy(words.firsts, ids, scratch(longest), np.empty(_COMMON_COUNTS), counts)
     grams = repeats(words, ids)
 
-    line_words = np.diff(normalised.line_words)
+    line_words = lengths(normalised.line_words)
     line_chars = sums(words.sizes, normalised.line_words)
-    total, chars = np.diff(words.firsts), sums(line_chars, layout.doc_lines)
+    total, chars = lengths(words.firsts), sums(line_chars, layout.doc_lines)
     shares = {
         "rps_doc_mean_word_length": ratio(chars, total, np.nan),
         "rps_doc_frac_unique_words": ratio(counts["distinct"], total, np.nan),
@@ -88,27 +91,19 @@ def _lexicon(blocked: tuple[str, ...]) -> Lexicon:
 
 
 @kernel
-def _count_words(
-    words: Spans, ids: Int32s, lexicon: Lexicon, copies: Int32s, listed: Any, out: NDArray[Any]
+def _find_listed(
+    words: Spans, ids: Int32s, lexicon: Lexicon, distinct: UInt32s, listed: Any, out: NDArray[Any]
 ) -> None:
     data, starts, ends, _, firsts = words
     for doc in range(len(out)):
         base, stop = firsts[doc], firsts[doc + 1]
-        # Gather first occurrences without a branch, so that each is looked up only once.
-        for word in range(base, stop):
-            copies[word - base] = 0
-            copies[ids[word]] += 1
-        entropy, distinct = 0.0, 0
-        single = _entropy_term(1, max(stop - base, 1))
-        for word in range(base, stop):
-            count = copies[word - base]
-            if count:
-                entropy += single if count == 1 else _entropy_term(count, stop - base)
-                distinct += 1
-                listed[word] = look_up(lexicon, data, starts[word], ends[word])
+        count = gather_distinct(ids, base, stop, distinct)
+        for index in range(count):
+            word = distinct[index]
+            listed[word] = look_up(lexicon, data, starts[word], ends[word])
         blocked = 0
-        for word in range(base, stop):
-            listed[word] = role = listed[base + ids[word]]
+        for word in indexes(base, stop):
+            listed[word] = role = listed[np.uint32(base + ids[word])]
             last = word + 0
             while role:
                 blocked += role & _BLOCKED
@@ -117,8 +112,27 @@ def _count_words(
                     break
                 role = look_up(lexicon, data, starts[word], ends[last])
         counts = out[doc]
-        counts["entropy"], counts["distinct"], counts["blocked"] = entropy, distinct, blocked
+        counts["distinct"], counts["blocked"] = count, blocked
         counts["lorem"] = _count_lorem_ipsum(words, base, stop)
+
+
+@kernel
+def _add_entropy(
+    firsts: Int32s, ids: Int32s, copies: Int32s, terms: Floats, out: NDArray[Any]
+) -> None:
+    """Add up the entropy in order of first appearance, on which its last digit depends."""
+    for doc in range(len(out)):
+        base, total = firsts[doc], firsts[doc + 1] - firsts[doc]
+        for word in range(total):
+            copies[word] = 0
+            copies[np.uint32(ids[np.uint32(base + word)])] += 1
+        terms[0] = entropy = 0.0
+        for count in range(1, min(len(terms), total + 1)):
+            terms[count] = _entropy_term(count, total)
+        for word in range(total):
+            count = copies[word]
+            entropy += terms[count] if count < len(terms) else _entropy_term(count, total)
+        out[doc]["entropy"] = entropy
 
 
 @helper
@@ -130,9 +144,10 @@ def _entropy_term(count: int, total: int) -> float:
 def _count_lorem_ipsum(words: Spans, first: int, stop: int) -> int:
     data, starts, ends, _, _ = words
     plain = odd = 0
-    for word in range(first, stop - 1):
+    for word in indexes(first, max(first, stop - 1)):
         # A shorter word gives a space among its five bytes, which cannot match.
-        if load_prefix(data, max(ends[word] - 5, starts[word]), 5) == _LOREM:
+        at = max(ends[word] - 5, starts[word])
+        if load_prefix(data, at, 5) == _LOREM:
             plain += match_phrase(data, starts[word + 1], ends[word + 1], _IPSUM) >= 0
             odd += match_phrase(data, starts[word + 1], ends[word + 1], _ODD_IPSUM) >= 0
     return plain + odd if plain else 0

@@ -9,14 +9,23 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.signals.columns import Columns, ratio, rounded
+from redpajama_spark.signals.columns import Columns, lengths, ratio, rounded
 from redpajama_spark.signals.registry import SHORT_STOP_LISTS
 from redpajama_spark.text.buffers import Bytes
-from redpajama_spark.text.bytewise import load_prefix, lower_ascii, packed
+from redpajama_spark.text.bytewise import count_small_letters, load_prefix, lower_ascii, packed
 from redpajama_spark.text.equality import Lexicon, look_up, make_lexicon
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout
-from redpajama_spark.text.unicode import ASCII_LETTER, LETTER, LOWER, NOT_WORD, TITLE, UPPER, WORD
+from redpajama_spark.text.unicode import (
+    ASCII_LETTER,
+    LETTER,
+    LOWER,
+    NOT_WORD,
+    SMALL_LETTER,
+    TITLE,
+    UPPER,
+    WORD,
+)
 from redpajama_spark.text.utf8 import read_classified
 
 _DOT, _EXCLAMATION, _QUESTION, _HASH, _OPENING_BRACE, _CLOSING_BRACE = b".!?#{}"
@@ -38,7 +47,7 @@ def count_raw(layout: Layout, stopwords: tuple[str, ...]) -> NDArray[Any]:
 
 
 def raw_word_signals(layout: Layout, counts: NDArray[Any], has_words: NDArray[Any]) -> Columns:
-    runs, chunks = counts["runs"], np.diff(layout.chunks.firsts)
+    runs, chunks = counts["runs"], lengths(layout.chunks.firsts)
     symbols = counts["hashes"] + counts["ellipses"]
     shares = {
         "rps_doc_symbol_to_word_ratio": ratio(symbols, runs, np.nan),
@@ -71,7 +80,7 @@ def _count(layout: Layout, stopwords: Lexicon, out: NDArray[Any]) -> None:
     for doc in range(len(out)):
         counts = out[doc]
         in_sentence, spaced_dots_end = False, 0
-        for chunk in range(firsts[doc], firsts[doc + 1]):
+        for chunk in indexes(firsts[doc], firsts[doc + 1]):
             at, end, bits = starts[chunk] + 0, ends[chunk] + 0, chunk_properties[chunk] + 0
             counts["chunk_chars"] += sizes[chunk]
             counts["chunks_with_letter"] += (bits & LETTER) != 0
@@ -128,6 +137,9 @@ def _count_mixed_chunk(
                 counts["hashes"] += char == _HASH
                 counts["braces"] += (char == _OPENING_BRACE) | (char == _CLOSING_BRACE)
                 in_sentence &= (char != _DOT) & (char != _EXCLAMATION) & (char != _QUESTION)
+            elif bits & ASCII_LETTER:
+                small = count_small_letters(data, after, end)
+                bits, after = bits | SMALL_LETTER * (small > 0), after + small
             seen, at = seen | bits, after
         _count_run(data, start, at, seen, stopwords, counts)
         if seen & WORD:

@@ -110,7 +110,7 @@ _WORDS = (
     _ratio("doc_ellipsis_ratio", "`...` and `…` / tokens"),
     _ratio("doc_frac_tokens_with_letter", "Tokens with a letter / tokens"),
     _ratio("doc_frac_words_with_letter", "Words with a letter / words"),
-    _ratio("doc_frac_letter_chars", "Letters, marks and `_` / characters other than spaces"),
+    _ratio("doc_frac_letter_chars", "Letters and marks / characters other than spaces"),
     _ratio("doc_frac_unspaced_chars", "Share of letters and marks in scripts without spaces"),
     _ratio("doc_frac_garbled_chars", "U+FFFD, control and private-use characters / characters"),
     *(

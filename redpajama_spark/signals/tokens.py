@@ -6,21 +6,26 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.signals.columns import Columns, ratio
+from redpajama_spark.signals.columns import Columns, lengths, ratio
 from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, SHORT_STOP_LISTS, TOP_GRAM_SIZES
-from redpajama_spark.text.buffers import Int32s
-from redpajama_spark.text.equality import Lexicon, first_equals, look_up, make_lexicon
+from redpajama_spark.text.buffers import Int32s, UInt32s, scratch
+from redpajama_spark.text.equality import (
+    Lexicon,
+    first_equals,
+    gather_distinct,
+    longest_document,
+    look_up,
+    make_lexicon,
+)
 from redpajama_spark.text.jit import kernel
 from redpajama_spark.text.layout import Layout, Spans
 from redpajama_spark.text.ngrams import repeats
 from redpajama_spark.text.tokens import tokenise
 
-_LONGEST_STOP_WORD = max(len(word) for words in SHORT_STOP_LISTS.values() for word in words.split())
-
 
 def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
     tokens, counts, line_words, line_sentences = tokenise(layout)
-    total, words, chars = np.diff(tokens.firsts), counts["words"], layout.doc_chars
+    total, words, chars = lengths(tokens.firsts), counts["words"], layout.doc_chars
     columns = {
         "doc_tokens": total,
         "doc_words": words,
@@ -38,7 +43,8 @@ def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
 
     ids = first_equals(tokens)
     stop_words = np.zeros((len(SHORT_STOP_LISTS), len(total)), np.int32)
-    _count_distinct_listed(tokens, ids, _stop_lists(), stop_words)
+    room = scratch(longest_document(tokens), np.uint32)
+    _count_distinct_listed(tokens, ids, _stop_lists(), room, stop_words)
     for language, distinct in zip(SHORT_STOP_LISTS, stop_words, strict=True):
         columns[f"doc_stop_words_{language}"] = distinct
 
@@ -62,12 +68,13 @@ def _stop_lists() -> Lexicon:
 
 
 @kernel
-def _count_distinct_listed(tokens: Spans, ids: Int32s, lists: Lexicon, out: Int32s) -> None:
-    data, starts, ends, sizes, firsts = tokens
+def _count_distinct_listed(
+    tokens: Spans, ids: Int32s, lists: Lexicon, distinct: UInt32s, out: Int32s
+) -> None:
+    data, starts, ends, _, firsts = tokens
     for doc in range(len(firsts) - 1):
-        for token in range(firsts[doc], firsts[doc + 1]):
-            if (ids[token] == token - firsts[doc]) & (sizes[token] <= _LONGEST_STOP_WORD):
-                bits = look_up(lists, data, starts[token], ends[token])
-                if bits:
-                    for bit in range(len(out)):
-                        out[bit, doc] += bits >> bit & 1
+        for index in range(gather_distinct(ids, firsts[doc], firsts[doc + 1], distinct)):
+            bits = look_up(lists, data, starts[distinct[index]], ends[distinct[index]])
+            if bits:
+                for bit in range(len(out)):
+                    out[bit, doc] += bits >> bit & 1

@@ -1,6 +1,6 @@
 """Eight bytes at a time: loading, hashing, comparing and matching spans of padded buffers.
 
-Loads run up to seven bytes past a span, so a buffer must end in PADDING spare bytes.
+Loads run up to sixteen bytes past a span, so a buffer must end in PADDING spare bytes.
 Eight bytes make one little-endian int64.
 """
 
@@ -17,6 +17,8 @@ from redpajama_spark.text.jit import helper
 
 PADDING = 16
 EACH_BYTE = 0x0101010101010101
+_TOP_BITS = ~(0x7F * EACH_BYTE)
+_PREFIX_MASKS = np.array([*((1 << 8 * length) - 1 for length in range(8)), -1])
 _MULTIPLIER = 0x2D358DCCAA6C78A5
 
 
@@ -53,6 +55,14 @@ def _scramble(typing_context: Any, value: Any) -> Any:
     return types.int64(types.int64), generate
 
 
+def _trailing_zeros(typing_context: Any, value: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return builder.cttz(arguments[0], ir.IntType(1)(0))
+
+    return types.int64(types.int64), generate
+
+
+trailing_zeros = intrinsic(_trailing_zeros)
 load_eight = intrinsic(_load)
 store_eight = intrinsic(_store)
 scramble = intrinsic(_scramble)
@@ -81,28 +91,34 @@ def phrase_table(phrases: Sequence[str]) -> Bytes:
 @helper
 def load_prefix(data: Bytes, at: int, length: int) -> int:
     """Return up to eight bytes from `at`, with zeros after the first `length`."""
-    eight: int = load_eight(data, at)
-    return eight & (-1 if length >= 8 else ~(-1 << 8 * length))
+    eight: int = load_eight(data, at) & _PREFIX_MASKS[np.uint8(min(length, 8))]
+    return eight
+
+
+@helper
+def bytes_between(eight: int, first: int, last: int) -> int:
+    """Return the top bit of each ASCII byte from `first` to `last`."""
+    low_bits = np.uint64(eight & ~_TOP_BITS)
+    from_first = low_bits + np.uint64((0x80 - first) * EACH_BYTE)
+    past_last = low_bits + np.uint64((0x7F - last) * EACH_BYTE)
+    return ~eight & _TOP_BITS & np.int64(from_first & ~past_last)  # type: ignore[return-value]
 
 
 @helper
 def lower_ascii(eight: int) -> int:
     """Lower-case the ASCII letters among eight bytes."""
-    low_bits = np.uint64(eight & 0x7F * EACH_BYTE)
-    from_a = low_bits + np.uint64((0x80 - 0x41) * EACH_BYTE)
-    past_z = low_bits + np.uint64((0x80 - 0x5B) * EACH_BYTE)
-    return eight | (np.int64(from_a & ~past_z) & ~eight) >> 2 & 0x20 * EACH_BYTE  # type: ignore[return-value]
+    return eight | bytes_between(eight, 0x41, 0x5A) >> 2 & 0x20 * EACH_BYTE
 
 
 @helper
-def hash_span(data: Bytes, start: int, end: int, seed: int) -> int:
-    """Return a hash that only places a span in a table: equality needs `equal_spans`."""
-    state = seed ^ (end - start) << 56
-    while end - start > 8:
-        state = scramble(state ^ load_eight(data, start))
-        start += 8
-    state = scramble(state ^ load_prefix(data, start, end - start))
-    return state
+def count_small_letters(data: Bytes, at: int, end: int) -> int:
+    """Return how many of the next eight bytes, in a row, are from a to z.
+
+    Passing over these at once spares a loop the mispredicted branch at the end of most words.
+    """
+    others = ~bytes_between(load_eight(data, at), 0x61, 0x7A) & _TOP_BITS
+    count: int = min(trailing_zeros(others) >> 3, end - at)
+    return count
 
 
 @helper

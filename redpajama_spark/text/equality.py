@@ -10,22 +10,24 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, scratch
-from redpajama_spark.text.bytewise import equal_spans, hash_span, padded
+from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, UInt32s, scratch
+from redpajama_spark.text.bytewise import equal_spans, load_eight, load_prefix, padded, scramble
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.layout import Spans
 
 SEED = secrets.randbits(63)
 EMPTY = -1
+_LONGEST_KEY = 15
 # Emptier tables mean fewer mispredicted probes, until they outgrow the processor's cache.
-_ROOMY_SLOTS = 1 << 16
+_ROOMY_SLOTS = 1 << 15
 
 
 class Lexicon(NamedTuple):
-    """A fixed map from strings to positive numbers, for kernels."""
+    """A fixed map from strings to positive numbers, for kernels. Entry 0 stands for no entry."""
 
     data: Bytes
     offsets: Int64s
+    keys: Int64s  # two for each entry
     values: Int32s
     slots: Int32s
     seed: int
@@ -44,55 +46,89 @@ def slots_for(entries: int) -> Int32s:
 def clear_slots(slots: Int32s, entries: int) -> int:
     """Empty as many slots as `entries` need, a power of two, and return their mask."""
     size = 8
-    while size < max(2 * entries, min(4 * entries, _ROOMY_SLOTS)):
+    while size < max(2 * entries, min(8 * entries, _ROOMY_SLOTS)):
         size *= 2
     for slot in range(size):
         slots[slot] = EMPTY
     return size - 1
 
 
+@helper
+def occupant(slots: Int32s, slot: int, newcomer: int) -> int:
+    """Return who holds a slot, or `newcomer` if nobody does, without a branch to mispredict."""
+    holder: int = slots[np.uint32(slot)]
+    return holder + (holder >> 31 & newcomer + 1)
+
+
+@helper
+def _key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
+    """Return sixteen bytes: a short span itself with its length, or a long one's hash."""
+    length = end - start
+    if length <= _LONGEST_KEY:
+        rest = load_prefix(data, start + 8, length - 8 & 7 * (length >> 3))
+        return load_prefix(data, start, length), rest | length << 56
+    state = seed
+    while start < end - 8:
+        state = scramble(state ^ load_eight(data, start))
+        start += 8
+    return state ^ load_eight(data, end - 8), -length
+
+
+@helper
+def _home(low: int, high: int, seed: int) -> int:
+    slot: int = scramble(scramble(low ^ seed) ^ high)
+    return slot
+
+
 def first_equals(spans: Spans) -> Int32s:
     """Return, for each span, the index within its document of the first span equal to it."""
     longest = longest_document(spans)
     ids = scratch(len(spans.starts))
-    _find_first_equals(spans, SEED, slots_for(longest), scratch(longest, np.int64), ids)
+    _find_first_equals(spans, SEED, slots_for(longest), scratch(2 * longest, np.int64), ids)
     return ids
 
 
 @kernel
-def _find_first_equals(spans: Spans, seed: int, slots: Int32s, hashes: Int64s, ids: Int32s) -> None:
+def _find_first_equals(spans: Spans, seed: int, slots: Int32s, keys: Int64s, ids: Int32s) -> None:
     data, starts, ends, _, firsts = spans
     for doc in range(len(firsts) - 1):
         base, count = firsts[doc], firsts[doc + 1] - firsts[doc]
         mask = clear_slots(slots, count)
         for index in range(count):
-            hashes[index] = hash_span(data, starts[base + index], ends[base + index], seed)
-        for index in range(count):
-            start, hashed = starts[base + index], hashes[index]
-            length = ends[base + index] - start
-            slot = hashed & mask
+            span = np.uint32(base + index)
+            low, high = _key(data, starts[span] + 0, ends[span] + 0, seed)
+            keys[2 * index], keys[2 * index + 1] = low, high
+            slot = _home(low, high, seed) & mask
             while True:
-                first = slots[slot]
-                if first == EMPTY:
-                    slots[slot] = first = index
-                    break
-                if (
-                    hashes[first] == hashed
-                    and ends[base + first] - starts[base + first] == length
-                    and equal_spans(data, start, data, starts[base + first], length)
+                first = occupant(slots, slot, index)
+                if keys[np.uint32(2 * first)] ^ low | keys[
+                    np.uint32(2 * first + 1)
+                ] ^ high == 0 and (
+                    high >= 0 or equal_spans(data, starts[span], data, starts[base + first], -high)
                 ):
                     break
                 slot = (slot + 1) & mask
-            ids[base + index] = first
+            slots[np.uint32(slot)] = ids[span] = first
+
+
+@helper
+def gather_distinct(ids: Int32s, base: int, stop: int, out: UInt32s) -> int:
+    """List the spans of one document that equal no earlier one, and return their number."""
+    count = 0
+    for span in range(base, stop):
+        out[np.uint32(count)] = span
+        count += ids[np.uint32(span)] == span - base
+    return count
 
 
 def make_lexicon(entries: Mapping[str, int]) -> Lexicon:
-    keys = [key.encode(errors="surrogatepass") for key in entries]
+    strings = [b"", *(entry.encode(errors="surrogatepass") for entry in entries)]
     lexicon = Lexicon(
-        data=padded(np.frombuffer(b"".join(keys), np.uint8)),
-        offsets=np.cumsum([0, *map(len, keys)], dtype=np.int64),
-        values=np.array(list(entries.values()), np.int32),
-        slots=np.full(8 << len(keys).bit_length(), EMPTY, np.int32),
+        data=padded(np.frombuffer(b"".join(strings), np.uint8)),
+        offsets=np.cumsum([0, *map(len, strings)], dtype=np.int64),
+        keys=np.zeros(2 * len(strings), np.int64),
+        values=np.array([0, *entries.values()], np.int32),
+        slots=np.zeros(16 << len(strings).bit_length(), np.int32),
         seed=SEED,
     )
     _fill_slots(lexicon)
@@ -101,10 +137,12 @@ def make_lexicon(entries: Mapping[str, int]) -> Lexicon:
 
 @kernel
 def _fill_slots(lexicon: Lexicon) -> None:
-    data, offsets, values, slots, seed = lexicon
-    for entry in range(len(values)):
-        slot = hash_span(data, offsets[entry], offsets[entry + 1], seed) & len(slots) - 1
-        while slots[slot] != EMPTY:
+    data, offsets, keys, values, slots, seed = lexicon
+    for entry in range(1, len(values)):
+        low, high = _key(data, offsets[entry], offsets[entry + 1], seed)
+        keys[2 * entry], keys[2 * entry + 1] = low, high
+        slot = _home(low, high, seed) & len(slots) - 1
+        while slots[slot]:
             slot = (slot + 1) & len(slots) - 1
         slots[slot] = entry
 
@@ -112,14 +150,16 @@ def _fill_slots(lexicon: Lexicon) -> None:
 @helper
 def look_up(lexicon: Lexicon, data: Bytes, start: int, end: int) -> int:
     """Return the value of a span, or 0 if it is not listed."""
-    entries, offsets, values, slots, seed = lexicon
-    slot = hash_span(data, start, end, seed) & len(slots) - 1
-    while slots[slot] != EMPTY:
-        entry = slots[slot]
-        if offsets[entry + 1] - offsets[entry] == end - start and equal_spans(
-            data, start, entries, offsets[entry], end - start
+    entries, offsets, keys, values, slots, seed = lexicon
+    low, high = _key(data, start + 0, end + 0, seed)
+    slot = _home(low, high, seed)
+    while True:
+        entry = np.uint32(slots[np.uint32(slot & len(slots) - 1)])
+        difference = keys[2 * entry] ^ low | keys[2 * entry + 1] ^ high
+        # A match and an empty slot leave by one branch, which is then nearly always taken.
+        if difference & -np.int64(entry) >> 63 == 0 and (
+            high >= 0 or entry == 0 or equal_spans(data, start, entries, offsets[entry], -high)
         ):
             value: int = values[entry]
             return value
-        slot = (slot + 1) & len(slots) - 1
-    return 0
+        slot += 1

@@ -42,6 +42,15 @@ def helper(function: Function) -> Function:
     return cast(Function, compiled)
 
 
+@helper
+def indexes(start: int, stop: int) -> range:
+    """Return a range of 31-bit indexes, which the compiler can see are never negative.
+
+    Numba otherwise checks each use of an index for counting from the end.
+    """
+    return range(start & 0x7FFFFFFF, stop & 0x7FFFFFFF)
+
+
 class _Cache(FunctionCache):  # type: ignore[misc]
     """Numba's own cache misses changes to helpers and constants that live in other files."""
 

@@ -10,9 +10,9 @@ import numpy as np
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8, scratch
-from redpajama_spark.text.bytewise import padded
+from redpajama_spark.text.bytewise import count_small_letters, padded
 from redpajama_spark.text.jit import kernel
-from redpajama_spark.text.unicode import SPACE, UPPER
+from redpajama_spark.text.unicode import SMALL_LETTER, SPACE, UPPER
 from redpajama_spark.text.utf8 import read_classified
 
 # Keeps every offset within 32 bits, even after normalising.
@@ -103,10 +103,15 @@ def _split(offsets: Int64s, out: Layout) -> None:
                 seen |= bits
                 uppers += (bits & UPPER) != 0
                 position += 1
+                if char < 0x80:
+                    small = count_small_letters(data, after, end)
+                    seen |= SMALL_LETTER * (small > 0)
+                    position, after = position + small, after + small
                 at = after
             if at > start:
-                starts[chunk], ends[chunk], sizes[chunk] = start, at, position - first_position
-                chunk_properties[chunk], chunk_positions[chunk] = seen, first_position
+                index = np.uint32(chunk)
+                starts[index], ends[index], sizes[index] = start, at, position - first_position
+                chunk_properties[index], chunk_positions[index] = seen, first_position
                 chunk += 1
             position += at < end
             at = after

@@ -9,14 +9,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.text.buffers import Int32s, Int64s, scratch
+from redpajama_spark.text.buffers import Int32s, Int64s, UInt32s, scratch
 from redpajama_spark.text.bytewise import scramble
-from redpajama_spark.text.equality import EMPTY, SEED, clear_slots, longest_document, slots_for
+from redpajama_spark.text.equality import SEED, clear_slots, longest_document, occupant, slots_for
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.layout import Spans
 
 LONGEST_TOP, LONGEST = 4, 10
-_UNIQUE = -1
 _REPEATS = np.dtype(
     [
         # Up to LONGEST_TOP: the commonest n-gram, the earliest if several tie.
@@ -32,10 +31,11 @@ _REPEATS = np.dtype(
 class _Work(NamedTuple):
     """Scratch arrays, indexed by position in one document."""
 
-    names: Int32s
+    names: Int32s  # inverted, so negative, where the n-gram is unique
     counts: Int32s
     keys: Int64s
-    repeated: Int32s  # the positions whose n-gram occurs elsewhere too
+    repeated: UInt32s  # the positions whose n-gram occurs elsewhere too
+    unsettled: UInt32s
     chars_before: Int32s
     slots: Int32s
 
@@ -47,7 +47,8 @@ def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
         names=scratch(room),
         counts=scratch(room),
         keys=scratch(room, np.int64),
-        repeated=scratch(room),
+        repeated=scratch(room, np.uint32),
+        unsettled=scratch(room, np.uint32),
         chars_before=scratch(room),
         slots=slots_for(room),
     )
@@ -60,15 +61,17 @@ def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
 def _find_repeats(
     firsts: Int32s, sizes: Int32s, ids: Int32s, seed: int, work: _Work, out: NDArray[Any]
 ) -> None:
-    names, counts, _, repeated, chars_before, _ = work
+    names, counts, _, repeated, _, chars_before, _ = work
     for doc in range(len(out)):
         base, length = firsts[doc], firsts[doc + 1] - firsts[doc]
-        chars_before[0] = 0
+        chars = chars_before[0] = 0
         for at in range(length):
-            names[at], counts[at], repeated[at] = ids[base + at], 0, at
-            counts[names[at]] += 1
-            chars_before[at + 1] = chars_before[at] + sizes[base + at]
-        names[length] = _UNIQUE
+            name = np.uint32(ids[np.uint32(base + at)])
+            names[at], counts[at], repeated[at] = name, 0, at
+            counts[name] += 1
+            chars += sizes[np.uint32(base + at)]
+            chars_before[at + 1] = chars
+        names[length] = ~length
         live = _drop_unique(work, length)
         for size in range(2, min(LONGEST, length) + 1):
             _name_longer(work, live, seed)
@@ -81,36 +84,42 @@ def _find_repeats(
 
 @helper
 def _name_longer(work: _Work, live: int, seed: int) -> None:
-    names, counts, keys, repeated, _, slots = work
-    mask = clear_slots(slots, live)
+    """Name the n-grams one longer. Arithmetic stands in for branches, which would mispredict."""
+    names, counts, keys, repeated, unsettled, _, slots = work
+    waiting = 0
     for index in range(live):
         at = repeated[index]
-        head, tail = names[at], names[at + 1]
-        keys[at] = key = head << 32 | tail & 0xFFFFFFFF
-        if tail == _UNIQUE:
-            name = at
-        elif keys[head] == key:
-            name = head  # It goes on as its first copy did: the usual case, and no probe.
-        else:
-            slot = scramble(key ^ seed) & mask
-            while slots[slot] != EMPTY and keys[slots[slot]] != key:
-                slot = (slot + 1) & mask
-            name = at if slots[slot] == EMPTY else slots[slot]
-            slots[slot] = name
+        head, tail = np.uint32(names[at]), names[at + 1]
+        keys[at] = key = head + 0 << 32 | tail & 0xFFFFFFFF
+        # Most go on as their first copy did, or into something unique. Neither needs the table.
+        is_alike = keys[head] == key
+        name = np.uint32(at ^ (at ^ head) & -np.int64(is_alike))
         names[at], counts[at] = name, 0
+        counts[name] += 1
+        unsettled[np.uint32(waiting)] = at
+        waiting += (tail >= 0) & ~is_alike
+
+    mask = clear_slots(slots, waiting)
+    for index in range(waiting):
+        at = unsettled[index]
+        slot = scramble(keys[at] ^ seed) & mask
+        while keys[np.uint32(occupant(slots, slot, at))] != keys[at]:
+            slot = (slot + 1) & mask
+        name = np.uint32(occupant(slots, slot, at))
+        slots[np.uint32(slot)], names[at], counts[at] = name, name, 0
         counts[name] += 1
 
 
 @helper
 def _drop_unique(work: _Work, live: int) -> int:
-    names, counts, _, repeated, _, _ = work
+    names, counts, _, repeated, _, _, _ = work
     kept = 0
     for index in range(live):
         at = repeated[index]
-        repeats = counts[names[at]] > 1
-        names[at] |= repeats - 1  # All ones, _UNIQUE, unless it repeats; a branch is slower.
-        repeated[kept] = at
-        kept += repeats
+        if_unique = counts[np.uint32(names[at])] - 2 >> 63  # all ones, or 0
+        names[at] ^= if_unique
+        repeated[np.uint32(kept)] = at
+        kept += 1 + if_unique
     return kept
 
 
@@ -127,17 +136,19 @@ def _record_top(work: _Work, live: int, size: int, out: Any) -> None:
 
 @helper
 def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
-    names, counts, _, repeated, chars_before, _ = work
-    all_copies = later_copies = covered_to = jumped_to = 0
+    names, counts, _, repeated, _, chars_before, _ = work
+    all_copies = later_copies = covered = jumped_to = 0
     for index in range(live):
         at = repeated[index]
-        all_copies += chars_before[at + size] - chars_before[max(at, covered_to)]
-        covered_to = at + size
+        start, end = chars_before[at], chars_before[np.uint32(at + size)]
+        all_copies += end - max(start, covered)
+        covered = end
         if at < jumped_to:
             continue
         # The counts are spent by now, so 0 can mark an n-gram that the scan has met.
-        if counts[names[at]] == 0:
-            later_copies += chars_before[at + size] - chars_before[at]
+        name = np.uint32(names[at])
+        if counts[name] == 0:
+            later_copies += end - start
             jumped_to = at + size
-        counts[names[at]] = 0
+        counts[name] = 0
     out["all_copies"], out["later_copies"] = all_copies, later_copies

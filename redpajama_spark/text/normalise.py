@@ -5,10 +5,17 @@ from typing import NamedTuple
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int32s, scratch
-from redpajama_spark.text.bytewise import PADDING, load_eight, lower_ascii, store_eight
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.bytewise import (
+    PADDING,
+    count_small_letters,
+    load_eight,
+    lower_ascii,
+    store_eight,
+)
+from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
 from redpajama_spark.text.unicode import (
+    ASCII_LETTER,
     ASCII_PUNCTUATION,
     CASE_IGNORABLE,
     CASED,
@@ -23,7 +30,7 @@ from redpajama_spark.text.utf8 import char_before, read_classified, write_char
 
 # No character takes more than three times its bytes once normalised.
 MOST_GROWTH = 3
-_SPACE = 0x20
+_SPACE = _CASE_BIT = 0x20
 _SIGMA, _FINAL_SIGMA = 0x3A3, 0x3C2
 _FIRST_HANGUL, _LAST_HANGUL = 0xAC00, 0xD7A3
 _NEEDS_DECODING = ASCII_PUNCTUATION | EXPANDS | NUMERIC | COMBINING
@@ -57,7 +64,7 @@ def _normalise(layout: Layout, out: Normalised) -> None:
     for doc in range(len(firsts) - 1):
         for line in range(layout.doc_lines[doc], layout.doc_lines[doc + 1]):
             line_numerics = 0
-            for chunk in range(line_chunks[line], line_chunks[line + 1]):
+            for chunk in indexes(line_chunks[line], line_chunks[line + 1]):
                 start, end = chunk_starts[chunk], chunk_ends[chunk]
                 if chunk_properties[chunk] & _NEEDS_DECODING:
                     stop, size, numerics = _write_word(raw, start, end, data, at)
@@ -66,8 +73,9 @@ def _normalise(layout: Layout, out: Normalised) -> None:
                         continue
                 else:
                     stop, size = _copy_lower(raw, start, end, data, at), chunk_sizes[chunk]
-                starts[word], ends[word], sizes[word] = at, stop, size
-                data[stop] = _SPACE
+                index = np.uint32(word)
+                starts[index], ends[index], sizes[index] = at, stop, size
+                data[np.uint32(stop)] = _SPACE
                 word, at = word + 1, stop + 1
             out.line_words[line + 1], out.line_numerics[line] = word, line_numerics
         firsts[doc + 1] = word
@@ -90,8 +98,12 @@ def _write_word(raw: Bytes, start: int, end: int, data: Bytes, out: int) -> tupl
     in_order = True
     while at < end:
         char, bits, after = read_classified(raw, at)
-        if not bits & (EXPANDS | COMBINING):
-            store_eight(data, out, lower_ascii(load_eight(raw, at)))
+        if bits & ASCII_LETTER:
+            after += min(count_small_letters(raw, after, end), 7)
+            store_eight(data, out, load_eight(raw, at) | _CASE_BIT)
+            out, size, previous_class = out + after - at, size + after - at, 0
+        elif not bits & (EXPANDS | COMBINING):
+            store_eight(data, out, load_eight(raw, at))
             if not bits & ASCII_PUNCTUATION:
                 out, size, previous_class = out + after - at, size + 1, 0
                 numerics += (bits & NUMERIC) != 0

@@ -11,10 +11,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Bytes, Int32s, scratch
-from redpajama_spark.text.bytewise import load_prefix, match_phrase, packed, phrase_table
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.bytewise import (
+    count_small_letters,
+    load_prefix,
+    match_phrase,
+    packed,
+    phrase_table,
+)
+from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
 from redpajama_spark.text.unicode import (
+    ASCII_LETTER,
+    ASCII_PUNCTUATION,
     DIGIT,
     GARBLED,
     IDEOGRAPH,
@@ -25,6 +33,7 @@ from redpajama_spark.text.unicode import (
     NOT_WORD,
     NUMBER,
     SENTENCE_END,
+    SMALL_LETTER,
     UNSPACED,
     UPPER,
     WORD,
@@ -80,11 +89,11 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
     first, stop = layout.line_chunks[line], layout.line_chunks[line + 1]
     words = word_chars = with_letter = letters = extra_words = 0
     sentences, after_mark = int(stop > first), False
-    for chunk in range(first, stop):
+    for chunk in indexes(first, stop):
         at, end = chunk_starts[chunk] + 0, chunk_ends[chunk] + 0
         chunk_bits, words_before = layout.chunk_properties[chunk], words
         is_plain = not chunk_bits & (NOT_WORD | UNSPACED)
-        if is_plain and not chunk_bits & NUMBER and chunk_bits & LETTER:
+        if is_plain and not chunk_bits & (NUMBER | ASCII_PUNCTUATION):
             letters += chunk_sizes[chunk]
         else:
             letters += _count_letters(data, at, end, counts)
@@ -93,7 +102,8 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
                 after, size, bits = end, chunk_sizes[chunk] + 0, chunk_bits + 0
             else:
                 after, size, bits = _scan_token(data, at, end)
-            starts[token], ends[token], sizes[token] = at, after, size
+            index = np.uint32(token)
+            starts[index], ends[index], sizes[index] = at, after, size
             token, at = token + 1, after
             if bits & (LETTER | NUMBER):
                 words, word_chars = words + 1, word_chars + size
@@ -115,10 +125,13 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
 def _count_letters(data: Bytes, at: int, end: int, counts: Any) -> int:
     letters = unspaced = garbled = 0
     while at < end:
-        char, bits, at = read_classified(data, at)
-        letters += ((bits & (LETTER | MARK)) != 0) | (char == 0x5F)
+        _, bits, at = read_classified(data, at)
+        letters += (bits & (LETTER | MARK)) != 0
         unspaced += (bits & UNSPACED) != 0
         garbled += (bits & GARBLED) != 0
+        if bits & ASCII_LETTER:
+            small = count_small_letters(data, at, end)
+            at, letters = at + small, letters + small
     counts["unspaced"] += unspaced
     counts["garbled"] += garbled
     return letters
@@ -135,11 +148,11 @@ def _scan_token(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
             after = _url_end(data, at, end)
             return after, after - at, LETTER
         return _scan_word(data, at, end)
-    if char == _APOSTROPHE or char == _CURLY_APOSTROPHE:
+    if char in (_APOSTROPHE, _CURLY_APOSTROPHE):
         clitic_end = _clitic_end(data, after, end)
         if clitic_end >= 0:
             return clitic_end, 1 + clitic_end - after, LETTER
-    elif char == _DOT or char == _HYPHEN:
+    elif char in (_DOT, _HYPHEN):
         while after < end and byte_at(data, after) == char:
             after += 1
         return after, after - at, bits
@@ -178,7 +191,7 @@ def _scan_word(data: Bytes, start: int, end: int) -> tuple[int, int, int]:
             if after < end:
                 next_char, next_bits, _ = read_classified(data, after)
             continues = next_bits & (WORD | UNSPACED) == WORD
-            if continues and (char == _APOSTROPHE or char == _CURLY_APOSTROPHE):
+            if continues and (char in (_APOSTROPHE, _CURLY_APOSTROPHE)):
                 if _clitic_end(data, after, end) < 0:
                     at, size = after, size + 1  # An elision, such as l', keeps its apostrophe.
                 break
@@ -190,6 +203,10 @@ def _scan_word(data: Bytes, start: int, end: int) -> tuple[int, int, int]:
                 break
         since_dot = 0 if char == _DOT else since_dot + 1
         at, size, seen, previous_bits = after, size + 1, seen | bits, bits
+        if bits & ASCII_LETTER:
+            small = count_small_letters(data, at, end)
+            at, size, since_dot = at + small, size + small, since_dot + small
+            previous_bits = SMALL_LETTER if small else bits
     return at, size, seen
 
 
@@ -200,9 +217,9 @@ def _joins(char: int, before: int, after: int) -> bool:
         return not (before & LOWER and after & UPPER)
     if char == _HYPHEN:
         return (before & LETTER) != 0 and (after & DIGIT) != 0
-    if char == _COMMA or char == _COLON or char == _SLASH:
+    if char in (_COMMA, _COLON, _SLASH):
         return (after & DIGIT) != 0
-    return char == _AT or char == _AMPERSAND
+    return char in (_AT, _AMPERSAND)
 
 
 @helper

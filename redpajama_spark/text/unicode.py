@@ -48,6 +48,7 @@ _LOWER_SHIFTS = _tables["lower_shifts"]
 _FOLD_SHIFTS = _tables["fold_shifts"]
 _EXPANSION_STARTS = _tables["expansion_starts"]
 EXPANSIONS = _tables["expansions"]
+SMALL_LETTER = int(_PROPERTIES[ord("a")])  # the same for a to z
 
 
 @helper
