@@ -14,7 +14,12 @@ from redpajama_spark.errors import UsageError, require
 
 # Hadoop's spellings of a scheme, as Python's clients know them.
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+_READ_AHEAD = 4 << 20
 _CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
+
+
+def cache_folder() -> Path:
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redpajama-spark"
 
 
 def scheme(uri: str) -> str:
@@ -80,13 +85,21 @@ def names_in(folder: str) -> list[str]:
 
 def open_file(uri: str) -> IO[bytes]:
     files, path = filesystem(uri)
-    stream: IO[bytes] = files.open(path, "rb")
+    stream: IO[bytes] = files.open(path, "rb", block_size=_READ_AHEAD)
     return stream
 
 
-def read_bytes(uri: str) -> bytes:
+def read_bytes(uri: str, start: int | None = None, end: int | None = None) -> bytes:
     files, path = filesystem(uri)
-    return bytes(files.cat_file(path))
+    return bytes(files.cat_file(path, start=start, end=end))
+
+
+def read_folder(folder: str) -> list[bytes]:
+    """Return the content of every small file in `folder`, fetched at once where that is remote."""
+    files, path = filesystem(folder)
+    paths = [join(path, name) for name in names_in(folder) if not name.startswith(".")]
+    unbounded = [[None] * len(paths)] * 2
+    return [part for part in files.cat_ranges(paths, *unbounded) if isinstance(part, bytes)]
 
 
 @contextmanager

@@ -1,12 +1,11 @@
 import os
-from pathlib import Path
 
 import pytest
 
-from redpajama_spark.config.engine import SparkSettings
-from redpajama_spark.spark.session import get_spark
+from redpajama_spark.testing.lakes import TemporaryLake
+from tests.paths import SAMPLE_WARC, SHARED_DATA
 
-SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+pytest_plugins = ["redpajama_spark.testing"]
 
 # No test may reach a publisher, a cloud or a metadata service.
 os.environ.update(
@@ -20,13 +19,20 @@ os.environ.update(
 
 
 @pytest.fixture(scope="session")
-def spark():
-    quick = {"spark.driver.extraJavaOptions": "-XX:TieredStopAtLevel=1"}
-    return get_spark(SparkSettings(cores=2, memory="2g", conf=quick))
-
-
-@pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():
         pytest.skip("needs the real pages in ../shared/data")
     return SHARED_DATA
+
+
+@pytest.fixture(scope="session")
+def sample_lake(spark, tmp_path_factory):
+    """The bundled sample after one default run. Do not change it: use `built_lake` for that."""
+    lake = TemporaryLake(tmp_path_factory.mktemp("sample") / "lake")
+    lake.command("run", "--input", SAMPLE_WARC)
+    return lake
+
+
+@pytest.fixture
+def built_lake(sample_lake, tmp_path):
+    return sample_lake.copy_to(tmp_path / "built")

@@ -13,10 +13,6 @@ MAVEN_CENTRAL = "https://repo1.maven.org/maven2"
 _UNITY_CATALOG = {"4.4": "0.6.0"}
 
 
-def cache_folder() -> Path:
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "redpajama-spark"
-
-
 def delta_coordinates(spark_version: str, delta_version: str) -> list[str]:
     """Return the Maven coordinates that this pair of versions needs on the class path."""
     spark, delta = (".".join(version.split(".")[:2]) for version in (spark_version, delta_version))
@@ -45,7 +41,7 @@ def delta_jars() -> list[Path]:
 def fetch_jar(coordinate: str) -> Path:
     """Return the cached JAR for `group:artifact:version`, downloading it the first time."""
     group, artifact, version = coordinate.split(":")
-    jar = cache_folder() / "jars" / f"{artifact}-{version}.jar"
+    jar = storage.cache_folder() / "jars" / f"{artifact}-{version}.jar"
     if jar.exists():
         return jar
     repository = os.environ.get("REDPAJAMA_SPARK_MAVEN", MAVEN_CENTRAL)

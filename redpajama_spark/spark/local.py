@@ -5,14 +5,17 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import psutil
+
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.errors import RedPajamaError, UsageError
-from redpajama_spark.spark.jars import cache_folder, delta_jars, fetch_jar
+from redpajama_spark.spark.jars import delta_jars, fetch_jar
+from redpajama_spark.storage import cache_folder
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -22,6 +25,8 @@ DELTA_CONF = {
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
 _KEPT_LOGS = 20
+_LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+_our_jvms: list[psutil.Process] = []
 
 
 def local_conf(settings: SparkSettings, packages: Sequence[str] = ()) -> dict[str, str]:
@@ -56,22 +61,40 @@ def start_local(settings: SparkSettings, packages: Sequence[str] = ()) -> "Spark
     conf = local_conf(settings, packages)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    from pyspark import SparkConf, SparkContext
+    from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
 
     log = log_file()
     log.parent.mkdir(parents=True, exist_ok=True)
     for old in sorted(log.parent.glob("*.log"))[:-_KEPT_LOGS]:
         old.unlink(missing_ok=True)
+    properties = SparkConf().setAll(list(conf.items()))
     try:
-        with _children_write_to(log):
-            return SparkSession.builder.config(map=dict(conf)).getOrCreate()
+        with log.open("ab") as output:
+            streams = {"stdout": output, "stderr": output}
+            gateway = launch_gateway(properties, streams)  # type: ignore[no-untyped-call]
+        _our_jvms.append(psutil.Process(gateway.proc.pid))
+        return SparkSession(SparkContext(conf=properties, gateway=gateway))
     except Exception as error:
         raise RedPajamaError(
             f"Spark did not start ({str(error).splitlines()[0]}). Its output is in {log}."
         ) from error
 
 
-_LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
+def stop_local() -> None:
+    """End the local Spark that we started, with its workers. A platform's session is left alone.
+
+    A signal handler may call this: it does not talk to the JVM, whose connection may be in use.
+    """
+    while _our_jvms:
+        with suppress(psutil.Error):
+            jvm = _our_jvms.pop()
+            workers = jvm.children(recursive=True)
+            jvm.terminate()
+            for worker in workers:
+                with suppress(psutil.Error):
+                    worker.kill()
 
 
 def log_file() -> Path:
@@ -94,20 +117,3 @@ def _require_java() -> None:
     found = release.is_file() and re.search(r'JAVA_VERSION="(\d+)', release.read_text())
     if found and int(found[1]) < 17:
         raise UsageError(f"{java} is older than Java 17. {remedy}")
-
-
-@contextmanager
-def _children_write_to(log: Path) -> Iterator[None]:
-    """Processes started in this block inherit `log` as their stdout and stderr."""
-    sys.stdout.flush()
-    sys.stderr.flush()
-    saved = {descriptor: os.dup(descriptor) for descriptor in (1, 2)}
-    try:
-        with log.open("ab") as stream:
-            for descriptor in saved:
-                os.dup2(stream.fileno(), descriptor)
-        yield
-    finally:
-        for descriptor, original in saved.items():
-            os.dup2(original, descriptor)
-            os.close(original)

@@ -1,9 +1,11 @@
 """Use the session we are given, or start a local one."""
 
 import os
+import signal
+import threading
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.errors import require
@@ -20,9 +22,22 @@ def get_spark(settings: SparkSettings | None = None) -> "SparkSession":
     """Return the active or the platform's session as it is; failing both, a new local one."""
     sessions = require("pyspark.sql", "local").SparkSession
     spark: SparkSession | None = sessions.getActiveSession()
-    if spark is None and any(name in os.environ for name in _PLATFORM_VARIABLES):
-        spark = sessions.builder.getOrCreate()
-    return spark or start_local(settings or SparkSettings())
+    if spark:
+        return spark
+    with _keeping_interrupt_handler():
+        if any(name in os.environ for name in _PLATFORM_VARIABLES):
+            return cast("SparkSession", sessions.builder.getOrCreate())
+        return start_local(settings or SparkSettings())
+
+
+@contextmanager
+def _keeping_interrupt_handler() -> Iterator[None]:
+    """PySpark replaces the handler of Ctrl-C. If the program has its own, put that back."""
+    handler = signal.getsignal(signal.SIGINT)
+    yield
+    is_main = threading.current_thread() is threading.main_thread()
+    if is_main and callable(handler) and handler is not signal.default_int_handler:
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextmanager

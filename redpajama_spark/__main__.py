@@ -1,0 +1,3 @@
+from redpajama_spark.cli import main
+
+main()

@@ -1,0 +1,63 @@
+"""The funnel, as a person reads it."""
+
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from redpajama_spark.cli.output import plural, share, table
+
+_LISTED_LANGUAGES = 12
+_COLUMNS = ("documents", "dropped", "duplicates", "kept")
+
+
+def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
+    files = funnel["sources"]
+    trouble = [f"{files[status]:,} {status}" for status in ("damaged", "failed") if files[status]]
+    snapshots = funnel["snapshots"]
+    names = ", ".join(snapshots) if len(snapshots) < 4 else plural(len(snapshots), "snapshot")
+    yield f"{names or 'No snapshot yet'}: " + ", ".join(
+        [plural(sum(files.values()), "file"), *trouble]
+    )
+    yield ""
+    yield from table(list(_steps(funnel)))
+    if funnel["languages"]:
+        yield ""
+        yield from table([("Language", *map(str.title, _COLUMNS), ""), *_languages(funnel)])
+    if funnel["corpus"]:
+        yield ""
+        yield f"Corpus v{funnel['version']}, {plural(funnel['words'], 'word')}: {funnel['corpus']}"
+
+
+def _steps(funnel: Mapping[str, Any]) -> Iterator[tuple[str, int, str]]:
+    yield "Records", funnel["records"], ""
+    yield "  not content", funnel["skipped"], ""
+    yield "  rejected", funnel["rejected"], ""
+    for reason, count in funnel["reject_reasons"].items():
+        yield f"    {reason}", count, ""
+    documents = funnel["documents"]
+    yield "Documents", documents, ""
+    if not funnel["built_from"]:
+        return
+    steps = [
+        (f"  dropped by recipe '{funnel['recipe']}'", sum(funnel["dropped"].values())),
+        *((f"    {rule}", count) for rule, count in funnel["dropped"].items()),
+        ("  duplicates", funnel["duplicates"]),
+        ("Kept", funnel["kept"]),
+    ]
+    if documents > funnel["built_from"]:
+        steps.insert(0, ("  not built yet", documents - funnel["built_from"]))
+    for label, count in steps:
+        yield label, count, share(count, documents)
+
+
+def _languages(funnel: Mapping[str, Any]) -> Iterator[tuple[Any, ...]]:
+    rows = list(funnel["languages"].items())
+    if len(rows) > _LISTED_LANGUAGES + 1:
+        rest = [Counter(counts) for _, counts in rows[_LISTED_LANGUAGES:]]
+        rows[_LISTED_LANGUAGES:] = [(f"{len(rest)} others", sum(rest, Counter()))]
+    for name, counts in rows:
+        yield (
+            name,
+            *(counts[column] for column in _COLUMNS),
+            share(counts["kept"], counts["documents"]),
+        )

@@ -1,0 +1,52 @@
+"""Results go to stdout, as text for people or as one JSON object."""
+
+import json
+import re
+import sys
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
+
+
+def emit(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
+    text = json.dumps(result, indent=2, default=str) if as_json else "\n".join(render(result))
+    encoding = sys.stdout.encoding or "utf-8"
+    print(inert(text).encode(encoding, "replace").decode(encoding))
+
+
+def inert(text: str) -> str:
+    """Page text and URLs must not be able to send commands to a terminal."""
+    return _CONTROL.sub("?", text)
+
+
+def table(rows: Sequence[Sequence[Any]], left: int = 1, indent: str = "") -> list[str]:
+    """Align rows: the first `left` columns to the left, and the rest to the right."""
+    cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    formats = [f"{'<' if index < left else '>'}{width}" for index, width in enumerate(widths)]
+    return [(indent + "  ".join(map(format, row, formats))).rstrip() for row in cells]
+
+
+def share(part: float, whole: float) -> str:
+    return f"{part / whole:.1%}" if whole else ""
+
+
+def plural(count: int, noun: str) -> str:
+    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+
+
+def byte_size(size: float) -> str:
+    for unit in ("B", "kB", "MB", "GB", "TB"):
+        if size < 1000:
+            return f"{size:.0f} {unit}" if unit == "B" else f"{size:.1f} {unit}"
+        size /= 1000
+    return f"{size:.1f} PB"
+
+
+def duration(seconds: float) -> str:
+    minutes, seconds = divmod(round(seconds), 60)
+    hours, minutes = divmod(minutes, 60)
+    if hours:
+        return f"{hours} h {minutes} min"
+    return f"{minutes} min {seconds} s" if minutes else f"{seconds} s"

@@ -1,0 +1,176 @@
+"""From `--config`, `--set` and what a lake remembers, to checked settings."""
+
+import posixpath
+import typing
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import BaseModel, ValidationError
+
+from redpajama_spark import storage
+from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.config.files import CONF, locate, parse_yaml, preset_names, read_mapping
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.errors import UsageError, did_you_mean
+
+_Key = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Overrides:
+    """What one command says about settings."""
+
+    # A whole description, which takes the place of what the lake remembers.
+    config: dict[str, Any] | None = None
+    assigned: dict[str, Any] = field(default_factory=dict)
+    origin: str = ""
+
+    @property
+    def names_recipe(self) -> bool:
+        return "recipe" in (self.config or {}) or "recipe" in self.assigned
+
+    def spark(self) -> SparkSettings:
+        given = _merged(self.config or {}, self.assigned)
+        return self._validated({"spark": given.get("spark") or {}}).spark
+
+    def over(self, remembered: Mapping[str, Any]) -> Settings:
+        recipe = {key: value for key, value in remembered.items() if key == "recipe"}
+        base = remembered if self.config is None else recipe | self.config
+        return self._validated(_merged(base, self.assigned))
+
+    def check_alone(self) -> None:
+        """Raise what is wrong whatever the lake remembers."""
+        self._validated(_merged(self.config or {}, self.assigned), excused="missing")
+
+    def _validated(self, values: Mapping[str, Any], excused: str = "") -> Settings:
+        try:
+            return Settings.model_validate(_tidied(values, Settings))
+        except ValidationError as error:
+            problems = [self._describe(p) for p in error.errors() if p["type"] != excused]
+            if problems:
+                raise UsageError("\n".join(problems)) from None
+            return Settings()
+
+    def _describe(self, problem: Mapping[str, Any]) -> str:
+        key = tuple(str(part) for part in problem["loc"] if part != "[key]")
+        name = ".".join(key)
+        origin = "--set" if _holds(self.assigned, key) else self.origin or "Settings"
+        if problem["type"] == "extra_forbidden":
+            return f"{origin}: there is no setting '{name}'.{_nearest(key, problem['input'])}"
+        if problem["type"] == "value_error":
+            return f"{origin}: {name}: {problem['msg'].removeprefix('Value error, ').rstrip('.')}."
+        if problem["type"] == "missing":
+            return f"{origin}: {name} is needed too."
+        advice = problem["msg"].replace("Input should", "It should")
+        if problem["type"] == "model_type":
+            advice = f"It is a group of settings, so name one of them: {name}.<key>"
+        return f"{origin}: {name} cannot be {problem['input']!r}. {advice}."
+
+
+def read_overrides(
+    config: str | None = None, assignments: Sequence[str] = (), recipe: str | None = None
+) -> Overrides:
+    assigned: dict[str, Any] = {}
+    for assignment in assignments:
+        key, equals, value = assignment.partition("=")
+        if not equals or not key.strip():
+            raise UsageError(f"--set {assignment}: write key=value, as in dedup.threshold=0.8")
+        assigned = _merged(assigned, {key.strip(): _typed(value, assignment)})
+    if recipe is not None:
+        assigned["recipe"] = recipe
+    uri = locate(config, CONF, "--config") if config else ""
+    overrides = Overrides(_read_config(uri, ()) if uri else None, assigned, config or "")
+    overrides.check_alone()
+    return overrides
+
+
+def remembered_form(settings: Settings) -> dict[str, Any]:
+    return settings.model_dump(mode="json", exclude={"spark"})
+
+
+def setting_names(model: type[BaseModel] = Settings, prefix: str = "") -> Iterator[str]:
+    for name in model.model_fields:
+        section = _section(model, name)
+        yield from setting_names(section, f"{prefix}{name}.") if section else [prefix + name]
+
+
+def _typed(value: str, assignment: str) -> Any:
+    """Read a value as YAML, unless it is plain text that merely holds a `#` or a colon."""
+    if not value.lstrip().startswith(("[", "{", '"', "'")) and set(value) & set("#:*%@&!"):
+        return value.strip()
+    return parse_yaml(value, f"--set {assignment}")
+
+
+def _read_config(uri: str, children: tuple[str, ...]) -> dict[str, Any]:
+    if uri in children:
+        raise UsageError(f"{uri} extends itself. Remove one `extends`.")
+    values = _merged({}, read_mapping(uri))
+    if isinstance(values.get("recipe"), str):
+        values["recipe"] = _beside(uri, values["recipe"], preset_names(CONF / "recipes"))
+    parent = values.pop("extends", None)
+    if parent is None:
+        return values
+    parent_uri = locate(_beside(uri, str(parent), preset_names(CONF)), CONF, f"`extends` of {uri},")
+    return _merged(_read_config(parent_uri, (*children, uri)), values)
+
+
+def _beside(uri: str, name: str, presets: Sequence[str]) -> str:
+    """A file named in a settings file is looked for next to it first."""
+    neighbour = storage.join(posixpath.dirname(uri), name)
+    is_relative = name.lower() not in presets and "://" not in name and not name.startswith("/")
+    return neighbour if is_relative and storage.exists(neighbour) else name
+
+
+def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], at: _Key = ()) -> dict[str, Any]:
+    """Lay `changes` over `base`. A key may be dotted, and a known one may be in any case."""
+    merged = dict(base)
+    for key, value in changes.items():
+        # Spark's own property names have dots and capitals.
+        if at != ("spark", "conf"):
+            key, _, rest = str(key).partition(".")
+            key, value = key.lower(), {rest: value} if rest else value
+        if isinstance(value, dict):
+            below = merged.get(key)
+            keeps_below = isinstance(below, dict) and value
+            value = _merged(merged[key] if keeps_below else {}, value, (*at, key))
+        merged[key] = value
+    return merged
+
+
+def _tidied(values: Mapping[str, Any], model: type[BaseModel]) -> dict[str, Any]:
+    """Let null stand for a setting's default, and take a choice in any letter case."""
+    tidy = {}
+    for key, value in values.items():
+        known = model.model_fields.get(key)
+        if known and value is None:
+            continue
+        if known and isinstance(value, dict):
+            section = _section(model, key)
+            kept = {name: entry for name, entry in value.items() if entry is not None}
+            value = _tidied(value, section) if section else kept
+        elif known and typing.get_origin(known.annotation) is typing.Literal:
+            value = value.lower() if isinstance(value, str) else value
+        tidy[key] = value
+    return tidy
+
+
+def _section(model: type[BaseModel], name: str) -> type[BaseModel] | None:
+    kind = model.model_fields[name].annotation
+    return kind if isinstance(kind, type) and issubclass(kind, BaseModel) else None
+
+
+def _holds(values: Any, key: _Key) -> bool:
+    if not key or not isinstance(values, dict):
+        return True
+    return key[0] in values and _holds(values[key[0]], key[1:])
+
+
+def _nearest(key: _Key, value: Any) -> str:
+    while isinstance(value, dict) and value:
+        below, value = next(iter(value.items()))
+        key = (*key, below)
+    names = list(setting_names())
+    same_ending = [name for name in names if name.endswith(f".{key[-1]}")]
+    hint = did_you_mean(".".join(key), same_ending) or did_you_mean(".".join(key), names)
+    return hint or " docs/settings.md lists them all."

@@ -1,0 +1,154 @@
+"""A Delta table's Parquet files, read and written by pyarrow on the executors."""
+
+import itertools
+import json
+import uuid
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from redpajama_spark import storage
+from redpajama_spark.lake.schemas import Table
+from redpajama_spark.spark.tasks import Batches
+
+_ROW_GROUP_BYTES = 16 << 20
+_FULL = 512 << 20
+_READ_BYTES = 4 << 20
+# A dictionary only costs time on values that never repeat.
+_UNIQUE_COLUMNS = {"id", "url", "text", "title", "minhash", "text_hash", "digest", "record_id"}
+
+
+@dataclass
+class DataFile:
+    table: str
+    # Relative to the table's folder.
+    path: str
+    partition: dict[str, str]
+    size: int = 0
+    rows: int = 0
+    lowest: dict[str, Any] = field(default_factory=dict)
+    highest: dict[str, Any] = field(default_factory=dict)
+
+    def stats(self) -> str:
+        """Return the statistics that the log keeps about this file. Indexed columns lack nulls."""
+        return json.dumps(
+            {
+                "numRecords": self.rows,
+                "minValues": self.lowest,
+                "maxValues": self.highest,
+                "nullCount": dict.fromkeys(self.lowest, 0),
+            }
+        )
+
+
+def runs_of(batch: pa.RecordBatch, columns: Sequence[str]) -> Batches:
+    """Cut `batch` wherever one of `columns` changes."""
+    if not len(batch):
+        return
+    changes = np.zeros(len(batch) - 1, bool)
+    for values in map(batch.column, columns):
+        changes |= pc.not_equal(values[1:], values[:-1]).to_numpy(zero_copy_only=False)
+    cuts = [0, *(np.flatnonzero(changes) + 1), len(batch)]
+    for start, end in itertools.pairwise(cuts):
+        yield batch.slice(start, end - start)
+
+
+def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
+    """Stream `columns` of a file, partition columns among them, a few megabytes at a time."""
+    stored = [column for column in columns if column not in file.partition]
+    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
+        parquet = pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+        for index in range(parquet.num_row_groups):
+            group = parquet.metadata.row_group(index)
+            rows = max(1, group.num_rows * _READ_BYTES // max(group.total_byte_size, 1))
+            for batch in parquet.iter_batches(min(rows, 4096), [index], stored, use_threads=False):
+                arrays = [
+                    pa.repeat(file.partition[column], len(batch))
+                    if column in file.partition
+                    else batch.column(column)
+                    for column in columns
+                ]
+                yield pa.record_batch(arrays, names=list(columns))
+
+
+def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> Iterator[DataFile]:
+    """Write each table's rows, which come grouped by partition. No reader sees them uncommitted."""
+    writers: dict[str, _Writer] = {}
+    with ExitStack() as unfinished:
+        for table, batch in batches:
+            for run in runs_of(batch, table.partitions):
+                partition = {column: run.column(column)[0].as_py() for column in table.partitions}
+                writer = writers.get(table.name)
+                if writer is None or not writer.takes(partition, run):
+                    if writer:
+                        yield writer.finish()
+                    writer = writers[table.name] = _Writer(lake, table, partition)
+                    unfinished.push(writer.resources)
+                writer.add(run)
+        for writer in writers.values():
+            yield writer.finish()
+
+
+class _Writer:
+    def __init__(self, lake: str, table: Table, partition: dict[str, str]) -> None:
+        folders = [f"{column}={value}" for column, value in partition.items()]
+        path = "/".join([*folders, f"part-{uuid.uuid4().hex}.zstd.parquet"])
+        self._file = DataFile(table.name, path, partition)
+        self._indexed = table.indexed
+        self._schema = pa.schema([f for f in table.schema if f.name not in partition])
+        self._pending: list[pa.RecordBatch] = []
+        self._pending_bytes = 0
+        self._sorted_by, self._last_key = table.sorted_by, ""
+        self.resources = ExitStack()
+        self._stream = self.resources.enter_context(
+            storage.create_file(storage.join(lake, table.name, path))
+        )
+        flat = [f.name for f in self._schema if not pa.types.is_nested(f.type)]
+        self._parquet = self.resources.enter_context(
+            pq.ParquetWriter(
+                self._stream,
+                self._schema,
+                compression="zstd",
+                use_dictionary=[name for name in flat if name not in _UNIQUE_COLUMNS],
+                # Statistics on text would copy pages into the footer.
+                write_statistics=list(table.indexed),
+                store_schema=False,
+            )
+        )
+
+    def takes(self, partition: dict[str, str], batch: pa.RecordBatch) -> bool:
+        stays_sorted = batch[self._sorted_by][0].as_py() >= self._last_key
+        return partition == self._file.partition and stays_sorted and self._stream.tell() < _FULL
+
+    def add(self, batch: pa.RecordBatch) -> None:
+        self._pending.append(batch.select(self._schema.names))
+        self._last_key = batch[self._sorted_by][-1].as_py()
+        self._pending_bytes += batch.nbytes
+        if self._pending_bytes >= _ROW_GROUP_BYTES:
+            self._flush()
+
+    def finish(self) -> DataFile:
+        self._flush()
+        self._parquet.close()
+        self._file.size = self._stream.tell()
+        self.resources.close()
+        return self._file
+
+    def _flush(self) -> None:
+        if not self._pending:
+            return
+        rows = pa.Table.from_batches(self._pending).cast(self._schema)
+        self._pending, self._pending_bytes = [], 0
+        self._parquet.write_table(rows)
+        file = self._file
+        file.rows += len(rows)
+        for column in self._indexed:
+            low, high = pc.min_max(rows[column]).as_py().values()
+            file.lowest[column] = min(low, file.lowest.get(column, low))
+            file.highest[column] = max(high, file.highest.get(column, high))

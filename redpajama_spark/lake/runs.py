@@ -1,0 +1,88 @@
+"""The row of `runs` that records one stage run, and with it the lake's state."""
+
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from datetime import UTC, datetime
+from importlib import metadata
+from typing import Any
+
+import psutil
+import pyarrow as pa
+
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import RUNS
+
+_JSON_COLUMNS = ("settings", "recipe", "models", "versions_read", "versions_written", "counts")
+
+
+def code_version() -> str:
+    return metadata.version("redpajama-spark")
+
+
+class Run:
+    """A run that was killed keeps the status `started`."""
+
+    def __init__(self, lake: Lake, stage: str) -> None:
+        self.number = lake.last_run + 1
+        self.build: int | None = None
+        self.recipe = lake.state.recipe
+        self.counts: dict[str, Any] = {}
+        self.versions_read: dict[str, int] = {}
+        self.versions_written: dict[str, int] = {}
+        self._lake, self._stage = lake, stage
+        self._started, self._cpu_before = datetime.now(UTC), _cpu_seconds()
+
+    def reads(self, *tables: str) -> None:
+        self.versions_read |= {name: self._lake.tables.version(name) for name in tables}
+
+    def wrote(self, *tables: str) -> None:
+        self.versions_written |= {name: self._lake.tables.version(name) for name in tables}
+
+    def save(self, status: str = "started") -> None:
+        """Commit the lake's state as it is now."""
+        state = self._lake.state
+        details = (
+            *(state.settings, self.recipe, state.models),
+            *(self.versions_read, self.versions_written, self.counts),
+        )
+        row = {
+            "run": self.number,
+            "stage": self._stage,
+            "status": status,
+            "build": self.build,
+            "started": self._started,
+            "ended": None if status == "started" else datetime.now(UTC),
+            "cpu_seconds": max(0.0, round(_cpu_seconds() - self._cpu_before, 2)),
+            "code_version": code_version(),
+            **dict(zip(_JSON_COLUMNS, map(json.dumps, details), strict=True)),
+            "state": state.model_dump_json(),
+        }
+        self._lake.tables.upsert(RUNS, pa.Table.from_pylist([row], RUNS.schema), ["run"])
+        self._lake.last_run = self.number
+
+
+@contextmanager
+def recorded(lake: Lake, stage: str) -> Iterator[Run]:
+    """Record a run of `stage`. If it raises, the state stays as last saved."""
+    if not lake.last_run:
+        lake.create_tables()
+    run = Run(lake, stage)
+    yield run
+    run.save("done")
+
+
+def read_runs(lake: Lake, where: str | None = None) -> list[dict[str, Any]]:
+    """Return rows of `runs`, oldest first, with their JSON parsed."""
+    columns = [column for column in RUNS.schema.names if column != "state"]
+    rows = sorted(lake.tables.rows(RUNS, columns, where).to_pylist(), key=lambda row: row["run"])
+    return [row | {column: json.loads(row[column]) for column in _JSON_COLUMNS} for row in rows]
+
+
+def _cpu_seconds() -> float:
+    """Return the CPU time of this process tree. In local mode that is the whole job."""
+    total, driver = 0.0, psutil.Process()
+    for process in [driver, *driver.children(recursive=True)]:
+        with suppress(psutil.Error):
+            total += sum(process.cpu_times()[:4])
+    return total

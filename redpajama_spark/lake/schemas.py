@@ -1,0 +1,175 @@
+"""Every table's columns. Released columns may be added to, never changed."""
+
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from redpajama_spark.signals.registry import SIGNAL_SCHEMA
+
+FORMAT_VERSION = 1
+FORMAT_PROPERTY = "redpajama.formatVersion"
+PARTITIONS = ("snapshot", "language")
+
+_TEXT, _INT, _LONG, _DOUBLE = pa.string(), pa.int32(), pa.int64(), pa.float64()
+_TIME = pa.timestamp("us", "UTC")
+SPLICES = pa.list_(pa.struct([("start", _INT), ("end", _INT), ("text", _TEXT)]))
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str
+    schema: pa.Schema
+    partitions: tuple[str, ...] = ()
+    # The columns whose range in each file the log records, so that look-ups skip files.
+    indexed: tuple[str, ...] = ()
+
+    @property
+    def sorted_by(self) -> str:
+        return self.indexed[0]
+
+    def properties(self) -> dict[str, str]:
+        return {
+            FORMAT_PROPERTY: str(FORMAT_VERSION),
+            "delta.dataSkippingStatsColumns": ",".join(self.indexed),
+        }
+
+
+def _per_document(name: str, *fields: pa.Field | tuple[str, pa.DataType]) -> Table:
+    schema = pa.schema([("id", _TEXT), *fields, *((column, _TEXT) for column in PARTITIONS)])
+    indexed = tuple(column for column in ("id", "batch") if column in schema.names)
+    return Table(name, schema, PARTITIONS, indexed)
+
+
+DOCUMENTS = _per_document(
+    "documents",
+    ("url", _TEXT),
+    ("domain", _TEXT),
+    ("title", _TEXT),
+    ("date", _TIME),
+    ("text", _TEXT),
+    ("language_score", _DOUBLE),
+    ("source", _TEXT),
+    ("batch", _INT),
+    ("metadata", _TEXT),
+    ("record_id", _TEXT),
+    ("refers_to", _TEXT),
+    ("record_length", _LONG),
+    ("digest", _TEXT),
+    ("http_status", _INT),
+    ("content_type", _TEXT),
+    ("charset", _TEXT),
+    ("truncated", _TEXT),
+    ("language_label", _TEXT),
+    ("imported_id", _TEXT),
+)
+
+_COPIED_TO_SIGNALS = ("url", "domain", "date", "batch", "digest", "language_score")
+SIGNALS = _per_document("signals", *map(DOCUMENTS.schema.field, _COPIED_TO_SIGNALS), *SIGNAL_SCHEMA)
+
+SIGNATURES = _per_document(
+    "signatures",
+    ("batch", _INT),
+    ("text_hash", pa.binary()),
+    ("digest", _TEXT),
+    ("minhash", pa.binary()),
+)
+
+DUPLICATES = _per_document(
+    "duplicates", ("cluster_id", _TEXT), ("cluster_size", _LONG), ("similarity", _DOUBLE)
+)
+
+# With a document's text, these give its text in a corpus.
+EDIT_FIELDS = (("kept_lines", _TEXT), ("splices", SPLICES))
+CORPUS = _per_document(
+    "corpus", ("url", _TEXT), ("text", _TEXT), ("cluster_size", _LONG), *EDIT_FIELDS
+)
+
+SOURCES = Table(
+    "sources",
+    pa.schema(
+        [
+            ("snapshot", _TEXT),
+            ("source", _TEXT),
+            ("id_prefix", _TEXT),
+            ("uri", _TEXT),
+            ("status", _TEXT),
+            ("records", _LONG),
+            ("documents", _LONG),
+            ("rejected", _LONG),
+            ("skipped", _LONG),
+            ("reject_reasons", _TEXT),
+            ("error", _TEXT),
+            ("kind", _TEXT),
+            ("size", _LONG),
+            ("batch", _INT),
+        ]
+    ),
+    partitions=("snapshot",),
+    indexed=("batch",),
+)
+
+REJECTS = Table(
+    "rejects",
+    pa.schema(
+        [
+            ("id", _TEXT),
+            ("source", _TEXT),
+            ("position", _LONG),
+            ("url", _TEXT),
+            ("reason", _TEXT),
+            ("detail", _TEXT),
+            ("batch", _INT),
+            ("snapshot", _TEXT),
+        ]
+    ),
+    partitions=("snapshot",),
+    indexed=("id", "batch"),
+)
+
+RUNS = Table(
+    "runs",
+    pa.schema(
+        [
+            ("run", _LONG),
+            ("stage", _TEXT),
+            ("status", _TEXT),
+            ("build", _INT),
+            ("started", _TIME),
+            ("ended", _TIME),
+            ("cpu_seconds", _DOUBLE),
+            ("code_version", _TEXT),
+            ("settings", _TEXT),
+            ("recipe", _TEXT),
+            ("models", _TEXT),
+            ("versions_read", _TEXT),
+            ("versions_written", _TEXT),
+            ("counts", _TEXT),
+            ("state", _TEXT),
+        ]
+    ),
+    indexed=("run",),
+)
+
+_RELEASE = ("release", _TEXT)
+RELEASES = Table(
+    "releases",
+    pa.schema([*(field for field in CORPUS.schema if field.name not in ("url", "text")), _RELEASE]),
+    partitions=("release",),
+    indexed=("id",),
+)
+RELEASE_SOURCES = Table(
+    "release_sources",
+    pa.schema([("id_prefix", _TEXT), ("documents", _LONG), ("digest", _LONG), _RELEASE]),
+    partitions=("release",),
+    indexed=("id_prefix",),
+)
+RELEASE_COPIES = Table(
+    "release_copies", pa.schema([*CORPUS.schema, _RELEASE]), ("release", *PARTITIONS), ("id",)
+)
+
+BASE_TABLES = (DOCUMENTS, SIGNALS, SIGNATURES, DUPLICATES, CORPUS, SOURCES, REJECTS, RUNS)
+SCORES_PREFIX = "scores_"
+
+
+def scores_table(name: str, columns: pa.Schema) -> Table:
+    return _per_document(SCORES_PREFIX + name, ("batch", _INT), *columns)

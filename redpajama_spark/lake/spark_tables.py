@@ -1,0 +1,179 @@
+"""Tables that only Spark can write: in a catalog, or on a file system such as HDFS."""
+
+import math
+import uuid
+from collections.abc import Callable, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from redpajama_spark.lake.schemas import DOCUMENTS, Table
+from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of
+from redpajama_spark.spark.session import temporary_conf
+from redpajama_spark.spark.tasks import Batches, Rows, spark_schema
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_FILE_CHARACTERS = 256 << 20
+# Deletion vectors, on by default on Databricks, would shut out other readers.
+_PORTABLE = {"delta.enableDeletionVectors": "false"}
+_WRITE_CONF = {
+    "spark.sql.parquet.compression.codec": "zstd",
+    # Spark 3.5 limits batches by rows alone, and a column of pages must stay under 2 GiB.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "400",
+    "spark.sql.parquet.columnarReaderBatchSize": "400",
+}
+
+
+class SparkTables(Tables):
+    def __init__(self, location: str, spark: Callable[[], "SparkSession"], catalog: bool) -> None:
+        super().__init__(location, spark)
+        self._in_catalog = catalog
+        self._checked: set[str] = set()
+
+    def address(self, name: str) -> str:
+        return f"{self.location}.{name}" if self._in_catalog else f"{self.location}/{name}"
+
+    def exists(self, name: str) -> bool:
+        from pyspark.errors import AnalysisException
+
+        if name not in self._checked:
+            try:
+                properties = self._sql(f"SHOW TBLPROPERTIES {self._quoted(name)}")
+            except AnalysisException as error:
+                if any(sign in str(error) for sign in ("NOT_FOUND", "NOT_EXIST", "MISSING_DELTA")):
+                    return False
+                raise
+            self._check_format(name, {row[0]: row[1] for row in properties})
+            self._checked.add(name)
+        return True
+
+    def create(self, table: Table) -> None:
+        if self._in_catalog and not self._checked:
+            self._sql(f"CREATE SCHEMA IF NOT EXISTS {_quote(*self.location.split('.'))}")
+        fields = spark_schema(table.schema)
+        columns = ", ".join(f"{_quote(f.name)} {f.dataType.simpleString()}" for f in fields)
+        partitions = f"PARTITIONED BY ({', '.join(table.partitions)})" if table.partitions else ""
+        properties = ", ".join(
+            f"'{k}' = '{v}'" for k, v in (table.properties() | _PORTABLE).items()
+        )
+        verb = "REPLACE" if self.exists(table.name) else "CREATE"
+        self._sql(
+            f"{verb} TABLE {self._quoted(table.name)} ({columns}) USING delta {partitions} "
+            f"TBLPROPERTIES ({properties})"
+        )
+        self._checked.add(table.name)
+
+    def version(self, name: str) -> int:
+        return int(self._sql(f"DESCRIBE HISTORY {self._quoted(name)} LIMIT 1")[0]["version"])
+
+    def size(self, name: str) -> int:
+        return int(self._sql(f"DESCRIBE DETAIL {self._quoted(name)}")[0]["sizeInBytes"])
+
+    def read(self, name: str, version: int | None = None) -> "DataFrame":
+        self.exists(name)
+        as_of = "" if version is None else f" VERSION AS OF {version:d}"
+        return self._spark().sql(f"SELECT * FROM {self._quoted(name)}{as_of}")
+
+    def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
+        found = self.read(table.name).where(where or "true").select(*columns).collect()
+        return pa.table({column: [_in_utc(row[column]) for row in found] for column in columns})
+
+    def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
+        view = f"new_rows_{uuid.uuid4().hex}"
+        values = [tuple(row.values()) for row in rows.to_pylist()]
+        frame = self._spark().createDataFrame(values, spark_schema(table.schema))
+        frame.coalesce(1).createTempView(view)
+        same = " AND ".join(f"old.{key} = new.{key}" for key in keys)
+        with self.committing(table.name):
+            self._sql(
+                f"MERGE INTO {self._quoted(table.name)} old USING {view} new ON {same} "
+                "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
+            )
+        self._spark().catalog.dropTempView(view)
+
+    def write(self, table: Table, rows: Callable[[], Rows], commit: Commit) -> None:
+        with temporary_conf(self._spark(), _WRITE_CONF):
+            # Spark sorts by partition before it writes, and would lose the order of ids.
+            order = (*table.partitions, table.sorted_by)
+            frame = rows().to_frame(table.schema).sortWithinPartitions(*order)
+            writer = frame.write.format("delta")
+            if isinstance(commit, Append):
+                writer = writer.mode("append").options(
+                    txnAppId=commit.writer, txnVersion=commit.sequence
+                )
+            else:
+                writer = writer.mode("overwrite").option(
+                    "replaceWhere", one_of("snapshot", commit.snapshots)
+                )
+            with self.committing(table.name):
+                if self._in_catalog:
+                    writer.saveAsTable(self._quoted(table.name))
+                else:
+                    writer.save(self.address(table.name))
+
+    def delete(self, name: str, where: str) -> None:
+        with self.committing(name):
+            self._sql(f"DELETE FROM {self._quoted(name)} WHERE {where}")
+
+    def derive(
+        self,
+        snapshot: str,
+        batch: int,
+        columns: Sequence[str],
+        derivation: Derivation,
+        outputs: Sequence[tuple[Table, Append]],
+    ) -> None:
+        documents = self.read(DOCUMENTS.name).where(one_of("snapshot", [snapshot]))
+        documents = documents.where(f"batch = {batch:d}")
+        for table, commit in outputs:
+
+            def transform(batches: Batches, table: Table = table) -> Batches:
+                return (rows for _, rows in derivation(batches, [table]))
+
+            self.write(table, lambda: Rows(documents.select(*columns), transform), commit)
+
+    def beside_text(self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int]) -> Rows:
+        from pyspark.sql import functions as F
+
+        files = {language: math.ceil(size / _FILE_CHARACTERS) for language, size in sizes.items()}
+        counts = F.create_map(*(F.lit(part) for pair in files.items() for part in pair))
+        file = F.pmod(F.xxhash64(F.substring("id", 1, 16)), counts[F.col("language")])
+        documents = self.read(DOCUMENTS.name).where(one_of("snapshot", [snapshot]))
+        keys = ["language", "file", "id"]
+        values = [column for column in [*chosen.columns, "url", "text"] if column not in keys]
+        # A join would shuffle text by id, and a second time into files. Grouping needs one shuffle.
+        merged = (
+            documents.select("language", "id", "url", "text")
+            .unionByName(chosen, allowMissingColumns=True)
+            .withColumn("file", file if files else F.lit(0))
+            .repartition(2 * sum(files.values()) or 1, "language", "file")
+            .groupBy(*keys)
+            .agg(*(F.first(column, ignorenulls=True).alias(column) for column in values))
+        )
+        return Rows(merged.where("batch IS NOT NULL AND text IS NOT NULL").drop("file"))
+
+    def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> None:
+        if not dry_run:
+            self._sql(f"VACUUM {self._quoted(name)}")
+
+    def compact(self, name: str) -> None:
+        self._sql(f"OPTIMIZE {self._quoted(name)}")
+
+    def _quoted(self, name: str) -> str:
+        if self._in_catalog:
+            return _quote(*self.location.split("."), name)
+        return _quote("delta", self.address(name))
+
+    def _sql(self, statement: str) -> list[Any]:
+        return self._spark().sql(statement).collect()
+
+
+def _quote(*parts: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
+def _in_utc(value: Any) -> Any:
+    return value.astimezone(UTC) if isinstance(value, datetime) else value

@@ -1,0 +1,125 @@
+"""A batch between the crawl and the tables. Once its manifest exists, its outcome is fixed."""
+
+import uuid
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, Any, Literal, NamedTuple
+
+import pyarrow as pa
+import pyarrow.compute as pc
+from pydantic import BaseModel
+
+from redpajama_spark import storage
+from redpajama_spark.lake.data_files import runs_of
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.state import Basis
+from redpajama_spark.spark.tasks import Batches
+
+_MANIFEST = "manifest.json"
+
+
+class Piece(NamedTuple):
+    """An Arrow stream inside a staged file: documents of one language, or else rejects."""
+
+    language: str | None
+    start: int
+    end: int
+    raw_bytes: int
+
+
+class StagedSource(BaseModel):
+    """A source's closing row."""
+
+    source: str
+    id_prefix: str
+    uri: str
+    kind: str
+    size: int | None
+    status: Literal["done", "damaged", "failed"] = "done"
+    error: str | None = None
+    documents: int = 0
+    # Of `documents`, those that an earlier batch holds. None unless the source is read again.
+    stored_before: int | None = None
+    skipped: int = 0
+    reject_reasons: Counter[str] = Counter()
+    file: str = ""
+    pieces: list[Piece] = []
+
+    @property
+    def rejected(self) -> int:
+        return self.reject_reasons.total()
+
+    @property
+    def new_documents(self) -> int:
+        return self.documents - (self.stored_before or 0) if self.status != "failed" else 0
+
+    def failed(self, error: str) -> "StagedSource":
+        """Return this source with nothing of it kept."""
+        nothing: dict[str, Any] = {"documents": 0, "skipped": 0, "reject_reasons": Counter()}
+        return self.model_copy(update={"status": "failed", "error": error, "pieces": [], **nothing})
+
+
+class StagedBatch(BaseModel):
+    number: int
+    snapshot: str
+    basis: Basis
+    sources: list[StagedSource]
+    # Prefixes of failed rows of `sources` that stand for these files under another key.
+    superseded: list[str] = []
+
+
+class SourceWriter:
+    """Appends one source's rows to its staged file."""
+
+    def __init__(self, stream: IO[bytes], source: StagedSource) -> None:
+        self._stream, self._pieces = stream, source.pieces
+
+    def add_documents(self, documents: pa.RecordBatch) -> None:
+        by_language = documents.take(pc.sort_indices(documents["language"]))
+        for run in runs_of(by_language, ["language"]):
+            self._add(run, run["language"][0].as_py())
+
+    def add_rejects(self, rejects: pa.RecordBatch) -> None:
+        if len(rejects):
+            self._add(rejects, None)
+
+    def _add(self, rows: pa.RecordBatch, language: str | None) -> None:
+        start = self._stream.tell()
+        options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
+        sink = pa.BufferOutputStream()
+        with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
+            writer.write_batch(rows)
+        self._stream.write(memoryview(sink.getvalue()))
+        self._pieces.append(Piece(language, start, self._stream.tell(), rows.nbytes))
+
+
+@contextmanager
+def source_writer(folder: str, source: StagedSource) -> Iterator[SourceWriter]:
+    # Each attempt has a file of its own, so a task's straggling twin does no harm.
+    source.file = f"{source.id_prefix}-{uuid.uuid4().hex[:8]}.arrows"
+    with storage.create_file(storage.join(folder, source.file)) as stream:
+        yield SourceWriter(stream, source)
+
+
+def read_piece(folder: str, file: str, piece: Piece) -> Batches:
+    content = storage.read_bytes(storage.join(folder, file), piece.start, piece.end)
+    yield from pa.ipc.open_stream(content, options=pa.ipc.IpcReadOptions(use_threads=False))
+
+
+def staging_folder(lake: Lake, number: int) -> str:
+    return lake.work("staging", str(number))
+
+
+def fix_outcome(lake: Lake, batch: StagedBatch) -> None:
+    with lake.tables.committing("staging"):
+        manifest = storage.join(staging_folder(lake, batch.number), _MANIFEST)
+        storage.write_bytes(manifest, batch.model_dump_json().encode())
+
+
+def unclosed_batch(lake: Lake) -> StagedBatch | None:
+    """Return the batch that a killed run staged in full and did not close."""
+    manifest = storage.join(staging_folder(lake, lake.state.last_batch + 1), _MANIFEST)
+    if not storage.exists(manifest):
+        return None
+    return StagedBatch.model_validate_json(storage.read_bytes(manifest))

@@ -1,0 +1,61 @@
+"""Join rows to their documents' text without moving the text.
+
+The narrow rows are sent to the task that reads the file holding their ids.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from redpajama_spark.lake.data_files import DataFile, read_file, runs_of
+from redpajama_spark.spark.tasks import Batches, Rows
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame, SparkSession
+
+_RANGES = "task int, file int, language string, batch int, first_id string, last_id string"
+
+
+def look_up_text(
+    spark: "SparkSession", lake: str, tasks: Sequence[Sequence[DataFile]], chosen: "DataFrame"
+) -> Rows:
+    """Return the rows of `chosen` that are in the files of `tasks`, with `url` and `text`."""
+    from pyspark.sql import functions as F
+
+    files = [(task, file) for task, members in enumerate(tasks) for file in members]
+    ranges = [
+        (task, index, file.partition["language"], batch, file.lowest["id"], file.highest["id"])
+        for index, (task, file) in enumerate(files)
+        for batch in range(file.lowest["batch"], file.highest["batch"] + 1)
+    ]
+    routed = (
+        chosen.join(F.broadcast(spark.createDataFrame(ranges, _RANGES)), ["language", "batch"])
+        .where("id BETWEEN first_id AND last_id")
+        # Tasks are hashed to partitions; twice as many of those keeps collisions few.
+        .repartition(2 * len(tasks) or 1, "task")
+        .sortWithinPartitions("file")
+        .select("file", *chosen.columns)
+    )
+
+    def add_text(batches: Batches) -> Batches:
+        runs = (run for batch in batches for run in runs_of(batch, ["file"]))
+        for index, group in itertools.groupby(runs, lambda run: run["file"][0].as_py()):
+            wanted = pa.Table.from_batches(list(group)).drop_columns("file")
+            yield from _join(wanted, read_file(lake, files[index][1], ["id", "url", "text"]))
+
+    return Rows(routed, add_text)
+
+
+def _join(wanted: pa.Table, documents: Batches) -> Batches:
+    wanted = wanted.combine_chunks()
+    for batch in documents:
+        found = pc.index_in(wanted["id"], batch["id"]).combine_chunks()
+        positions = found.drop_null()
+        order = pc.sort_indices(positions)
+        rows = wanted.filter(found.is_valid()).take(order)
+        for column in ("url", "text"):
+            rows = rows.append_column(column, batch[column].take(positions.take(order)))
+        yield from rows.to_batches()

@@ -1,0 +1,141 @@
+"""Reading the corpus: the latest build, an earlier one, or a release."""
+
+import json
+import re
+import uuid
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from redpajama_spark import storage
+from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.locks import lock_at
+from redpajama_spark.lake.runs import read_runs
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, PARTITIONS, RELEASE_COPIES, RELEASES
+from redpajama_spark.lake.state import Build
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.spark.tasks import Batches, Rows
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+BUILD_NAME = re.compile(r"[vV]?([0-9]{1,9})")
+LATEST = "latest"
+
+
+@dataclass(frozen=True)
+class Version:
+    lake: Lake
+    build: Build
+    release: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.release or f"v{self.build.number}"
+
+    def members(self) -> "DataFrame":
+        """Return the corpus's columns but `url` and `text`."""
+        if self.release:
+            return self._released(RELEASES.name)
+        return self.corpus().drop("url", "text")
+
+    def corpus(self) -> "DataFrame":
+        if not self.release:
+            return self.lake.tables.read(CORPUS.name, self.build.versions[CORPUS.name])
+        if self.lake.state.releases[self.release].materialized:
+            return self._released(RELEASE_COPIES.name)
+        documents = self.lake.tables.read(DOCUMENTS.name).select("id", "url", "text", *PARTITIONS)
+        joined = self.members().join(documents, ["id", *PARTITIONS])
+        return Rows(joined, with_edits_applied).to_frame(CORPUS.schema)
+
+    def lineage(self) -> dict[str, Any]:
+        """Return, as JSON-like data, all that this version was made from."""
+        run = read_runs(self.lake, f"run = {self.build.run}")[0]
+        return {
+            "lake": self.lake.location,
+            "release": self.release,
+            "build": self.build.number,
+            "built": self.build.time.isoformat(),
+            **{key: run[key] for key in ("code_version", "recipe", "settings", "models")},
+            "table_versions": self.build.versions,
+            # Its source files are the rows of `sources` up to these batches.
+            "snapshots": self.build.through_batch,
+        }
+
+    def _released(self, table: str) -> "DataFrame":
+        return self.lake.tables.read(table).where(one_of("release", [self.name])).drop("release")
+
+
+def with_edits_applied(batches: Batches) -> Batches:
+    """Turn documents' text, `kept_lines` and `splices` into rows of the corpus."""
+    for batch in batches:
+        columns = {name: batch[name] for name in CORPUS.schema.names}
+        edits = columns["kept_lines"], columns["splices"]
+        if any(edit.null_count < len(batch) for edit in edits):
+            from redpajama_spark.text.editing import apply_edits
+
+            columns["text"] = apply_edits(columns["text"], *edits)
+        yield pa.RecordBatch.from_arrays(list(columns.values()), schema=CORPUS.schema)
+
+
+def is_version_name(lake: Lake, name: str) -> bool:
+    return name.lower() in (LATEST, *lake.state.releases) or bool(BUILD_NAME.fullmatch(name))
+
+
+def find_version(lake: Lake, name: str | None = None) -> Version:
+    """Return a release by name, a build as `v3` or `3`, or by default the latest build."""
+    lake.require_existing()
+    builds, releases = lake.state.builds, lake.state.releases
+    if not builds:
+        raise UsageError(f"{lake.location} has no corpus yet. Run `redpajama-spark run` first.")
+    name = (name or LATEST).lower()
+    if name in releases:
+        return Version(lake, releases[name].build, name)
+    numbered = BUILD_NAME.fullmatch(name)
+    number = int(numbered[1]) if numbered else builds[-1].number if name == LATEST else 0
+    for build in builds:
+        if build.number == number:
+            return Version(lake, build)
+    readable = ", ".join([*(f"v{build.number}" for build in builds), *releases])
+    if 0 < number < builds[-1].number:
+        raise UsageError(
+            f"Clean-up has removed version {number} of the corpus. These can be read: {readable}. "
+            "Use `release` to keep a version for good."
+        )
+    raise UsageError(
+        f"{lake.location} has no release or version '{name}'. These can be read: {readable}."
+        + did_you_mean(name, releases)
+    )
+
+
+@contextmanager
+def pinned(lake: Lake, name: str | None = None) -> Iterator[Version]:
+    """Give a version whose files clean-up leaves alone until the block ends, or its process."""
+    version = find_version(lake, name)
+    needed = {CORPUS.name: version.build.versions[CORPUS.name]}
+    if version.release:
+        tables = [table.name for table in (DOCUMENTS, RELEASES, RELEASE_COPIES)]
+        needed = {
+            table: lake.tables.version(table) for table in tables if lake.tables.exists(table)
+        }
+    uri = lake.work("pins", uuid.uuid4().hex)
+    pin = lock_at(uri)
+    pin.acquire(json.dumps(needed))
+    try:
+        # Clean-up forgets a build before it looks for pins, so one still listed now is safe.
+        lake.reload()
+        yield find_version(lake, version.name)
+    finally:
+        pin.release()
+        storage.remove(uri)
+
+
+def pinned_versions(lake: Lake) -> list[dict[str, int]]:
+    """Return the table versions that running readers hold."""
+    pins = (lock_at(lake.work("pins", name)) for name in storage.names_in(lake.work("pins")))
+    holders = (pin.holder() or "" for pin in pins)
+    return [json.loads(holder) for holder in holders if holder.startswith("{")]

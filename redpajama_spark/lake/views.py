@@ -1,0 +1,50 @@
+"""All that a recipe can see: `signals`, with the scores and the clusters joined on."""
+
+from collections.abc import Collection, Mapping
+from typing import TYPE_CHECKING
+
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import DUPLICATES, PARTITIONS, SIGNALS
+from redpajama_spark.lake.tables import one_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+CLUSTER_COLUMNS = ("cluster_id", "cluster_size", "similarity")
+_KEYS = ["id", *PARTITIONS]
+
+
+class SignalViews:
+    """Of some snapshots, as they are now or at the table versions of a build."""
+
+    def __init__(
+        self, lake: Lake, snapshots: Collection[str], versions: Mapping[str, int] | None = None
+    ) -> None:
+        self._lake, self._snapshots, self._versions = lake, snapshots, versions or {}
+
+    def everything(self) -> "DataFrame":
+        return self.with_clusters(self.signals(self._lake.state.score_columns))
+
+    def signals(self, score_tables: Collection[str] = ()) -> "DataFrame":
+        joined = self._read(SIGNALS.name)
+        order = joined.columns
+        for name in sorted(score_tables):
+            scores = self._read(name).drop("batch")
+            order += [column for column in scores.columns if column not in _KEYS]
+            joined = joined.join(scores, _KEYS, "left")
+        return joined.select(*order) if score_tables else joined
+
+    def with_clusters(self, documents: "DataFrame") -> "DataFrame":
+        """Outside a cluster, `cluster_size` is 1 and the other two are null."""
+        joined = documents.join(self._read(DUPLICATES.name), _KEYS, "left")
+        return joined.select(*documents.columns, *CLUSTER_COLUMNS).fillna({"cluster_size": 1})
+
+    def _read(self, name: str) -> "DataFrame":
+        table = self._lake.tables.read(name, self._versions.get(name))
+        return table.where(one_of("snapshot", self._snapshots))
+
+
+def tables_holding(score_columns: Mapping[str, list[str]], columns: Collection[str]) -> list[str]:
+    """Return the `scores_` tables that have any of `columns`."""
+    wanted = set(columns) - {*_KEYS, "batch"}
+    return sorted(name for name, held in score_columns.items() if wanted.intersection(held))

@@ -1,0 +1,66 @@
+"""From records to kept documents, from stored counts alone."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import Any
+
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import CORPUS, SOURCES
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
+
+_COUNTS = ("records", "skipped", "rejected", "documents")
+_PER_LANGUAGE = ("documents", "dropped", "duplicates", "kept", "words")
+
+
+def funnel(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+    """`dropped`, `duplicates`, `kept` and `languages` describe the latest build."""
+    return {
+        "lake": lake.location,
+        "snapshots": list(snapshots),
+        **_ingested(lake, snapshots),
+        **_built(lake, snapshots),
+    }
+
+
+def _ingested(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+    files = Counter(dict.fromkeys(("done", "damaged", "failed"), 0))
+    totals = Counter(dict.fromkeys(_COUNTS, 0))
+    reasons: Counter[str] = Counter()
+    # One snapshot at a time, as a lake can have ten million sources.
+    for snapshot in snapshots:
+        columns = ["status", "reject_reasons", *_COUNTS]
+        for row in lake.tables.rows(SOURCES, columns, one_of("snapshot", [snapshot])).to_pylist():
+            files[row.pop("status")] += 1
+            reasons.update(json.loads(row.pop("reject_reasons")))
+            totals.update(row)
+    return {"sources": dict(files), **totals, "reject_reasons": _largest_first(reasons)}
+
+
+def _built(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+    dropped: Counter[str] = Counter()
+    languages: dict[str, Counter[str]] = defaultdict(Counter)
+    for name in snapshots:
+        if corpus := lake.state.snapshots[name].corpus:
+            dropped.update(corpus.counts["dropped"])
+            for language, counts in corpus.counts["languages"].items():
+                languages[language].update(counts)
+    totals = sum(languages.values(), Counter[str]())
+    latest = lake.state.builds[-1] if lake.state.builds else None
+    by_size = sorted(languages, key=lambda code: (-languages[code]["documents"], code))
+    return {
+        "version": latest.number if latest else None,
+        "recipe": latest.recipe_name if latest else None,
+        "built_from": totals["documents"],
+        "dropped": {r: n for r, n in dropped.items() if r not in (DUPLICATE, DUPLICATE_URL)},
+        "duplicates": totals["duplicates"],
+        "kept": totals["kept"],
+        "words": totals["words"],
+        "languages": {code: {k: languages[code][k] for k in _PER_LANGUAGE} for code in by_size},
+        "corpus": lake.tables.address(CORPUS.name) if latest else None,
+    }
+
+
+def _largest_first(counts: Counter[str]) -> dict[str, int]:
+    return dict(sorted(counts.items(), key=lambda entry: (-entry[1], entry[0])))

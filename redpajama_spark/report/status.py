@@ -1,0 +1,56 @@
+"""A lake at a glance: its counts, its versions, what is out of date, and what is running."""
+
+from dataclasses import asdict
+from typing import Any
+
+from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.schemas import SOURCES
+from redpajama_spark.lake.state import Build
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.report.funnel import funnel
+from redpajama_spark.stages.job import Job
+from redpajama_spark.stages.pipeline import STAGES, pending_work
+from redpajama_spark.stages.progress import current_progress
+
+_LISTED_SOURCES = 20
+
+
+def lake_status(job: Job) -> dict[str, Any]:
+    lake = job.lake
+    writer = lake.writer()
+    if not writer:
+        lake.require_existing()
+    progress = current_progress(lake) if writer else None
+    return {
+        **funnel(lake, job.snapshots),
+        "writer": writer,
+        "progress": asdict(progress) if progress else None,
+        "versions": [_version(build) for build in lake.state.builds],
+        "releases": [
+            _version(release.build)
+            | {"name": name, "materialized": release.materialized, "removed": release.removed}
+            | {"documents": release.build.documents - release.removed}
+            for name, release in lake.state.releases.items()
+        ],
+        "out_of_date": _out_of_date(job) if lake.last_run else {},
+        "troubled_sources": _troubled_sources(job) if lake.last_run else [],
+    }
+
+
+def _version(build: Build) -> dict[str, Any]:
+    sizes = build.model_dump(mode="json", include={"time", "documents", "words", "bytes"})
+    return {"version": build.number, "recipe": build.recipe_name, **sizes}
+
+
+def _out_of_date(job: Job) -> dict[str, list[str]]:
+    try:
+        return {stage: why for stage, why in pending_work(job, STAGES).items() if why}
+    except UsageError as error:
+        # A lost model must not hide the rest of the status.
+        return {"run": [str(error)]}
+
+
+def _troubled_sources(job: Job) -> list[dict[str, Any]]:
+    where = f"status != 'done' AND {one_of('snapshot', job.snapshots)}"
+    rows = job.lake.tables.rows(SOURCES, ["uri", "status", "error"], where).to_pylist()
+    return sorted(rows, key=lambda row: (row["status"] != "failed", row["uri"]))[:_LISTED_SOURCES]

@@ -1,0 +1,32 @@
+"""The plug-in's fixtures."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import pytest
+
+from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.spark.session import get_spark
+from redpajama_spark.testing.lakes import TemporaryLake
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+# Jobs this small end before the JVM's optimising compiler pays for itself.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
+
+
+@pytest.fixture(scope="session")
+def spark(tmp_path_factory: pytest.TempPathFactory) -> "SparkSession":
+    """One local session with Delta, for all tests."""
+    conf: dict[str, str | int | float | bool] = {
+        "spark.driver.extraJavaOptions": QUICK_START,
+        "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
+    }
+    return get_spark(SparkSettings(cores=2, memory="3g", conf=conf))
+
+
+@pytest.fixture
+def lake(spark: "SparkSession", tmp_path: Path) -> TemporaryLake:
+    """An empty lake whose commands run in the shared session."""
+    return TemporaryLake(tmp_path / "lake")
