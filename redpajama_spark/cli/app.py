@@ -10,9 +10,12 @@ from contextlib import contextmanager
 
 import typer
 
+from redpajama_spark.cli.importing import import_published
+from redpajama_spark.cli.models import models
 from redpajama_spark.cli.output import inert
 from redpajama_spark.cli.stages import stage_command
 from redpajama_spark.cli.status import status
+from redpajama_spark.cli.train import train
 from redpajama_spark.errors import RedPajamaError
 
 app = typer.Typer(
@@ -34,6 +37,9 @@ for _stage, _help in {
 }.items():
     app.command(_stage, help=_help)(stage_command(_stage))
 app.command()(status)
+app.command("import")(import_published)
+app.command()(models)
+app.add_typer(train, name="train")
 
 
 class _Stopped(BaseException):

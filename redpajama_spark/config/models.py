@@ -8,8 +8,14 @@ from pydantic import AfterValidator, BeforeValidator, Field, field_validator, mo
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.section import Section
 
+ANY_LANGUAGE = "*"
 # An entry's name becomes part of a table's name and of a column's.
-ENTRY_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+_ENTRY_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
+_TAKEN_NAMES = ("ccnet", "perplexity", "ut1", "published", "language")
+
+
+def _for_language(template: str, language: str) -> str:
+    return template.replace("{language}", language)
 
 
 def _as_list(value: Any) -> Any:
@@ -64,6 +70,10 @@ class PerplexitySettings(Section):
     """Per language, the perplexities below which a document is head and middle. CCNet's own
     apply to its own models; `train cutoffs` fits others."""
 
+    def file_names(self, language: str) -> tuple[str, str]:
+        """Return the names of a language's tokenizer and model."""
+        return _for_language(self.tokenizer, language), _for_language(self.model, language)
+
     @field_validator("cutoffs")
     @classmethod
     def _ascending(cls, cutoffs: dict[str, tuple[float, float]]) -> dict[str, tuple[float, float]]:
@@ -80,6 +90,10 @@ class ModelEntry(Section):
     """Languages to score; the others get null. Empty means all."""
     optional: bool = False
     """Go on without the column if the model is not found."""
+
+    def file_names(self) -> dict[str, str]:
+        """Return the model's name for each language, or for ANY_LANGUAGE."""
+        return {code: _for_language(self.model, code) for code in self.languages or [ANY_LANGUAGE]}
 
     @model_validator(mode="before")
     @classmethod
@@ -108,10 +122,13 @@ class ScoreSettings(Section):
     dsir: dict[str, ModelEntry] = Field(default_factory=dict)
     """Models from `train dsir` by name. Each gives one table and two columns."""
 
-    @field_validator("perplexity", mode="before")
-    @classmethod
-    def _null_is_off(cls, section: Any) -> Any:
-        return {} if section is None else section
+    def file_names(self) -> dict[str, bool]:
+        """Return the name of every file that these settings use, and whether it is required."""
+        perplexity = map(self.perplexity.file_names, self.perplexity.languages)
+        names = {name: True for pair in perplexity for name in pair}
+        for entry in (*self.classifiers.values(), *self.dsir.values()):
+            names |= dict.fromkeys(entry.file_names().values(), not entry.optional)
+        return names | ({self.ut1: True} if self.ut1 else {})
 
     @field_validator("classifiers", "dsir", mode="before")
     @classmethod
@@ -119,7 +136,9 @@ class ScoreSettings(Section):
         if not isinstance(entries, dict):
             return {} if entries is None else entries
         for name in entries:
-            if not ENTRY_NAME.fullmatch(str(name)):
+            if not _ENTRY_NAME.fullmatch(str(name)):
                 raise ValueError(f"'{name}' must be up to 40 lower-case letters, digits and _")
+            if name in _TAKEN_NAMES or name.startswith("dsir_"):
+                raise ValueError(f"the name '{name}' is taken by a built-in score")
         # Null turns off an entry that a preset or the lake brought.
         return {name: entry for name, entry in entries.items() if entry is not None}

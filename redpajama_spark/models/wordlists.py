@@ -14,6 +14,13 @@ from redpajama_spark.models.store import ModelFile, ModelStore
 _MAX_LIST_BYTES = 16 << 20
 
 
+def _names(language: str) -> tuple[str, str]:
+    return f"stopwords/{language}.json", f"ldnoobw/{language}.txt"
+
+
+PUBLISHED_LISTS = tuple(name for code in LISTED_LANGUAGES for name in _names(code))
+
+
 @dataclass(frozen=True)
 class WordLists:
     """One language's lists. None means absent, which makes the list's signals null."""
@@ -24,7 +31,7 @@ class WordLists:
 
 def word_lists(store: ModelStore, language: str) -> WordLists:
     """Return the lists of one language, with one warning if any is absent."""
-    _warn_absent(_absent(store, language))
+    _warn_absent(_absent(store, _names(language)))
     return _read(store, language)
 
 
@@ -32,17 +39,13 @@ def all_word_lists(store: ModelStore) -> dict[str, WordLists]:
     """Return the lists of RedPajama-V2's five languages, and of any other in the model folders."""
     names = map(PurePosixPath, store.names_in("stopwords") + store.names_in("ldnoobw"))
     found = {name.stem for name in names if str(name) in _names(name.stem)}
-    _warn_absent(tuple(name for code in LISTED_LANGUAGES for name in _absent(store, code)))
+    _warn_absent(_absent(store, PUBLISHED_LISTS))
     lists = {code: _read(store, code) for code in sorted(found.union(LISTED_LANGUAGES))}
     return {code: entry for code, entry in lists.items() if entry != WordLists()}
 
 
-def _names(language: str) -> tuple[str, str]:
-    return f"stopwords/{language}.json", f"ldnoobw/{language}.txt"
-
-
-def _absent(store: ModelStore, language: str) -> tuple[str, ...]:
-    return tuple(name for name in _names(language) if store.find(name) is None)
+def _absent(store: ModelStore, names: tuple[str, ...]) -> tuple[str, ...]:
+    return tuple(name for name in names if store.find(name) is None)
 
 
 @cache

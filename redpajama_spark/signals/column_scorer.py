@@ -8,11 +8,11 @@ from typing import Any, ClassVar
 import pyarrow as pa
 
 from redpajama_spark.config.language_codes import base_code
+from redpajama_spark.config.models import ANY_LANGUAGE
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.store import ModelFile
 from redpajama_spark.signals.score_columns import ScoreColumn, schema_of
 
-ANY_LANGUAGE = "*"
 ModelsByLanguage = Mapping[str, ModelFile]
 
 

@@ -72,18 +72,40 @@ def to_spans(row: Mapping[str, Any]) -> dict[str, list[list[Any]]]:
     return spans
 
 
+def from_spans(spans: Mapping[str, list[list[Any]]], text: str) -> dict[str, Any]:
+    """Return the values of the keys that `spans` has. A ValueError if it is not about `text`."""
+    lines = text.count("\n") + (not text.endswith("\n"))
+    values: dict[str, Any] = {}
+    for key in SIGNAL_KEYS:
+        entries = spans.get(key)
+        if not entries:
+            continue
+        if entries[-1][1] != len(text) or len(entries) != (lines if key in _LINE_KEYS else 1):
+            raise ValueError(f"the offsets of {key} do not fit the text")
+        scores = [entry[2] for entry in entries]
+        values[key] = scores if key in _LINE_KEYS else scores[0]
+    return values
+
+
+def from_band(whole: list[bytes] | None) -> bytes | None:
+    """Return the stored signature for a value of the column WHOLE_SIGNATURE."""
+    if whole and list(map(len, whole)) != [4 * 128]:
+        raise ValueError(f"{WHOLE_SIGNATURE} is not one band of 128 values")
+    return _swap_byte_order(whole[0]) if whole else None
+
+
 def to_bands(signature: bytes | None) -> dict[str, list[bytes] | None]:
     """Cut a stored signature into the four published columns, whose values are big-endian."""
     if signature is None:
         return dict.fromkeys(BANDINGS)
-    swapped = swap_byte_order(signature)
+    swapped = _swap_byte_order(signature)
     return {
         column: [swapped[4 * rows * band : 4 * rows * (band + 1)] for band in range(bands)]
         for column, (bands, rows) in BANDINGS.items()
     }
 
 
-def swap_byte_order(signature: bytes) -> bytes:
+def _swap_byte_order(signature: bytes) -> bytes:
     return np.frombuffer(signature, np.uint32).byteswap().tobytes()
 
 

@@ -19,7 +19,6 @@ from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.signals import score_columns
 from redpajama_spark.signals.ccnet_fields import CCNetScorer
 from redpajama_spark.signals.classifiers import ClassifierScorer
-from redpajama_spark.signals.column_scorer import ANY_LANGUAGE
 from redpajama_spark.signals.dsir import DsirScorer
 from redpajama_spark.signals.lists import list_scorers
 from redpajama_spark.signals.perplexity import PerplexityScorer
@@ -66,15 +65,21 @@ def _builders(settings: ScoreSettings) -> Iterator[tuple[str, _Builder]]:
         yield f"scores.dsir.{name}", partial(_dsir, name, entry)
 
 
-def _perplexity(settings: PerplexitySettings, store: ModelStore) -> Scorer:
+def perplexity_models(
+    settings: PerplexitySettings, language: str, store: ModelStore
+) -> tuple[ModelFile, ModelFile]:
+    """Return a language's SentencePiece model and its KenLM model."""
     # Before gigabytes are downloaded for libraries that are not there.
     require("sentencepiece", "perplexity")
     require("kenlm", "perplexity")
-    languages = settings.languages
-    tokenizers = {code: store.require(_named(settings.tokenizer, code)) for code in languages}
-    models = {code: store.require(_named(settings.model, code)) for code in languages}
-    cutoffs: dict[str, tuple[float, float]] = {}
-    for code in languages:
+    tokenizer, model = settings.file_names(language)
+    return store.require(tokenizer), store.require(model)
+
+
+def _perplexity(settings: PerplexitySettings, store: ModelStore) -> Scorer:
+    tokenizers, models, cutoffs = {}, {}, {}
+    for code in settings.languages:
+        tokenizers[code], models[code] = perplexity_models(settings, code, store)
         if code in settings.cutoffs:
             cutoffs[code] = settings.cutoffs[code]
         elif code in CCNET_CUTOFFS and models[code].name == f"ccnet/{code}.arpa.bin":
@@ -89,8 +94,6 @@ def _ut1(archive: str, store: ModelStore) -> Scorer:
 
 
 def _classifier(name: str, entry: ClassifierEntry, store: ModelStore) -> Scorer | None:
-    if name in ("ccnet", "perplexity", "ut1", "published", "language") or name.startswith("dsir_"):
-        raise UsageError(f"The name '{name}' is taken by a built-in score. Rename the classifier.")
     models = _models(entry, store)
     columns = score_columns.classifier_columns(name)
     return ClassifierScorer(columns, models, entry.label) if models else None
@@ -103,12 +106,7 @@ def _dsir(name: str, entry: ModelEntry, store: ModelStore) -> Scorer | None:
 
 def _models(entry: ModelEntry, store: ModelStore) -> dict[str, ModelFile]:
     resolve = store.find if entry.optional else store.require
-    names = {code: _named(entry.model, code) for code in entry.languages or [ANY_LANGUAGE]}
-    return {code: file for code, name in names.items() if (file := resolve(name))}
-
-
-def _named(template: str, language: str) -> str:
-    return template.replace("{language}", language)
+    return {code: file for code, name in entry.file_names().items() if (file := resolve(name))}
 
 
 def _refuse_clashes(found: Sequence[Scorer]) -> None:

@@ -34,10 +34,10 @@ class Gap:
 
 def find_gaps(job: Job, snapshots: Sequence[str]) -> list[Gap]:
     gaps = []
-    outputs = list(_outputs(job))
+    wanted = [*measured_tables(job), *_score_tables(job)]
     for name in snapshots:
         snapshot = job.lake.state.snapshots[name]
-        for table, basis in outputs:
+        for table, basis in wanted:
             stored = snapshot.annotations.get(table.name)
             changes = tuple(differences(stored.basis, basis)) if stored else ()
             through = stored.through_batch if stored and not changes else 0
@@ -98,11 +98,15 @@ def annotate(job: Job) -> int:
     return pages
 
 
-def _outputs(job: Job) -> Iterator[tuple[Table, Basis]]:
+def measured_tables(job: Job) -> Iterator[tuple[Table, Basis]]:
+    """Yield the tables that need no model, each with what its rows depend on."""
     lists = {code: [entry.stopwords, entry.blocked] for code, entry in _word_lists(job).items()}
     code = {"the version of the signal code": ALGORITHM_VERSION}
     yield SIGNALS, code | {"the checksum of the word lists": fingerprint(lists)}
     yield SIGNATURES, {f"minhash.{k}": v for k, v in job.settings.minhash.identity().items()}
+
+
+def _score_tables(job: Job) -> Iterator[tuple[Table, Basis]]:
     for scorer in job.scorers:
         basis = {f"the checksum of the model and settings of '{scorer.name}'": scorer.fingerprint}
         yield scores_table(scorer.name, scorer.schema), basis

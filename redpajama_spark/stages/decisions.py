@@ -15,6 +15,7 @@ from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import PERCENTILE
 from redpajama_spark.signals import registry
 from redpajama_spark.signals.score_columns import score_columns
+from redpajama_spark.stages.importing_tables import IMPORTED_BASIS
 from redpajama_spark.stages.job import Job
 
 if TYPE_CHECKING:
@@ -46,16 +47,16 @@ def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[st
     tables = [scores_table(scorer.name, scorer.schema) for scorer in job.scorers]
     available = {table.name: table.schema.names for table in tables}
     fields += [field for scorer in job.scorers for field in scorer.schema]
+    known = {column.name: column for column in score_columns(job.settings.scores)}
     for name, columns in state.score_columns.items():
         if name not in available and all(state.snapshots[s].is_annotated(name) for s in snapshots):
             available[name] = columns
-            fields += [pa.field(column, pa.float64()) for column in columns]
+            fields += [pa.field(c, known[c].type if c in known else pa.float64()) for c in columns]
     held = pa.schema({field.name: field for field in reversed(fields)}.values())
-    missing = {
-        c.name: c.remedy for c in score_columns(job.settings.scores) if c.name not in held.names
-    }
+    missing = {name: column.remedy for name, column in known.items() if name not in held.names}
     lists = all_word_lists(job.models).values()
-    for signal in registry.SIGNALS:
+    is_published = any(state.snapshots[name].basis == IMPORTED_BASIS for name in snapshots)
+    for signal in () if is_published else registry.SIGNALS:
         if signal.word_list and all(getattr(entry, signal.word_list) is None for entry in lists):
             missing[signal.name] = _NO_LIST
     check_recipe(recipe, held, missing)

@@ -7,7 +7,6 @@ import logging
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from itertools import islice
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.runs import Run
@@ -18,9 +17,9 @@ from redpajama_spark.lake.tables import one_of
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.signals.published import lake_snapshot
 from redpajama_spark.spark.tasks import pack, run_tasks
-from redpajama_spark.stages.annotate import outputs
+from redpajama_spark.stages.annotate import measured_tables
 from redpajama_spark.stages.importing_files import Shard, name_some
-from redpajama_spark.stages.importing_tables import PUBLISHED_SCORES
+from redpajama_spark.stages.importing_tables import IMPORTED_BASIS, PUBLISHED_SCORES
 from redpajama_spark.stages.importing_worker import PUBLISHED_MINHASH, Importing
 from redpajama_spark.stages.ingest import Ingested, finish_staged
 from redpajama_spark.stages.ingest_commit import close_batch
@@ -30,8 +29,6 @@ from redpajama_spark.stages.progress import Tracker
 
 log = logging.getLogger(__name__)
 
-# Ingest records a language model too, so neither adds to a snapshot that the other made.
-_SNAPSHOT_BASIS: Basis = {"language.model": "that of the imported RedPajama-V2 files"}
 # No scorer's basis has this key, so annotate never finds a published score stale.
 _SCORE_BASIS: Basis = {"origin": "published"}
 _TASK_BYTES = 48 << 20
@@ -121,25 +118,18 @@ def _not_yet_imported(
 
 def _check_snapshot(job: Job, name: str) -> None:
     snapshot = job.lake.state.snapshots.get(name, Snapshot(basis={}))
-    if snapshot.basis not in ({}, _SNAPSHOT_BASIS):
+    if snapshot.basis not in ({}, IMPORTED_BASIS):
         raise UsageError(
             f"Snapshot {name} was ingested here, and published files would repeat its pages. "
             "Import them with --snapshot NEW."
         )
-    for table, basis in _measured_tables(job).items():
-        stored = snapshot.annotations.get(table)
-        if snapshot.documents and not (
-            stored and stored.basis == basis and snapshot.is_annotated(table)
-        ):
+    for table, basis in measured_tables(job):
+        stored = snapshot.annotations.get(table.name)
+        if not snapshot.is_annotated(table.name) or (stored and stored.basis != basis):
             raise UsageError(
-                f"The stored {table} of {name} were made with other settings or word lists. Go "
+                f"The stored {table.name} of {name} were made with other settings or word lists. Go "
                 "back to those, or run `annotate --recompute` with these first."
             )
-
-
-def _measured_tables(job: Job) -> dict[str, Basis]:
-    """Return `signals` and `signatures`. They come first, so no scorer's model is looked for."""
-    return {table.name: basis for table, basis in islice(outputs(job), 2)}
 
 
 def _stage(job: Job, name: str, shards: list[Shard], run: Run, tracker: Tracker) -> StagedBatch:
@@ -152,7 +142,7 @@ def _stage(job: Job, name: str, shards: list[Shard], run: Run, tracker: Tracker)
 
     stored = lake.state.snapshots.get(name, Snapshot(basis={})).annotations
     filled = {piece.table for source in sources for piece in source.pieces}
-    bases = _measured_tables(job)
+    bases = {table.name: basis for table, basis in measured_tables(job)}
     for table, columns in PUBLISHED_SCORES:
         # A table that annotate began for this snapshot, with a model, stays its own.
         begun = stored.get(table.name)
@@ -174,7 +164,7 @@ def _stage(job: Job, name: str, shards: list[Shard], run: Run, tracker: Tracker)
     return StagedBatch(
         number=number,
         snapshot=name,
-        basis=_SNAPSHOT_BASIS,
+        basis=IMPORTED_BASIS,
         sources=sources,
         annotations=annotations,
     )

@@ -3,11 +3,15 @@
 from itertools import groupby
 
 from redpajama_spark.lake.schemas import SIGNALS, SIGNATURES, scores_table
+from redpajama_spark.lake.state import Basis
 from redpajama_spark.signals.score_columns import (
     IS_DUPLICATE,
     REDPAJAMA_SCORE_COLUMNS,
     schema_of,
 )
+
+# Ingest records a language model too, so neither adds to a snapshot that the other made.
+IMPORTED_BASIS: Basis = {"language.model": "that of the imported RedPajama-V2 files"}
 
 # Each table, with the columns that are its own.
 PUBLISHED_SCORES = [
