@@ -18,6 +18,7 @@ from redpajama_spark.crawl.window import LONGEST_START, Window
 Headers = dict[str, str]  # By lower-case name.
 CONTENT_RECORDS = ("response", "resource", "conversion")
 _LONGEST_TRAILER = 1024
+_USUAL_HEAD = re.compile(rb"WARC/1\.[01]\r\nWARC-Type: (\w+)\r\n")
 _FAULT_DETAILS = {
     Fault.CUT: "the file ends inside this record",
     Fault.CORRUPT: "the compressed data is corrupt, or fails its checksum",
@@ -38,13 +39,13 @@ class Syntax(NamedTuple):
 
 
 def _warc_headers(head: bytes) -> Headers:
-    headers, name = {}, ""
-    for line in head.decode(errors="backslashreplace").split("\n")[1:]:
-        if line[:1] in " \t" and name in headers:
-            headers[name] = f"{headers[name]} {line.strip()}".strip()
-        else:
-            name, _, value = line.partition(":")
-            headers[name := name.lower()] = value.strip()
+    text = head.decode(errors="backslashreplace")
+    if "\n " in text or "\n\t" in text:
+        text = re.sub(r"\r?\n[ \t]+", " ", text)  # A value folded over several lines.
+    headers = {}
+    for line in text.rstrip().split("\n")[1:]:
+        name, _, value = line.partition(":")
+        headers[name.lower()] = value.strip()
     return headers
 
 
@@ -93,12 +94,32 @@ def split_records(
         splitter.fault_reported = False
         while window.skip_line_ends():
             yield splitter.next_record()
+            for member in window.whole_members():
+                if not (record := _sole_record(member, limits)):
+                    break
+                yield record
         if not window.fault:
             return
         if not splitter.fault_reported:
             yield _fault_reject(window.position(), None, window.fault)
         window.cross()
         window.seek(syntax.search)
+
+
+def _sole_record(member: Piece, limits: LimitSettings) -> Record | Skipped | None:
+    """Take the short way with a member that is exactly one WARC record in the usual form."""
+    data = member.data
+    found = _USUAL_HEAD.match(data)
+    start = data.find(b"\r\n\r\n", 0, limits.max_header_bytes) + 4
+    length = len(data) - start - 4
+    if not found or length > limits.max_record_bytes or not data.endswith(b"\r\n\r\n"):
+        return None
+    head = data[:start]
+    if b"\nContent-Length: %d\r" % length not in head or head.count(b"\nWARC-Type:") > 1:
+        return None
+    if found[1] in (b"request", b"metadata"):
+        return Skipped(member.member)
+    return Record(member.member, _warc_headers(head), memoryview(data)[start:-4])
 
 
 def _fault_reject(position: int, url: str | None, fault: Fault) -> Reject:
@@ -164,7 +185,7 @@ class _Splitter:
             return followed and bool(verified)
         if followed or window.member_ends(after) or not window.load(after + 1):
             return True
-        # Junk follows. Either the next record has lost its start, or this one is longer than stated.
+        # Junk follows. Either the next record has lost its start, or this is longer than stated.
         matches = _digest_matches(headers, block)
         if matches is None:
             return window.data.startswith(b"\r\n\r\n", window.at + end)

@@ -20,7 +20,7 @@ from redpajama_spark.crawl.download import Download, DownloadFile
 GZIP_MAGIC = b"\x1f\x8b\x08"
 _PIECE = 1 << 20
 _HELD = 8 << 20
-_FIRST_STEP = 16 << 10
+_STEP = 32 << 10
 # The output of a step that fails is lost, so damaged data is decompressed in small steps.
 _CAREFUL_STEP = 256
 # How far a broken member is assumed to have run on into the members after it.
@@ -52,22 +52,19 @@ class Piece(NamedTuple):
 class _Member:
     """The output of the gzip member at `offset`. Iterating to the end sets `end` and `fault`."""
 
-    def __init__(self, file: Download, offset: int, step: int = _FIRST_STEP) -> None:
+    def __init__(self, file: Download, offset: int, step: int = _STEP) -> None:
         self._file, self._step = file, step
         self.end = offset
         self.fault: Fault | None = None
 
     def __iter__(self) -> Iterator[bytes]:
         inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-        step = self._step
         try:
             while not inflater.eof:
                 data = b""
                 if inflater.needs_input:
-                    data = self._file.read(self.end, step)
+                    data = self._file.read(self.end, self._step)
                     self.end += len(data)
-                    if _FIRST_STEP <= step < 4 * _FIRST_STEP:
-                        step *= 2
                 output = inflater.decompress(data, _PIECE)
                 if output:
                     yield output
@@ -89,7 +86,7 @@ class _Stream:
     def __iter__(self) -> Iterator[bytes]:
         try:
             with self._opener(DownloadFile(self._file)) as stream:
-                while output := stream.read(_FIRST_STEP):
+                while output := stream.read1(_STEP):
                     yield output
         except (EOFError, OSError, lzma.LZMAError) as error:
             cut = isinstance(error, EOFError) or "Truncated" in str(error)
@@ -144,7 +141,7 @@ def next_member(
     A page can hold gzip data of its own, so a member must begin with a record, or be sound and
     be followed by another.
     """
-    while (stop is None or start < stop) and len(block := file.read(start, _FIRST_STEP)) > 2:
+    while (stop is None or start < stop) and len(block := file.read(start, _STEP)) > 2:
         for magic in re.finditer(GZIP_MAGIC, block):
             offset, first = start + magic.start(), b""
             inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
@@ -163,17 +160,35 @@ def next_member(
     return None
 
 
+def _small_member(file: Download, offset: int) -> tuple[bytes, int] | None:
+    """Return the output and end of a sound member that fits a piece: nearly all, and quickly."""
+    inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
+    parts, room, step = [], _PIECE, 4096
+    try:
+        while room and (data := file.read(offset, step)):
+            parts.append(inflater.decompress(data, room))
+            if inflater.eof:
+                return b"".join(parts), offset + len(data) - len(inflater.unused_data)
+            offset, room, step = offset + len(data), room - len(parts[-1]), _STEP
+    except igzip_lib.IsalError:
+        pass
+    return None
+
+
 def gzip_pieces(file: Download, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
     """Yield what a gzip file holds, picking up at the next member after a broken one."""
     offset = 0
     while True:
+        if small := _small_member(file, offset):
+            yield Piece(small[0], offset, True)
+            offset = small[1]
+            continue
         member = _Member(file, offset)
         data = _hold(member)
         fault, following = member.fault, member.end
         if fault:
-            if not file.read(offset, 64).strip():
-                if not file.read(offset + 64, 1):  # Only the end, or a stray line end before it.
-                    return
+            if not file.read(offset, 64).strip() and not file.read(offset + 64, 1):
+                return  # Only the end, or a stray line end before it.
             found = next_member(file, max(offset + 1, member.end - _OVERRUN), record_start)
             if found:
                 fault = Fault.CORRUPT
@@ -181,7 +196,7 @@ def gzip_pieces(file: Download, record_start: re.Pattern[bytes]) -> Iterator[Pie
         if data is not None and fault is not Fault.CORRUPT:
             yield Piece(data, offset, True, fault)
         else:
-            step = _FIRST_STEP if data is None else _CAREFUL_STEP
+            step = _STEP if data is None else _CAREFUL_STEP
             yield from (Piece(out, offset, False, fault) for out in _Member(file, offset, step))
             yield Piece(b"", offset, True, fault)
         if following < 0:

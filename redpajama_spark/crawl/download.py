@@ -14,9 +14,9 @@ from redpajama_spark.crawl.records import Blocked, SourceFailed
 from redpajama_spark.crawl.transports import Connection, Refused, connect, is_http
 from redpajama_spark.errors import RedPajamaError
 
-_BLOCK = 256 << 10
+_BLOCK = 64 << 10
 # Looking back this far, as the search after damage does, needs no new request.
-_REMEMBERED = 4 << 20
+_REMEMBERED_BLOCKS = 64
 _MOST_403S = 3
 _BACKOFF_GROWTH = 1.5
 _PASSING_STATUSES = (403, 408, 425, 429)
@@ -47,8 +47,9 @@ class Download:
         self._size = size
         self._version: str | None = None
         self._connection: Connection | None = None
-        self._buffer = bytearray()
-        self._start = 0
+        self._blocks: dict[int, bytes] = {}  # By number, oldest first.
+        self._furthest = 0  # The file is at least this long.
+        self._next = 0  # Where the block fetched last ends.
 
     def __enter__(self) -> Self:
         return self
@@ -58,39 +59,43 @@ class Download:
 
     def read(self, offset: int, count: int) -> bytes:
         """Return `count` bytes from `offset`: fewer only at the end of the file."""
-        at = offset - self._start
-        if at < 0 or at + count > len(self._buffer):
-            self._load(offset, offset + count)
-            at = offset - self._start
-        with memoryview(self._buffer) as view:
-            return bytes(view[at : at + count])
+        number, at = divmod(offset, _BLOCK)
+        block = self._blocks.get(number) or self._fetch_block(number)
+        if at + count <= len(block):
+            return block[at : at + count]
+        parts = [block[at:]]
+        while len(block) == _BLOCK and (missing := offset + count - (number + 1) * _BLOCK) > 0:
+            number += 1
+            block = self._blocks.get(number) or self._fetch_block(number)
+            parts.append(block[:missing])
+        return b"".join(parts)
 
     def size(self) -> int:
         """Return the file's length, reading to its end if the server does not state it."""
         while self._size is None:
-            self.read(self._start + len(self._buffer), _BLOCK)
+            self._fetch_block(self._next // _BLOCK)
         return self._size
 
-    def _load(self, start: int, end: int) -> None:
-        if self._size is not None and start >= self._size and self._buffer and start >= self._start:
-            return
-        if not self._start <= start <= self._start + len(self._buffer) + _BLOCK:
+    def _fetch_block(self, number: int) -> bytes:
+        start, block = number * _BLOCK, b""
+        if self._blocks and self._size is not None and start >= self._size:
+            return block
+        if not self._next <= start <= self._next + 4 * _BLOCK:
             self._disconnect()
-            self._buffer.clear()
-            self._start = start
-        elif (stale := start - self._start - _REMEMBERED) > 0:
-            del self._buffer[:stale]
-            self._start += stale
-        while (offset := self._start + len(self._buffer)) < end:
-            if not (block := self._block_at(offset)):
-                break
-            self._buffer += block
+        while len(block) < _BLOCK and (more := self._fetch(start + len(block))):
+            block += more
+        self._next = start + len(block)
+        self._blocks[number] = block
+        if len(self._blocks) > _REMEMBERED_BLOCKS:
+            del self._blocks[next(iter(self._blocks))]
+        return block
 
-    def _block_at(self, offset: int) -> bytes:
+    def _fetch(self, offset: int) -> bytes:
+        """Return some bytes from `offset`, within its block; none at the end of the file."""
         failures = forbidden = 0
         while True:
             try:
-                return self._try_block_at(offset)
+                return self._try_fetch(offset)
             except (RedPajamaError, MemoryError):
                 raise
             except Exception as error:  # Each client library has its own family of errors.
@@ -102,25 +107,24 @@ class Download:
                 logging.getLogger(__name__).info("%s: %s; retry in %.1f s", self.uri, error, wait)
                 time.sleep(wait)
 
-    def _try_block_at(self, offset: int) -> bytes:
+    def _try_fetch(self, offset: int) -> bytes:
         fresh = self._connection is None
-        if fresh and self._version and self._size is not None and offset >= self._size:
-            return b""
         connection = self._connection or self._connect(offset)
-        while block := connection.read(_BLOCK):
+        while block := connection.read(_BLOCK - connection.offset % _BLOCK):
             connection.offset += len(block)
-            if connection.offset == self._size and connection.current_version:
-                self._check_unchanged(self._size, connection.current_version())
+            self._furthest = max(self._furthest, connection.offset)
+            if self._size is not None and connection.offset >= self._size:
+                version = connection.current_version() if connection.current_version else None
+                self._check_unchanged(connection.offset, version)
             if connection.offset > offset:
                 return block[offset - connection.offset :]
         if self._size is None and not fresh:
             # With no stated length, an end looks like a cut. Asking for the rest tells which.
             self._disconnect()
-            return self._try_block_at(offset)
-        if self._size is None:
-            self._size = connection.offset
-        if connection.offset < self._size:
-            raise ConnectionError(f"cut off at byte {connection.offset:,} of {self._size:,}")
+            return self._try_fetch(offset)
+        if connection.offset < (self._size or self._furthest):
+            raise ConnectionError(f"cut off at byte {connection.offset:,}")
+        self._size = self._size or connection.offset
         return b""
 
     def _connect(self, offset: int) -> Connection:

@@ -28,7 +28,7 @@ def text_field(fields: Collection[str]) -> str | None:
 def parse_date(value: object) -> datetime | None:
     """Return an ISO 8601 date in UTC; None for anything that would need a guess."""
     try:
-        if isinstance(value, str | date):
+        if isinstance(value, (str, date)):
             moment = datetime.fromisoformat(str(value).strip())
             # Spark refuses earlier timestamps, whose calendar is ambiguous.
             if moment.year > 1900:

@@ -51,14 +51,14 @@ def resolve_inputs(
     chosen: dict[str, Source] = {}
     strays, done = [], 0
     while done < len(candidates) and (limit is None or len(chosen) < limit):
-        wave = candidates[done : None if limit is None else done + max(limit - len(chosen), 8)]
+        wave = candidates[done : None if limit is None else done + limit - len(chosen)]
         done += len(wave)
         for found in resolver.identify(wave):
             if isinstance(found, Stray):
                 strays.append(f"{found.uri} {found.why}")
             elif found.key in chosen:
                 chosen[found.key] = _same_file(chosen[found.key], found, crawl)
-            elif limit is None or len(chosen) < limit:
+            else:
                 chosen[found.key] = found
     summary = "; ".join(strays[:3]) + (f"; and {len(strays) - 3} more" if strays[3:] else "")
     if strays and not chosen:
@@ -130,10 +130,9 @@ class _Resolver:
         if isinstance(found, Stray):
             raise UsageError(f"The input {uri} {found.why}. Correct it, or leave it out.")
         # Object stores have no folders, only names that other names begin with.
-        if uri in self._prober.missing and not is_http(uri):
-            if inside := files_in(uri, self._crawl):
-                return [_Candidate(file, rank) for rank, file in enumerate(inside)]
-        return [_Candidate(uri)]
+        maybe_folder = uri in self._prober.missing and not is_http(uri)
+        files = (maybe_folder and files_in(uri, self._crawl)) or [uri]
+        return [_Candidate(file, rank) for rank, file in enumerate(files)]
 
     def _found_by(
         self, find: Callable[[str, CrawlSettings], list[str]], uri: str

@@ -54,7 +54,7 @@ def decode_body(response: Response, limits: LimitSettings) -> tuple[bytes, bool]
     body, complete = bytes(response.stored_body), True
     headers = response.headers
     codings = f"{headers.get('content-encoding', '')} {headers.get('transfer-encoding', '')}"
-    names = [name for name in re.findall(r"[\w-]+", codings.lower()) if name != "identity"]
+    names = [name for name in codings.lower().replace(",", " ").split() if name != "identity"]
     stated = headers.get("content-length", "")
     if not names and stated.isdecimal() and len(stated) < 19:
         if int(stated) == len(body) - 2 and body.startswith(b"\r\n"):

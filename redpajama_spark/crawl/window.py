@@ -27,6 +27,7 @@ class Window:
         self._base = 0  # The offset of `data` among all decompressed bytes.
         self._members: deque[tuple[int, int]] = deque()  # Decompressed and compressed offsets.
         self._member_ended = False
+        self._pending: Piece | None = None
         self._taken = array("q")  # Positions given out inside the first member.
 
     @property
@@ -42,7 +43,7 @@ class Window:
         # Growing by a share keeps copying linear when records overstate their lengths.
         count_or_more = max(count, have + have // 4)
         while have < count_or_more and not (self.fault and self._member_ended):
-            piece = next(self._pieces, None)
+            piece, self._pending = self._pending or next(self._pieces, None), None
             if piece is None:
                 break
             if self._member_ended or not self._members:
@@ -55,6 +56,21 @@ class Window:
                 parts.insert(0, self.data[self.at :])
             self.data, self.at, self._base = b"".join(parts), 0, start
         return have >= count
+
+    def whole_members(self) -> Iterator[Piece]:
+        """Offer the sound members that come next, each the size of a piece, without loading them.
+
+        Asking for another means that the last was dealt with; otherwise it will be loaded.
+        """
+        if not self.member_ends(len(self.data) - self.at) or self._pending:
+            return
+        if self.line_ends(0) == len(self.data) - self.at:
+            for piece in self._pieces:
+                self._pending = piece
+                if piece.fault or not piece.last or not self._is_free(piece.member):
+                    return
+                yield piece
+                self._pending = None
 
     def skip_line_ends(self) -> bool:
         """Move to the next byte that ends no line, and say whether there is one."""
@@ -108,15 +124,16 @@ class Window:
         """
         start, member = self._member()
         inside = self._base + self.at - start
-        taken = self._taken
         if member == 0:
-            taken.append(inside)
+            self._taken.append(inside)
             return inside
-        if inside == 0 and (
-            not taken or member > taken[-1] or taken[bisect_left(taken, member)] != member
-        ):
+        if inside == 0 and self._is_free(member):
             return member
         return _INSIDE_A_MEMBER + member * _EXPANSION + inside
+
+    def _is_free(self, position: int) -> bool:
+        taken = self._taken
+        return not taken or position > taken[-1] or taken[bisect_left(taken, position)] != position
 
     def _member(self) -> tuple[int, int]:
         members = self._members
