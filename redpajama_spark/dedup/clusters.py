@@ -42,7 +42,7 @@ def find_duplicates(
         return _in_one_task(signatures, settings)
 
     spark = signatures.sparkSession
-    with temporary_conf(spark, _shuffle_conf(spark, documents)):
+    with temporary_conf(spark, _conf_for(spark, documents)):
         copied = signatures.groupBy("text_hash").count().where(F.col("count") > 1)
         texts = copied.select("text_hash", F.lit(1.0).alias("similarity"))
         texts = texts.withColumn("component", F.lit(None).cast("binary"))
@@ -119,10 +119,16 @@ def _with_cluster(members: DataFrame) -> DataFrame:
     )
 
 
-def _shuffle_conf(spark: SparkSession, documents: int) -> dict[str, str]:
-    """Raise the number of shuffle partitions to fit the input. Spark merges those left small."""
-    setting = "spark.sql.shuffle.partitions"
-    given = str(spark.conf.get(setting))
-    needed = documents // _DOCUMENTS_PER_PARTITION
+def _conf_for(spark: SparkSession, documents: int) -> dict[str, str]:
+    """Size Arrow batches for narrow rows, and shuffles for the input."""
+    conf = {
+        "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
+        # This value stops Spark from measuring the batch again after every row.
+        "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
+    }
+    partitions = "spark.sql.shuffle.partitions"
+    given, needed = str(spark.conf.get(partitions)), documents // _DOCUMENTS_PER_PARTITION
     # Databricks may say `auto`, and then sizes shuffles itself.
-    return {setting: str(needed)} if given.isdigit() and needed > int(given) else {}
+    if given.isdigit() and needed > int(given):
+        conf[partitions] = str(needed)
+    return conf

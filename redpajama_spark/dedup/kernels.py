@@ -36,11 +36,14 @@ def as_binary(matrix: NDArray[Any]) -> pa.Array:
 
 
 def band_rows(nodes: pa.Array, minhashes: pa.Array, bands: int, rows: int) -> pa.RecordBatch:
-    """Return a row of BAND_COLUMNS for each band of each signature.
+    """Return a row of BAND_COLUMNS for each band of each distinct node.
 
     Equal `key` means equal values in the same band. `rank` puts like signatures side by side, and
     is the same in every band, so that bands propose the same pairs and few are left to verify.
     """
+    # Equal texts mostly collapse here, before a million copies can crowd one task.
+    distinct = pc.unique(nodes)
+    nodes, minhashes = distinct, minhashes.take(pc.index_in(distinct, nodes))
     values = as_matrix(minhashes, "<u4", SIGNATURE_VALUES).astype(np.uint64)
     used = bands * rows
     # A multilinear hash with its own multipliers for each band; uint64 overflow is intended.
