@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import typer
 
+from redpajama_spark.cli.export import export
 from redpajama_spark.cli.importing import import_published
 from redpajama_spark.cli.models import models
 from redpajama_spark.cli.output import inert
@@ -37,6 +38,7 @@ for _stage, _help in {
 }.items():
     app.command(_stage, help=_help)(stage_command(_stage))
 app.command()(status)
+app.command()(export)
 app.command("import")(import_published)
 app.command()(models)
 app.add_typer(train, name="train")

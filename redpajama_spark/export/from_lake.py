@@ -1,0 +1,92 @@
+"""A version of a lake's corpus, as the rows that an export writes."""
+
+from collections.abc import Iterable, Sequence
+
+from pyspark.sql import DataFrame
+from pyspark.sql import functions as F
+
+from redpajama_spark.config.language_codes import base_code
+from redpajama_spark.errors import UsageError
+from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
+from redpajama_spark.export.published import MEASURED
+from redpajama_spark.export.run import Corpus
+from redpajama_spark.export.text_formats import COLUMNS
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
+from redpajama_spark.lake.versions import Version
+from redpajama_spark.lake.views import SignalViews, tables_holding
+from redpajama_spark.models.store import ModelStore
+from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.signals.published import BUCKETS, SIGNAL_KEYS, published_snapshot
+
+_KEYS = ["id", *PARTITIONS]
+
+
+def corpus_of(
+    version: Version, snapshots: Sequence[str], options: ExportOptions, models: ModelStore
+) -> Corpus:
+    """With no `snapshots`, take all that the version holds."""
+    lake, built = version.lake, version.build.through_batch
+    chosen = sorted({name for asked in snapshots for name in lake.snapshots(asked)} or built)
+    if unbuilt := [name for name in chosen if name not in built]:
+        raise UsageError(
+            f"The corpus {version.name} has no snapshot {unbuilt[0]}. It has: {', '.join(built)}."
+        )
+    is_published = options.format == "redpajama-v2"
+
+    def read() -> DataFrame:
+        rows = version.corpus().where(F.col("snapshot").isin(chosen))
+        if options.languages:
+            rows = rows.where(F.col("language").isin(list(options.languages)))
+        return _with_published_columns(rows, lake, chosen) if is_published else rows.select(COLUMNS)
+
+    removals = {name: lake.state.snapshots[name].removals for name in chosen}
+    return Corpus(
+        read,
+        identity=fingerprint(version.build.time.isoformat(), version.name, removals),
+        lineage=version.lineage() | {"snapshots": {name: built[name] for name in chosen}},
+        word_lists=all_word_lists(models) if is_published else {},
+    )
+
+
+def lake_language(lake: Lake, code: str) -> str:
+    """Return the lake's name for a language given as `fr`, `FR` or `fra`."""
+    known = sorted(set(_languages(lake)))
+    if code.lower() == OTHER_LANGUAGES:
+        return OTHER_LANGUAGES
+    for spelling in (str.lower, base_code):
+        if matches := [name for name in known if spelling(name) == spelling(code)]:
+            if len(matches) > 1:
+                raise UsageError(f"'{code}' may be {' or '.join(matches)}. Give one of those.")
+            return matches[0]
+    raise UsageError(f"The corpus has no language '{code}'. It has: {', '.join(known)}.")
+
+
+def _languages(lake: Lake) -> Iterable[str]:
+    for snapshot in lake.state.snapshots.values():
+        yield from snapshot.corpus.counts["languages"] if snapshot.corpus else ()
+
+
+def _with_published_columns(rows: DataFrame, lake: Lake, snapshots: list[str]) -> DataFrame:
+    score_tables = tables_holding(lake.state.score_columns, SIGNAL_KEYS)
+    signals = SignalViews(lake, snapshots).signals(score_tables)
+    signals = signals.select(*_KEYS, *sorted({*MEASURED, *SIGNAL_KEYS} & set(signals.columns)))
+    documents = lake.tables.read(DOCUMENTS.name).select(
+        *(*_KEYS, "title", "digest", "language_score", "source", "metadata"),
+        # A number means the same in every session's time zone.
+        F.unix_micros("date").alias("microseconds"),
+    )
+
+    bucket = F.lit("all")
+    for number, name in enumerate(BUCKETS if "ccnet_bucket" in signals.columns else ()):
+        bucket = F.when(F.col("ccnet_bucket") == number, name).otherwise(bucket)
+    names = [F.lit(part) for name in snapshots for part in (name, published_snapshot(name))]
+    edited = F.col("kept_lines").isNotNull() | F.col("splices").isNotNull()
+    return (
+        rows.select(*COLUMNS, edited.alias("edited"))
+        .join(documents, _KEYS, "inner")
+        .join(signals, _KEYS, "inner")
+        .withColumn("bucket", bucket)
+        .withColumn("published_snapshot", F.create_map(*names)[F.col("snapshot")])
+    )

@@ -1,0 +1,83 @@
+"""The record of an export: a draft and the shards' receipts while it runs, then its manifest."""
+
+import json
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from redpajama_spark import storage
+from redpajama_spark.export.files import File
+from redpajama_spark.export.plan import Layout, Plan
+from redpajama_spark.export.shards import receipt_uri
+
+Manifest = dict[str, Any]
+_TOTALS = ("documents", "tokens", "examples", "tokens_dropped")
+
+
+class Ledger:
+    """Starts from a draft, or from the manifest of a finished export that is to be checked."""
+
+    def __init__(self, start: Manifest, layout: Layout, receipts: str) -> None:
+        self._start, self._receipts = start, receipts
+        self.plan = Plan.model_validate(start["plan"])
+        self._splits = dict(self.plan.shards(layout))
+        self.shards: dict[str, Any] = {shard["name"]: shard for shard in start.get("shards", [])}
+        # A finished export knows to which planned shards no row fell.
+        self.expected = set(self.shards or self._splits)
+        self._read: set[str] = set()
+        self._languages: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
+        for split, totals in start.get("splits", {}).items():
+            self._languages[split] = {name: Counter(n) for name, n in totals["languages"].items()}
+
+    def read_receipts(self) -> list[File]:
+        """Take in the receipts that have appeared, and return their files."""
+        files = []
+        for name in storage.names_in(self._receipts):
+            uri = storage.join(self._receipts, name)
+            if name.startswith(".") or uri in self._read:
+                continue
+            shard = json.loads(storage.read_bytes(uri))
+            split, languages = self._splits[shard["name"]], shard.pop("languages")
+            # A shard that is written again holds what it held before.
+            if shard["name"] not in self.shards:
+                for language, counts in languages.items():
+                    self._languages[split].setdefault(language, Counter()).update(counts)
+            self.shards[shard["name"]] = {"name": shard["name"], "split": split} | shard
+            self._read.add(uri)
+            files += shard["files"]
+        return files
+
+    def await_again(self, stems: Iterable[str]) -> None:
+        for stem in self.shards.keys() & stems:
+            uri = receipt_uri(self._receipts, stem)
+            storage.remove(uri)
+            self._read.discard(uri)
+
+    def receipts_for(self, stems: Iterable[str]) -> int:
+        return sum(receipt_uri(self._receipts, stem) in self._read for stem in stems)
+
+    def manifest(self) -> Manifest:
+        shards = [self.shards[stem] for stem in sorted(self.shards)]
+        splits = {
+            split: _totals([shard for shard in shards if shard["split"] == split])
+            | {
+                "languages": {
+                    name: dict(sorted(languages[name].items())) for name in sorted(languages)
+                }
+            }
+            for split, languages in sorted(self._languages.items())
+        }
+        return self._start | _totals(shards) | {"splits": splits, "shards": shards}
+
+
+def files_of(manifest: Manifest) -> list[File]:
+    return [file for shard in manifest["shards"] for file in shard["files"]]
+
+
+def to_json(manifest: Manifest) -> bytes:
+    return json.dumps(manifest, indent=1, ensure_ascii=False).encode() + b"\n"
+
+
+def _totals(shards: list[dict[str, Any]]) -> dict[str, int]:
+    totals = {name: sum(shard[name] for shard in shards) for name in _TOTALS if name in shards[0]}
+    return totals | {"bytes": sum(file["bytes"] for shard in shards for file in shard["files"])}

@@ -1,0 +1,90 @@
+"""What an export holds. Equal options and an equal corpus give equal bytes."""
+
+import math
+from dataclasses import dataclass, field
+
+from redpajama_spark.errors import UsageError, did_you_mean
+
+FORMATS = ("jsonl", "parquet", "dolma", "redpajama-v2", "megatron", "nanotron", "tfrecord")
+# In `weights`, the name for all the languages that are not named.
+OTHER_LANGUAGES = "other"
+_MAX_REPEATS = 100
+_MAX_SEQUENCE_LENGTH = 1 << 24
+
+
+@dataclass(frozen=True)
+class ExportOptions:
+    format: str
+    # Of JSON lines.
+    compression: str = "gzip"
+    # UTF-8 bytes of text in a shard, before it is compressed or tokenised.
+    shard_size: int = 256_000_000
+    seed: int = 0
+    validation: float = 0.0
+    languages: tuple[str, ...] = ()
+    sequence_length: int | None = None
+    max_tokens: int | None = None
+    # Language -> its share of the tokens, in any unit.
+    weights: dict[str, float] = field(default_factory=dict)
+    max_epochs: int = 1
+    # Least cluster size -> how often a document is written.
+    upsample: dict[int, int] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        if self.format not in FORMATS:
+            raise UsageError(
+                f"--format '{self.format}' is not one of {', '.join(FORMATS)}."
+                + did_you_mean(self.format, FORMATS)
+            )
+        for holds, problem in self._rules():
+            if not holds:
+                raise UsageError(problem)
+
+    def require_tokenizer_if_needed(self, tokenizer: object | None) -> None:
+        needs = {
+            f"--format {self.format}": self.format in ("megatron", "nanotron"),
+            "--sequence-length": self.sequence_length,
+            "--max-tokens": self.max_tokens,
+        }
+        for flag, needed in needs.items():
+            if needed and tokenizer is None:
+                raise UsageError(f"{flag} needs --tokenizer, a Hub name or a tokenizer.json.")
+
+    def _rules(self) -> list[tuple[bool, str]]:
+        holds_tokens = self.format in ("parquet", "megatron", "nanotron", "tfrecord")
+        repeats = [self.max_epochs, *self.upsample.values()]
+        return [
+            (self.compression in ("gzip", "zstd"), "--compression must be gzip or zstd."),
+            (
+                self.compression == "gzip" or self.format in ("jsonl", "dolma"),
+                "--compression is for the formats jsonl and dolma. Leave it out.",
+            ),
+            (self.shard_size >= 1000, "--shard-size must be 1KB or more, such as 256MB."),
+            (0 <= self.seed < 2**63, "--seed must be from 0 to 2^63 - 1."),
+            (0 <= self.validation < 1, "--validation is a share from 0 to below 1, such as 0.01."),
+            (
+                not self.validation or self.format != "redpajama-v2",
+                "The RedPajama-V2 layout has no splits. Leave --validation out.",
+            ),
+            (
+                self.sequence_length is None or 2 <= self.sequence_length <= _MAX_SEQUENCE_LENGTH,
+                f"--sequence-length must be from 2 to {_MAX_SEQUENCE_LENGTH:,}.",
+            ),
+            (
+                self.sequence_length is None or holds_tokens,
+                "--sequence-length needs the format parquet, megatron, nanotron or tfrecord.",
+            ),
+            (self.max_tokens is None or self.max_tokens > 0, "--max-tokens must be 1 or more."),
+            (
+                all(0 < weight < math.inf for weight in self.weights.values()),
+                "Each --weight must be above 0. A language with no weight is left out.",
+            ),
+            (
+                self.max_epochs == 1 or bool(self.max_tokens or self.weights),
+                "--max-epochs needs --max-tokens or --weight.",
+            ),
+            (
+                all(1 <= count <= _MAX_REPEATS for count in repeats),
+                f"--max-epochs and the copies of --upsample must be from 1 to {_MAX_REPEATS}.",
+            ),
+        ]

@@ -1,0 +1,107 @@
+"""Decide which shards an export has, and send each row to its place in one of them."""
+
+import math
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+from pyspark.sql import Column, DataFrame
+from pyspark.sql import functions as F
+
+from redpajama_spark.errors import UsageError
+from redpajama_spark.export.mixture import Take, choose_takes, with_copies, with_split
+from redpajama_spark.export.options import ExportOptions
+from redpajama_spark.export.tokenizer import Tokenizer
+
+MAX_SHARDS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Layout:
+    """How shards are named. Rows that agree on the `{columns}` of `stem` are shuffled together."""
+
+    stem: str
+    digits: int = 5
+
+    def series(self) -> Column:
+        """Return each row's stem, with `#` where the shard's number goes."""
+        pieces = self.stem.replace("}", "{").split("{")
+        return F.concat(*(F.col(p) if n % 2 else F.lit(p) for n, p in enumerate(pieces)))
+
+
+_LAYOUTS = {
+    "dolma": Layout("documents/{split}-#"),
+    # Its loader takes every file of a folder.
+    "nanotron": Layout("{split}/#"),
+    "redpajama-v2": Layout("{published_snapshot}/#/{language}_{bucket}", digits=4),
+}
+# A new snapshot or language leaves the shards of the others as they are.
+HUB_LAYOUT = Layout("data/{language}/{snapshot}/{split}-#")
+
+
+def folder_layout(format: str) -> Layout:
+    return _LAYOUTS.get(format, Layout("{split}-#"))
+
+
+class Series(BaseModel):
+    stem: str
+    split: str
+    shards: int
+
+
+class Plan(BaseModel):
+    takes: dict[str, Take]
+    series: list[Series]
+
+    def shards(self, layout: Layout) -> Iterator[tuple[str, str]]:
+        """Yield each shard's stem and split. One to which no row falls is never written."""
+        for series in self.series:
+            for number in range(series.shards):
+                yield series.stem.replace("#", f"{number:0{layout.digits}}"), series.split
+
+
+def make_plan(
+    corpus: DataFrame, options: ExportOptions, layout: Layout, tokenizer: Tokenizer | None
+) -> Plan:
+    rows = with_split(corpus, options)
+    takes = choose_takes(rows, options, tokenizer)
+    size = F.octet_length("text").cast("long") * F.col("copies")
+    totals = with_copies(rows, options, takes).groupBy(layout.series(), "split").agg(F.sum(size))
+    series = [
+        Series(stem=stem, split=split, shards=max(1, math.ceil(total / options.shard_size)))
+        for stem, split, total in sorted(totals.collect())
+    ]
+    if not series:
+        remedy = "Raise --max-tokens" if takes else "Check --language and --snapshot, or the recipe"
+        raise UsageError(f"There is no document to export. {remedy}.")
+    if (shards := sum(each.shards for each in series)) > MAX_SHARDS:
+        raise UsageError(f"{shards:,} shards are more than {MAX_SHARDS:,}. Raise --shard-size.")
+    return Plan(takes=takes, series=series)
+
+
+def shuffled(
+    corpus: DataFrame, options: ExportOptions, layout: Layout, plan: Plan, wanted: Collection[str]
+) -> DataFrame:
+    """Return the rows of the `wanted` shards, with `shard` and `copy`, in the order of writing.
+
+    A row's shard and place are hashes of the seed, its id and its copy, and of nothing else.
+    """
+    spark = corpus.sparkSession
+    counts = [(series.stem, series.shards) for series in plan.series]
+    seeded = F.lit(options.seed), F.col("id"), F.col("copy")
+    number = F.pmod(F.xxhash64(F.lit("shard"), *seeded), F.col("shards"))
+    padded = F.format_string(f"%0{layout.digits}d", number)
+    rows = (
+        with_copies(with_split(corpus, options), options, plan.takes)
+        .withColumn("copy", F.explode(F.sequence(F.lit(1), F.col("copies"))))
+        .withColumn("series", layout.series())
+        .join(F.broadcast(spark.createDataFrame(counts, "series string, shards long")), "series")
+        .select(*corpus.columns, "copy", F.replace("series", F.lit("#"), padded).alias("shard"))
+    )
+    if len(wanted) < sum(count for _, count in counts):
+        stems = spark.createDataFrame([(stem,) for stem in wanted], "shard string")
+        rows = rows.join(F.broadcast(stems), "shard", "left_semi")
+    # Shards are hashed to partitions; twice as many of those keeps collisions few.
+    return rows.repartition(2 * len(wanted), "shard").sortWithinPartitions(
+        "shard", F.xxhash64(F.lit("place"), *seeded), "id", "copy"
+    )

@@ -1,0 +1,203 @@
+"""A tokenizer that the driver loads once and ships to the executors."""
+
+import hashlib
+import json
+import os
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from redpajama_spark import storage
+from redpajama_spark.config.files import decode_typed
+from redpajama_spark.errors import UsageError, require
+
+_MAX_FILE_BYTES = 256 << 20
+_Files = Callable[[str], str | None]
+
+
+@dataclass(frozen=True)
+class Tokenizer:
+    name: str
+    sha256: str
+    eos_token: str
+    eos_id: int
+    largest_id: int
+    definition: str = field(repr=False, compare=False)
+    # Special id -> the ids of its characters.
+    spellings: dict[int, list[int]] = field(repr=False, compare=False)
+
+    def describe(self) -> dict[str, Any]:
+        names = ("name", "sha256", "eos_token", "eos_id", "largest_id")
+        return {name: getattr(self, name) for name in names}
+
+    def encode(self, texts: pa.Array) -> pa.ListArray:
+        """Return each text's ids, as int32, with the end token last and no other special token."""
+        documents = _encoder(self)(texts.to_pylist())
+        ids, ends = _joined(documents, self.eos_id)
+        # Unigram and word-level models have special tokens in their own vocabulary too.
+        special = np.isin(ids, list(self.spellings), kind="sort")
+        special[ends[1:] - 1] = False
+        if special.any():
+            for row in np.unique(np.searchsorted(ends, np.flatnonzero(special), "right") - 1):
+                documents[row] = np.array(
+                    [part for id in documents[row] for part in self.spellings.get(id, [id])], int
+                )
+            ids, ends = _joined(documents, self.eos_id)
+        return pa.ListArray.from_arrays(ends, ids)
+
+
+def load_tokenizer(name: str, eos_token: str | None = None) -> Tokenizer:
+    """Load a tokenizer.json, a folder that holds one, or a model's tokenizer from the Hub."""
+    uri, find = _locate(name)
+    if uri is None:
+        raise UsageError(f"--tokenizer {name} has no tokenizer.json. Give one that has.")
+    definition = _read_json(uri)
+    loaded = _parse(definition, uri)
+    vocabulary: dict[str, int] = loaded.get_vocab()
+    eos_token = eos_token or _configured_end_token(find, vocabulary)
+    if eos_token is None:
+        raise UsageError(
+            f"{name} has no tokenizer_config.json or config.json that names its end-of-text "
+            "token. Name it with --eos-token, such as --eos-token '</s>'."
+        )
+    if eos_token not in vocabulary:
+        raise UsageError(f"{name} has no token {eos_token!r}. Name the end token with --eos-token.")
+
+    added = definition.get("added_tokens") or []
+    for token in added:
+        token["special"] = token.get("special") or token["content"] == eos_token
+    special = {eos_token, *(token["content"] for token in added if token["special"])}
+    model = definition["model"]
+    unknown = vocabulary.get(model.get("unk_token"), model.get("unk_id"))
+    spellings = {
+        vocabulary[token]: [id for c in token if (id := vocabulary.get(c, unknown)) is not None]
+        for token in special
+        if len(token) > 1 and vocabulary[token] != unknown
+    }
+    # Whole documents, and the same ids every time.
+    definition |= {"truncation": None, "padding": None}
+    if model.get("dropout"):
+        model["dropout"] = None
+    return Tokenizer(
+        name=name,
+        sha256=hashlib.sha256(storage.read_bytes(uri)).hexdigest(),
+        eos_token=eos_token,
+        eos_id=vocabulary[eos_token],
+        largest_id=max(vocabulary.values()),
+        definition=json.dumps(definition),
+        spellings=spellings,
+    )
+
+
+def _locate(name: str) -> tuple[str | None, _Files]:
+    """Return the URI of tokenizer.json, and a function that finds the files beside it."""
+    if storage.exists(name):
+        uri = storage.absolute(name)
+        files, path = storage.filesystem(uri)
+        is_folder = files.isdir(path)
+        folder = uri if is_folder else uri.rpartition("/")[0]
+
+        def beside(file: str) -> str | None:
+            found = storage.join(folder, file)
+            return found if storage.exists(found) else None
+
+        return beside("tokenizer.json") if is_folder else uri, beside
+    if name.lower().endswith(".json") or name.startswith((".", "/", "~")) or "://" in name:
+        raise UsageError(f"--tokenizer {name} does not exist. Give a tokenizer.json or a Hub name.")
+
+    hub = require("huggingface_hub", "tokenize")
+
+    def download(file: str) -> str | None:
+        try:
+            return str(hub.hf_hub_download(name, file, local_files_only=is_offline()))
+        except hub.errors.EntryNotFoundError as error:
+            # This is also how the client says that it is offline and has no copy.
+            if file != "tokenizer.json":
+                return None
+            raise _not_on_the_hub(name, error) from error
+        except Exception as error:
+            raise _not_on_the_hub(name, error) from error
+
+    return download("tokenizer.json"), download
+
+
+def is_offline() -> bool:
+    return os.environ.get("REDPAJAMA_SPARK_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
+def _not_on_the_hub(name: str, error: Exception) -> UsageError:
+    reason = "REDPAJAMA_SPARK_OFFLINE is set" if is_offline() else str(error).partition("\n")[0]
+    return UsageError(
+        f"--tokenizer {name} is no file, and its tokenizer.json could not be fetched from the Hub "
+        f"({reason}). Check the name, log in if the model is gated, or give a tokenizer.json."
+    )
+
+
+def _read_json(uri: str) -> dict[str, Any]:
+    with storage.open_file(uri) as stream:
+        if stream.seek(0, os.SEEK_END) > _MAX_FILE_BYTES:
+            raise UsageError(f"{uri} is over 256 MiB, too large for a tokenizer's file.")
+    try:
+        content = json.loads(decode_typed(storage.read_bytes(uri)))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"{uri} is not JSON ({error}). Give the tokenizer's own file.") from error
+    if not isinstance(content, dict):
+        raise UsageError(f"{uri} is not a JSON object. Give the tokenizer's own file.")
+    return content
+
+
+def _parse(definition: dict[str, Any], uri: str) -> Any:
+    tokenizers = require("tokenizers", "tokenize")
+    try:
+        loaded = tokenizers.Tokenizer.from_str(json.dumps(definition))
+        return loaded.compile() if hasattr(loaded, "compile") else loaded
+    except Exception as error:
+        raise UsageError(f"{uri} is not a tokenizer ({error}). Give a tokenizer.json.") from error
+
+
+def _configured_end_token(find: _Files, vocabulary: dict[str, int]) -> str | None:
+    if uri := find("tokenizer_config.json"):
+        token = _read_json(uri).get("eos_token")
+        if token := token.get("content") if isinstance(token, dict) else token:
+            return str(token)
+    if uri := find("config.json"):
+        ids = _read_json(uri).get("eos_token_id")
+        # Chat models list their end of text first, then their ends of turn.
+        wanted = ids[0] if isinstance(ids, list) and ids else ids
+        return next((token for token, id in vocabulary.items() if id == wanted), None)
+    return None
+
+
+@lru_cache(maxsize=1)
+def _encoder(tokenizer: Tokenizer) -> Callable[[list[str]], list[NDArray[Any]]]:
+    """Load a tokenizer once per worker, on one thread: Spark already uses every core."""
+    tokenizers = require("tokenizers", "tokenize")
+    loaded = tokenizers.Tokenizer.from_str(tokenizer.definition)
+    if not hasattr(loaded, "compile"):
+        # Before tokenizers 1.0.
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"
+        loaded.encode_special_tokens = True
+        encode = getattr(loaded, "encode_batch_fast", loaded.encode_batch)
+        return lambda texts: [np.array(e.ids, int) for e in encode(texts, add_special_tokens=False)]
+
+    tokenizers.set_max_threads(1)
+    compiled = loaded.compile()
+    return lambda texts: [
+        np.from_dlpack(encoding.ids_dlpack)
+        for encoding in compiled.encode_batch(
+            texts, add_special_tokens=False, encode_special_tokens=True
+        )
+    ]
+
+
+def _joined(documents: list[NDArray[Any]], eos_id: int) -> tuple[NDArray[Any], NDArray[Any]]:
+    """Return all ids with an end token after each document, and the documents' offsets."""
+    end = np.array([eos_id])
+    parts = [part for document in documents for part in (document, end)]
+    offsets = np.cumsum([0, *(len(document) + 1 for document in documents)], dtype=np.int32)
+    return np.concatenate(parts or [end[:0]], dtype=np.int32), offsets
