@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import unquote, urlsplit
 
@@ -33,7 +34,7 @@ class Source:
 
 def path_of(uri: str) -> str:
     """Return a URI without its query, which may hold a signature that changes."""
-    return unquote(urlsplit(uri).path) if is_http(uri) and ("?" in uri or "%" in uri) else uri
+    return unquote(urlsplit(uri).path) if ("?" in uri or "%" in uri) and is_http(uri) else uri
 
 
 def name_of(uri: str) -> str:
@@ -64,6 +65,16 @@ def content_key(file: Download) -> str:
     name = name_of(os.path.realpath(file.uri) if storage.is_local(file.uri) else file.uri)
     digest = hashlib.sha256(file.read(0, HEAD_BYTES)).hexdigest()[:16]
     return f"{name}:{file.size()}:{digest}"
+
+
+def end_differently(first: str, second: str) -> bool:
+    """Say whether two local files that share a key can be told apart by their last 64 KiB."""
+    ends = []
+    for path in {first, second}:
+        with suppress(OSError), open(path, "rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - HEAD_BYTES))
+            ends.append(file.read())
+    return len(set(ends)) > 1
 
 
 def snapshot_in_warcinfo(head: bytes) -> str | None:

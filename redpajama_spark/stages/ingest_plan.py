@@ -10,6 +10,7 @@ from redpajama_spark.config.extraction import EXTRACTOR_VERSION
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.crawl.ccnet_scopes import scope_groups, whole_scopes
 from redpajama_spark.crawl.inputs import Source, resolve_inputs
+from redpajama_spark.crawl.sources import end_differently
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.lake.ids import id_prefix
 from redpajama_spark.lake.schemas import SOURCES
@@ -151,6 +152,8 @@ def _has_changed(source: Source, row: dict[str, Any]) -> bool:
     """Size is unknown for a remote file that is in a listing, or that cannot be reached now."""
     if source.size is None:
         return False
+    if source.uri != row["uri"] and end_differently(source.uri, row["uri"]):
+        return True
     return bool(source.key != row["source"] or row["size"] not in (None, source.size))
 
 
