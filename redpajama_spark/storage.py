@@ -1,6 +1,7 @@
 """Files on a local disk or in object storage, addressed by path or URI."""
 
 import os
+import re
 import uuid
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -14,6 +15,7 @@ from redpajama_spark.errors import UsageError, require
 
 # Hadoop's spellings of a scheme, as Python's clients know them.
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
+_CATALOG_NAME = re.compile(r"[A-Za-z_][\w-]*\.[A-Za-z_][\w-]*", re.ASCII)
 _READ_AHEAD = 4 << 20
 _CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
 
@@ -30,6 +32,11 @@ def scheme(uri: str) -> str:
 
 def is_local(uri: str) -> bool:
     return scheme(uri) == "file"
+
+
+def is_catalog_name(location: str) -> bool:
+    """Whether `location` means catalog.schema. An existing file or folder comes first."""
+    return bool(_CATALOG_NAME.fullmatch(location)) and not os.path.exists(location)
 
 
 def absolute(uri: str | os.PathLike[str]) -> str:
@@ -137,3 +144,9 @@ def remove(uri: str) -> None:
     files, path = filesystem(uri)
     with suppress(FileNotFoundError):
         files.rm(path, recursive=True)
+
+
+def total_size(uri: str) -> int:
+    """Return the bytes in a file or below a folder; none if it does not exist."""
+    files, path = filesystem(uri)
+    return int(files.du(path)) if files.exists(path) else 0

@@ -14,6 +14,8 @@ _REMEDIES = {
     "exited unexpectedly": "A Python worker died, most often for lack of memory.",
     "DELTA_CONFIGURE_SPARK_SESSION": "Start Spark with Delta's extension and catalog.",
     "Failed to find the data source: delta": "Put Delta's JARs on Spark's class path.",
+    "No FileSystem for scheme": "Spark lacks a connector for this storage: see docs/clusters.md.",
+    "S3AFileSystem not found": "Spark lacks a connector for S3: see docs/clusters.md.",
     "No module named": "Install redpajama-spark on the executors too.",
 }
 

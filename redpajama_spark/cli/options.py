@@ -26,7 +26,7 @@ SnapshotFlag = Annotated[
     str | None, typer.Option("--snapshot", help="The snapshot to ingest into, or to work on.")
 ]
 ReleaseFlag = Annotated[
-    str | None, typer.Option("--release", help="A release, or a version such as v3.")
+    str | None, typer.Option("--release", help="A release's name, or a version's number.")
 ]
 JsonFlag = Annotated[bool, typer.Option("--json", help="Print the result as one JSON object.")]
 DryRunFlag = Annotated[bool, typer.Option("--dry-run", help="Say what would be done, and stop.")]
@@ -50,5 +50,5 @@ def open_job(
     from redpajama_spark.stages.job import Job
 
     overrides = read_overrides(config, assignments or [], recipe)
-    spark = cache(lambda: get_spark(overrides.spark()))
+    spark = cache(lambda: get_spark(overrides.spark(), [lake, work_dir or ""]))
     return Job(Lake(lake, spark, work_dir), overrides, snapshot, recompute, progress_display())

@@ -1,8 +1,7 @@
 """A lake: its tables, its work folder, its state and its one writer."""
 
 import os
-import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
@@ -10,7 +9,7 @@ from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
 from redpajama_spark.lake.locks import describe_process, lock_at
 from redpajama_spark.lake.path_tables import PathTables
-from redpajama_spark.lake.schemas import BASE_TABLES, RUNS
+from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, Table
 from redpajama_spark.lake.scratch import Scratch
 from redpajama_spark.lake.spark_tables import SparkTables
 from redpajama_spark.lake.state import LakeState
@@ -19,7 +18,6 @@ from redpajama_spark.lake.tables import Tables
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-_CATALOG_NAME = re.compile(r"[A-Za-z_][\w-]*\.[A-Za-z_][\w-]*", re.ASCII)
 _WORK_FOLDER = "_work"
 
 
@@ -117,14 +115,18 @@ class Lake:
             self.reload()
             if not self.last_run and self.work() != storage.join(self.location, _WORK_FOLDER):
                 self.state.work_dir = self.work()
+            if self.state.erasing is not None and command != "remove":
+                raise RedPajamaError(
+                    f"A takedown in {self.location} was interrupted. Run that `remove` again first."
+                )
             storage.remove(self.work("scratch"))
             yield
         finally:
             self.is_writer = False
             lock.release()
 
-    def create_tables(self) -> None:
-        missing = [table for table in BASE_TABLES if not self.tables.exists(table.name)]
+    def create_tables(self, tables: Sequence[Table] = BASE_TABLES) -> None:
+        missing = [table for table in tables if not self.tables.exists(table.name)]
         for table in missing:
             self.tables.create(table)
 
@@ -133,7 +135,7 @@ def _tables_at(location: str | os.PathLike[str], spark: Callable[[], "SparkSessi
     if isinstance(location, str):
         if not location.strip():
             raise UsageError("--lake is empty. Give a folder, a URI or catalog.schema.")
-        if _CATALOG_NAME.fullmatch(location) and not os.path.exists(location):
+        if storage.is_catalog_name(location):
             return SparkTables(location, spark, catalog=True)
     uri = storage.absolute(location)
     if os.path.isfile(uri):

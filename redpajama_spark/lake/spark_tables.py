@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
-from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of
+from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of, quote
 from redpajama_spark.spark.session import temporary_conf
 from redpajama_spark.spark.tasks import Batches, Rows, spark_schema
 
@@ -41,7 +41,7 @@ class SparkTables(Tables):
 
         if name not in self._checked:
             try:
-                properties = self._sql(f"SHOW TBLPROPERTIES {self._quoted(name)}")
+                properties = self._sql(f"SHOW TBLPROPERTIES {self.sql_name(name)}")
             except AnalysisException as error:
                 if any(sign in str(error) for sign in ("NOT_FOUND", "NOT_EXIST", "MISSING_DELTA")):
                     return False
@@ -52,30 +52,30 @@ class SparkTables(Tables):
 
     def create(self, table: Table) -> None:
         if self._in_catalog and not self._checked:
-            self._sql(f"CREATE SCHEMA IF NOT EXISTS {_quote(*self.location.split('.'))}")
+            self._sql(f"CREATE SCHEMA IF NOT EXISTS {quote(*self.location.split('.'))}")
         fields = spark_schema(table.schema)
-        columns = ", ".join(f"{_quote(f.name)} {f.dataType.simpleString()}" for f in fields)
+        columns = ", ".join(f"{quote(f.name)} {f.dataType.simpleString()}" for f in fields)
         partitions = f"PARTITIONED BY ({', '.join(table.partitions)})" if table.partitions else ""
         properties = ", ".join(
             f"'{k}' = '{v}'" for k, v in (table.properties() | _PORTABLE).items()
         )
         verb = "REPLACE" if self.exists(table.name) else "CREATE"
         self._sql(
-            f"{verb} TABLE {self._quoted(table.name)} ({columns}) USING delta {partitions} "
+            f"{verb} TABLE {self.sql_name(table.name)} ({columns}) USING delta {partitions} "
             f"TBLPROPERTIES ({properties})"
         )
         self._checked.add(table.name)
 
     def version(self, name: str) -> int:
-        return int(self._sql(f"DESCRIBE HISTORY {self._quoted(name)} LIMIT 1")[0]["version"])
+        return int(self._sql(f"DESCRIBE HISTORY {self.sql_name(name)} LIMIT 1")[0]["version"])
 
     def size(self, name: str) -> int:
-        return int(self._sql(f"DESCRIBE DETAIL {self._quoted(name)}")[0]["sizeInBytes"])
+        return int(self._sql(f"DESCRIBE DETAIL {self.sql_name(name)}")[0]["sizeInBytes"])
 
     def read(self, name: str, version: int | None = None) -> "DataFrame":
         self.exists(name)
         as_of = "" if version is None else f" VERSION AS OF {version:d}"
-        return self._spark().sql(f"SELECT * FROM {self._quoted(name)}{as_of}")
+        return self._spark().sql(f"SELECT * FROM {self.sql_name(name)}{as_of}")
 
     def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
         found = self.read(table.name).where(where or "true").select(*columns).collect()
@@ -89,7 +89,7 @@ class SparkTables(Tables):
         same = " AND ".join(f"old.{key} = new.{key}" for key in keys)
         with self.committing(table.name):
             self._sql(
-                f"MERGE INTO {self._quoted(table.name)} old USING {view} new ON {same} "
+                f"MERGE INTO {self.sql_name(table.name)} old USING {view} new ON {same} "
                 "WHEN MATCHED THEN UPDATE SET * WHEN NOT MATCHED THEN INSERT *"
             )
         self._spark().catalog.dropTempView(view)
@@ -110,13 +110,13 @@ class SparkTables(Tables):
                 )
             with self.committing(table.name):
                 if self._in_catalog:
-                    writer.saveAsTable(self._quoted(table.name))
+                    writer.saveAsTable(self.sql_name(table.name))
                 else:
                     writer.save(self.address(table.name))
 
     def delete(self, name: str, where: str) -> None:
         with self.committing(name):
-            self._sql(f"DELETE FROM {self._quoted(name)} WHERE {where}")
+            self._sql(f"DELETE FROM {self.sql_name(name)} WHERE {where}")
 
     def derive(
         self,
@@ -157,22 +157,30 @@ class SparkTables(Tables):
 
     def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> None:
         if not dry_run:
-            self._sql(f"VACUUM {self._quoted(name)}")
+            self._sql(f"VACUUM {self.sql_name(name)}")
 
-    def compact(self, name: str) -> None:
-        self._sql(f"OPTIMIZE {self._quoted(name)}")
+    def compact(self, name: str, dry_run: bool = False) -> None:
+        if not dry_run:
+            with self.committing(name):
+                self._sql(f"OPTIMIZE {self.sql_name(name)}")
 
-    def _quoted(self, name: str) -> str:
+    def purge(self, name: str, keep: Sequence[int]) -> bool:
+        table, retention = self.sql_name(name), "'delta.deletedFileRetentionDuration'"
+        # Delta 4.4 ignores RETAIN in favour of this property.
+        self._sql(f"ALTER TABLE {table} SET TBLPROPERTIES ({retention} = 'interval 0 hours')")
+        try:
+            self._sql(f"VACUUM {table}")
+        finally:
+            self._sql(f"ALTER TABLE {table} UNSET TBLPROPERTIES ({retention})")
+        return False
+
+    def sql_name(self, name: str) -> str:
         if self._in_catalog:
-            return _quote(*self.location.split("."), name)
-        return _quote("delta", self.address(name))
+            return quote(*self.location.split("."), name)
+        return quote("delta", self.address(name))
 
     def _sql(self, statement: str) -> list[Any]:
         return self._spark().sql(statement).collect()
-
-
-def _quote(*parts: str) -> str:
-    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
 
 
 def _in_utc(value: Any) -> Any:

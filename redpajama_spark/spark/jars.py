@@ -1,6 +1,7 @@
-"""Delta's JARs, fetched once into the user's cache so that later runs need no network."""
+"""JARs for a local Spark, fetched once into the user's cache so that later runs need no network."""
 
 import hashlib
+import logging
 import os
 import urllib.request
 from importlib import metadata
@@ -11,6 +12,8 @@ from redpajama_spark.errors import RedPajamaError, UsageError
 
 MAVEN_CENTRAL = "https://repo1.maven.org/maven2"
 _UNITY_CATALOG = {"4.4": "0.6.0"}
+_LARGE_BYTES = 50 << 20
+_log = logging.getLogger(__name__)
 
 
 def delta_coordinates(spark_version: str, delta_version: str) -> list[str]:
@@ -51,6 +54,8 @@ def fetch_jar(coordinate: str) -> Path:
             published = response.read().decode()[:40]
         digest = hashlib.sha1()
         with urllib.request.urlopen(url, timeout=180) as body, storage.create_file(str(jar)) as out:
+            if (size := int(body.headers.get("Content-Length", 0))) > _LARGE_BYTES:
+                _log.warning("Downloading %s (%d MiB), once.", url, size >> 20)
             while chunk := body.read(1 << 20):
                 digest.update(chunk)
                 out.write(chunk)

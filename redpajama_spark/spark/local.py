@@ -14,6 +14,7 @@ import psutil
 
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.spark.connectors import connector_conf, connector_packages
 from redpajama_spark.spark.jars import delta_jars, fetch_jar
 from redpajama_spark.storage import cache_folder
 
@@ -29,12 +30,13 @@ _LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
 _our_jvms: list[psutil.Process] = []
 
 
-def local_conf(settings: SparkSettings, packages: Sequence[str] = ()) -> dict[str, str]:
-    """Return the properties of a local session, with Delta and `packages` on its class path."""
+def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[str, str]:
+    """Return the properties of a local session, with Delta, that can reach `locations`."""
     cores = settings.cores or _available_cores()
-    jars = [*delta_jars(), *map(fetch_jar, packages)]
+    jars = [*delta_jars(), *map(fetch_jar, connector_packages(locations))]
     conf = {
         **DELTA_CONF,
+        **connector_conf(locations),
         "spark.master": f"local[{cores}]",
         "spark.app.name": "redpajama-spark",
         "spark.driver.memory": settings.memory,
@@ -55,10 +57,10 @@ def local_conf(settings: SparkSettings, packages: Sequence[str] = ()) -> dict[st
     return conf
 
 
-def start_local(settings: SparkSettings, packages: Sequence[str] = ()) -> "SparkSession":
+def start_local(settings: SparkSettings, locations: Sequence[str] = ()) -> "SparkSession":
     """Start a session whose JVM and workers write to a log file, not to the terminal."""
     _require_java()
-    conf = local_conf(settings, packages)
+    conf = local_conf(settings, locations)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     from pyspark import SparkConf, SparkContext

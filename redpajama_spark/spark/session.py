@@ -3,7 +3,7 @@
 import os
 import signal
 import threading
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, cast
 
@@ -18,7 +18,9 @@ if TYPE_CHECKING:
 _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION")
 
 
-def get_spark(settings: SparkSettings | None = None) -> "SparkSession":
+def get_spark(
+    settings: SparkSettings | None = None, locations: Sequence[str] = ()
+) -> "SparkSession":
     """Return the active or the platform's session as it is; failing both, a new local one."""
     sessions = require("pyspark.sql", "local").SparkSession
     spark: SparkSession | None = sessions.getActiveSession()
@@ -27,7 +29,7 @@ def get_spark(settings: SparkSettings | None = None) -> "SparkSession":
     with _keeping_interrupt_handler():
         if any(name in os.environ for name in _PLATFORM_VARIABLES):
             return cast("SparkSession", sessions.builder.getOrCreate())
-        return start_local(settings or SparkSettings())
+        return start_local(settings or SparkSettings(), locations)
 
 
 @contextmanager
