@@ -20,7 +20,7 @@ from redpajama_spark.crawl.records import Content, Item, Reject
 
 # str.isspace, which is not quite Arrow's idea of white space.
 _SPACES = "".join(filter(str.isspace, map(chr, range(0x3001))))
-_CHUNK_CHARS = 2 << 20
+_CHUNK_CHARS = 1 << 20
 _CHUNK_ITEMS = 2000
 _LZ4 = pa.Codec("lz4")
 

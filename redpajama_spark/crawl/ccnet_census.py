@@ -18,7 +18,7 @@ class LineCensus:
     then merged one part of the hash range at a time, so memory holds a bit per line and one part.
     """
 
-    def __init__(self, spill: IO[bytes], run_lines: int = 1 << 20) -> None:
+    def __init__(self, spill: IO[bytes], run_lines: int = 1 << 19) -> None:
         self._spill = spill
         self._run_lines = run_lines
         self._hashes: list[NDArray[np.uint64]] = []

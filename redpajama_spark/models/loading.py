@@ -61,7 +61,7 @@ def _skip_matrix(data: Any, at: int, quantized: bool) -> int:
     for skipped in (0, rows)[: 1 + has_norms]:
         (dimension,) = struct.unpack_from("<i", data, at + skipped)
         at += skipped + 16 + 4 * 256 * dimension
-    return at
+    return int(at)
 
 
 @cache

@@ -28,12 +28,12 @@ class ModelFile:
 
     def local_path(self) -> Path:
         """Return the file on this machine, copying it from shared storage the first time."""
+        if storage.is_local(self.uri) and os.path.isfile(self.uri):
+            return Path(self.uri)
+        found = on_disk(self.name)
+        if found and cache.checksum(found) == self.sha256:
+            return found
         if storage.is_local(self.uri):
-            if os.path.isfile(self.uri):
-                return Path(self.uri)
-            found = on_disk(self.name)
-            if found and cache.checksum(found) == self.sha256:
-                return found
             raise RedPajamaError(
                 f"The model '{self.name}' is at {self.uri}, which this machine cannot see. "
                 "Give --work-dir a folder or bucket that every executor can read."

@@ -22,7 +22,10 @@ BUCKETS = ("head", "middle", "tail")
 """By the value of `ccnet_bucket`. Without one, the bucket is `all`."""
 
 MODEL_FREE_SIGNALS = tuple(signal for signal in SIGNALS if signal.name.startswith("rps_"))
-SIGNAL_KEYS = tuple(column.name for column in (*REDPAJAMA_SCORE_COLUMNS, *MODEL_FREE_SIGNALS))
+SIGNAL_KEYS = (
+    *(column.name for column in REDPAJAMA_SCORE_COLUMNS),
+    *(signal.name for signal in MODEL_FREE_SIGNALS),
+)
 _LINE_KEYS = {signal.name for signal in MODEL_FREE_SIGNALS if signal.per_line}
 _INTEGER_KEYS = {"rps_doc_word_count", "rps_doc_ut1_blacklist", "rps_lines_num_words"}
 

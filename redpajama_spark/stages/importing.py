@@ -127,7 +127,7 @@ def _check_snapshot(job: Job, name: str) -> None:
         stored = snapshot.annotations.get(table.name)
         if not snapshot.is_annotated(table.name) or (stored and stored.basis != basis):
             raise UsageError(
-                f"The stored {table.name} of {name} were made with other settings or word lists. Go "
+                f"The stored {table.name} of {name} were made with other settings or lists. Go "
                 "back to those, or run `annotate --recompute` with these first."
             )
 

@@ -1,6 +1,6 @@
 """Pairs published documents with their signals and signatures by id, and checks each pair."""
 
-import io
+import gzip
 import json
 import zlib
 from collections.abc import Iterator
@@ -10,7 +10,6 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from isal import igzip, isal_zlib
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import LimitSettings
@@ -20,8 +19,9 @@ from redpajama_spark.stages.importing_files import Shard
 
 # Six line signals can take this many times the bytes of a text of very short lines.
 _SIGNALS_PER_TEXT_BYTE = 32
-_DAMAGE = (OSError, EOFError, zlib.error, isal_zlib.error, pa.ArrowException)
-_MISSHAPEN = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_Errors = tuple[type[Exception], ...]
+_DAMAGE: _Errors = (OSError, EOFError, zlib.error, pa.ArrowException)
+_MISSHAPEN: _Errors = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass
@@ -106,7 +106,7 @@ def _out_of_step(shard: Shard, kind: str, why: str) -> SourceFailed:
 def _blaming(shard: Shard, kind: str) -> Iterator[None]:
     try:
         yield
-    except (*_DAMAGE, *_MISSHAPEN) as error:
+    except _DAMAGE + _MISSHAPEN as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300]
         raise _out_of_step(shard, kind, why) from error
 
@@ -160,9 +160,7 @@ def _lines(shard: Shard, kind: str, limit: int) -> Iterator[bytes | None]:
             if not start:
                 raise EOFError("it is empty")
             file.seek(0)
-            stream = (
-                io.BufferedReader(igzip.IGzipFile(fileobj=file)) if start == b"\x1f\x8b" else file
-            )
+            stream = gzip.GzipFile(fileobj=file) if start == b"\x1f\x8b" else file
             while line := stream.readline(limit + 1):
                 is_whole = line.endswith(b"\n") or len(line) <= limit
                 while line and not is_whole and not line.endswith(b"\n"):

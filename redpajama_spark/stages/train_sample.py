@@ -88,7 +88,7 @@ def reference_texts(
     for source in resolve_inputs(structured, crawl) if structured else ():
         if source.kind == "warc":
             raise UsageError(f"{source.uri} holds HTML. Give texts: JSONL, Parquet, WET or .txt.")
-        rejected = []
+        rejected: list[str] = []
         for item in read_source(source, crawl, limits):
             if isinstance(item, Content) and item.text:
                 yield item.text

@@ -1,0 +1,70 @@
+"""CPU a page for language identification and CCNet's line dedup, and the latter's peak memory.
+
+`python -m benchmarks.models [FILES]`. The scope has FILES files of 21,000 pages, as many as a
+real WET file has. They are the shared pages again and again, with other lines each time.
+"""
+
+import itertools
+import resource
+import string
+import sys
+import time
+from collections.abc import Iterator
+
+from benchmarks.labels import crawl_files
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.crawl.ccnet import ccnet_records
+from redpajama_spark.crawl.inputs import Source
+from redpajama_spark.crawl.records import Content
+from redpajama_spark.models.language import LanguageIdentifier
+from redpajama_spark.models.loading import fasttext_model
+from redpajama_spark.models.store import ModelStore
+from redpajama_spark.stages.train_sample import reference_texts
+
+PAGES_IN_A_FILE = 21_000
+SETTINGS = Settings()
+
+
+def language(texts: list[str]) -> None:
+    model = ModelStore().require(SETTINGS.language.model)
+    predict = fasttext_model(model).predict
+    started = time.process_time()
+    _, labels, _ = LanguageIdentifier(model, SETTINGS.language).identify(texts)
+    sampled = time.process_time()
+    whole, _ = predict([text.replace("\n", " ") for text in texts])
+    ended = time.process_time()
+    same = sum(top == [f"__label__{label}"] for top, label in zip(whole, labels, strict=True))
+    print(f"Language, sampled     {(sampled - started) / len(texts) * 1e3:.2f} ms a page")
+    print(f"Language, whole text  {(ended - sampled) / len(texts) * 1e3:.2f} ms a page")
+    print(f"Same top label        {same:,} of {len(texts):,} pages")
+
+
+def line_dedup(texts: list[str], files: int) -> None:
+    # Letters, since CCNet takes all digits for the same.
+    marks = map("".join, itertools.product(string.ascii_lowercase, repeat=3))
+
+    def read(source: Source) -> Iterator[Content]:
+        for first in range(0, PAGES_IN_A_FILE, len(texts)):
+            ending = f" {next(marks)}\n"
+            for position, text in enumerate(texts[: PAGES_IN_A_FILE - first], first):
+                yield Content(position, text=text.replace("\n", ending))
+
+    scope = [Source(str(number), "", None, "wet") for number in range(files)]
+    next(ccnet_records(lambda _: iter([Content(0, text=texts[0])]), scope[:1], SETTINGS.ccnet))
+    started = time.process_time()
+    pages = sum(1 for _ in ccnet_records(read, scope, SETTINGS.ccnet))
+    cost = (time.process_time() - started) / pages * 1e3
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+    print(f"Line dedup            {cost:.2f} ms a page, {pages:,} pages, peak {megabytes:.0f} MB")
+
+
+def main() -> None:
+    files = list(map(str, crawl_files("wet")))
+    texts = list(reference_texts(files, SETTINGS.crawl, SETTINGS.limits))
+    line_dedup(texts, int(sys.argv[1]) if sys.argv[1:] else 2)
+    language(texts)
+
+
+if __name__ == "__main__":
+    main()
