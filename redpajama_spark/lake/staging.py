@@ -13,7 +13,7 @@ from pydantic import BaseModel
 from redpajama_spark import storage
 from redpajama_spark.lake.data_files import runs_of
 from redpajama_spark.lake.lake import Lake
-from redpajama_spark.lake.state import Basis
+from redpajama_spark.lake.state import Annotation, Basis
 from redpajama_spark.spark.tasks import Batches
 
 _MANIFEST = "manifest.json"
@@ -26,6 +26,8 @@ class Piece(NamedTuple):
     start: int
     end: int
     raw_bytes: int
+    # Set for rows that an import brings for another table than `documents`.
+    table: str | None = None
 
 
 class StagedSource(BaseModel):
@@ -67,6 +69,8 @@ class StagedBatch(BaseModel):
     sources: list[StagedSource]
     # Prefixes of failed rows of `sources` that stand for these files under another key.
     superseded: list[str] = []
+    # The tables that an import fills along with `documents`.
+    annotations: dict[str, Annotation] = {}
 
 
 class SourceWriter:
@@ -75,23 +79,23 @@ class SourceWriter:
     def __init__(self, stream: IO[bytes], source: StagedSource) -> None:
         self._stream, self._pieces = stream, source.pieces
 
-    def add_documents(self, documents: pa.RecordBatch) -> None:
+    def add_documents(self, documents: pa.RecordBatch, table: str | None = None) -> None:
         by_language = documents.take(pc.sort_indices(documents["language"]))
         for run in runs_of(by_language, ["language"]):
-            self._add(run, run["language"][0].as_py())
+            self._add(run, run["language"][0].as_py(), table)
 
     def add_rejects(self, rejects: pa.RecordBatch) -> None:
         if len(rejects):
             self._add(rejects, None)
 
-    def _add(self, rows: pa.RecordBatch, language: str | None) -> None:
+    def _add(self, rows: pa.RecordBatch, language: str | None, table: str | None = None) -> None:
         start = self._stream.tell()
         options = pa.ipc.IpcWriteOptions(compression="lz4", use_threads=False)
         sink = pa.BufferOutputStream()
         with pa.ipc.new_stream(sink, rows.schema, options=options) as writer:
             writer.write_batch(rows)
         self._stream.write(memoryview(sink.getvalue()))
-        self._pieces.append(Piece(language, start, self._stream.tell(), rows.nbytes))
+        self._pieces.append(Piece(language, start, self._stream.tell(), rows.nbytes, table))
 
 
 @contextmanager

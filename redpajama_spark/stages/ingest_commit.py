@@ -4,6 +4,7 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from functools import partial
 
 import pyarrow as pa
 
@@ -21,6 +22,7 @@ from redpajama_spark.lake.staging import (
 from redpajama_spark.lake.state import Snapshot
 from redpajama_spark.lake.tables import Append, one_of
 from redpajama_spark.spark.tasks import Batches, Rows, pack, rows_from_tasks
+from redpajama_spark.stages.importing_tables import IMPORTED_TABLES
 
 # Before compression, which makes a file about a third of this.
 _FILE_BYTES = 256 << 20
@@ -31,15 +33,20 @@ _Located = tuple[str, Piece]
 def close_batch(lake: Lake, batch: StagedBatch, run: Run) -> None:
     """Commit `documents`, `rejects`, `sources` and lastly the state, which closes the batch."""
     folder = staging_folder(lake, batch.number)
-    pieces: dict[str | None, list[_Located]] = defaultdict(list)
-    for source in sorted(batch.sources, key=lambda source: source.id_prefix):
-        for piece in source.pieces:
-            pieces[piece.language].append((source.file, piece))
+    pieces = _by_language(batch, None)
     rejects = pieces.pop(None, [])
     once = Append("redpajama-ingest", batch.number)
     if pieces:
         documents = [pieces[language] for language in sorted(pieces, key=str)]
         lake.tables.write(DOCUMENTS, lambda: _rows(lake, folder, documents), once)
+    for name, annotation in batch.annotations.items():
+        if found := _by_language(batch, name):
+            imported = partial(
+                _rows, lake, folder, [found[code] for code in sorted(found, key=str)]
+            )
+            lake.tables.write(
+                IMPORTED_TABLES[name], imported, Append(annotation.writer, batch.number)
+            )
     _forget_earlier_reads(lake, batch)
     if rejects:
         lake.tables.write(REJECTS, lambda: _rows(lake, folder, [rejects]), once)
@@ -52,9 +59,19 @@ def close_batch(lake: Lake, batch: StagedBatch, run: Run) -> None:
     snapshot.batches[batch.number] = sum(source.new_documents for source in batch.sources)
     if any(source.status != "failed" for source in batch.sources):
         snapshot.basis |= batch.basis
-    run.wrote(DOCUMENTS.name, REJECTS.name, SOURCES.name)
+        snapshot.annotations |= batch.annotations
+    run.wrote(DOCUMENTS.name, REJECTS.name, SOURCES.name, *batch.annotations)
     run.save()
     storage.remove(folder)
+
+
+def _by_language(batch: StagedBatch, table: str | None) -> dict[str | None, list[_Located]]:
+    pieces: dict[str | None, list[_Located]] = defaultdict(list)
+    for source in sorted(batch.sources, key=lambda source: source.id_prefix):
+        for piece in source.pieces:
+            if piece.table == table:
+                pieces[piece.language].append((source.file, piece))
+    return pieces
 
 
 def _rows(lake: Lake, folder: str, partitions: Sequence[Sequence[_Located]]) -> Rows:
