@@ -30,8 +30,10 @@ def read_signals(spark: "SparkSession", lake: str | os.PathLike[str]) -> "DataFr
 def read_corpus(
     spark: "SparkSession", lake: str | os.PathLike[str], release: str | None = None
 ) -> "DataFrame":
-    """Return the latest corpus, a release by its name, or a kept version such as `v3`."""
-    return find_version(Lake(lake, lambda: spark), release).corpus()
+    """Return the latest corpus, a release by its name, or a kept version by its number."""
+    return find_version(
+        Lake(lake, lambda: spark), None if release is None else str(release)
+    ).corpus()
 
 
 def with_signals(df: "DataFrame") -> "DataFrame":

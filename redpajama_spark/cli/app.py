@@ -10,6 +10,7 @@ from contextlib import contextmanager
 
 import typer
 
+from redpajama_spark.cli.estimate import estimate
 from redpajama_spark.cli.export import export
 from redpajama_spark.cli.importing import import_published
 from redpajama_spark.cli.models import models
@@ -17,6 +18,7 @@ from redpajama_spark.cli.output import inert
 from redpajama_spark.cli.stages import stage_command
 from redpajama_spark.cli.status import status
 from redpajama_spark.cli.train import train
+from redpajama_spark.cli.upkeep import gc, release, remove
 from redpajama_spark.errors import RedPajamaError
 
 app = typer.Typer(
@@ -38,9 +40,13 @@ for _stage, _help in {
 }.items():
     app.command(_stage, help=_help)(stage_command(_stage))
 app.command()(status)
+app.command()(release)
+app.command()(remove)
+app.command()(gc)
 app.command()(export)
 app.command("import")(import_published)
 app.command()(models)
+app.command()(estimate)
 app.add_typer(train, name="train")
 
 

@@ -15,17 +15,20 @@ def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
     trouble = [f"{files[status]:,} {status}" for status in ("damaged", "failed") if files[status]]
     snapshots = funnel["snapshots"]
     names = ", ".join(snapshots) if len(snapshots) < 4 else plural(len(snapshots), "snapshot")
-    yield f"{names or 'No snapshot yet'}: " + ", ".join(
-        [plural(sum(files.values()), "file"), *trouble]
-    )
+    names = names or "No snapshot yet"
+    yield f"{names}: " + ", ".join([plural(sum(files.values()), "file"), *trouble])
     yield ""
     yield from table(list(_steps(funnel)))
     if funnel["languages"]:
         yield ""
         yield from table([("Language", *map(str.title, _COLUMNS), ""), *_languages(funnel)])
+    if funnel["hits"]:
+        yield ""
+        yield from table([("Matched by", "Documents"), *funnel["hits"].items()])
     if funnel["corpus"]:
         yield ""
-        yield f"Corpus v{funnel['version']}, {plural(funnel['words'], 'word')}: {funnel['corpus']}"
+        words = plural(funnel["words"], "word")
+        yield f"Corpus version {funnel['version']}, {words}: {funnel['corpus']}"
 
 
 def _steps(funnel: Mapping[str, Any]) -> Iterator[tuple[str, int, str]]:
@@ -44,8 +47,10 @@ def _steps(funnel: Mapping[str, Any]) -> Iterator[tuple[str, int, str]]:
         ("  duplicates", funnel["duplicates"]),
         ("Kept", funnel["kept"]),
     ]
-    if documents > funnel["built_from"]:
-        steps.insert(0, ("  not built yet", documents - funnel["built_from"]))
+    unbuilt = documents - funnel["taken_down"] - funnel["built_from"]
+    for label, count in ("  not built yet", unbuilt), ("  taken down", funnel["taken_down"]):
+        if count > 0:
+            steps.insert(0, (label, count))
     for label, count in steps:
         yield label, count, share(count, documents)
 

@@ -112,6 +112,10 @@ def _run(job: "Job", stages: Sequence[str], inputs: "Inputs", audit: bool, as_js
     result = funnel(job.lake, job.snapshots) | {"work": outcome.work, "unread": outcome.unread}
     if not any(outcome.work.values()) and not outcome.unread:
         logging.getLogger(__name__).info("Nothing is new.")
+    elif result["records"] and not result["documents"]:
+        logging.getLogger(__name__).warning("The lake holds no document; the funnel says why.")
+    elif result["built_from"] and not result["kept"]:
+        logging.getLogger(__name__).warning("The recipe keeps no document; the funnel says why.")
     if audit:
         from redpajama_spark.cli.audit import render_audit
         from redpajama_spark.stages.dedup import audit_lake

@@ -49,8 +49,8 @@ def _render(status: Mapping[str, Any]) -> Iterator[str]:
             yield f"  {progress['stage']}: {describe(Progress(**progress))}"
         yield ""
     yield from render_funnel(status)
-    versions = [_row(f"v{version['version']}", version) for version in status["versions"]]
-    versions += [_row(f"{r['name']} (v{r['version']})", r) for r in status["releases"]]
+    versions = [_row(str(version["version"]), version) for version in status["versions"]]
+    versions += [_row(f"{r['name']} ({r['version']})", r) for r in status["releases"]]
     if versions:
         yield ""
         header = ("Version", "Recipe", "Built (UTC)", "Documents", "Words", "Size")

@@ -173,4 +173,4 @@ def _nearest(key: _Key, value: Any) -> str:
     names = list(setting_names())
     same_ending = [name for name in names if name.endswith(f".{key[-1]}")]
     hint = did_you_mean(".".join(key), same_ending) or did_you_mean(".".join(key), names)
-    return hint or " docs/settings.md lists them all."
+    return hint or " conf/default.yaml lists them all."

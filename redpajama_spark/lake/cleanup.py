@@ -1,15 +1,13 @@
 """Free the disk of what no kept build, release or running reader needs."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
     CORPUS,
     DUPLICATES,
-    RELEASE_COPIES,
-    RELEASE_SOURCES,
-    RELEASES,
+    LATER_TABLES,
     RUNS,
     SOURCES,
 )
@@ -17,9 +15,8 @@ from redpajama_spark.lake.versions import pinned_versions
 
 
 def all_tables(lake: Lake) -> list[str]:
-    optional = [table.name for table in (RELEASES, RELEASE_SOURCES, RELEASE_COPIES)]
-    existing = [name for name in optional if lake.tables.exists(name)]
-    return [*(table.name for table in BASE_TABLES), *lake.state.score_columns, *existing]
+    later = [table.name for table in LATER_TABLES if lake.tables.exists(table.name)]
+    return [*(table.name for table in BASE_TABLES), *lake.state.score_columns, *later]
 
 
 def rewritten_tables(lake: Lake) -> list[str]:
@@ -27,12 +24,25 @@ def rewritten_tables(lake: Lake) -> list[str]:
     return [CORPUS.name, DUPLICATES.name, SOURCES.name, RUNS.name, *sorted(lake.state.rewritten)]
 
 
+def needed_versions(lake: Lake, table: str) -> list[int]:
+    needed = [*(build.versions for build in lake.state.builds), *pinned_versions(lake)]
+    return sorted({held[table] for held in needed if table in held})
+
+
 def free_old_files(
     lake: Lake, tables: Iterable[str], dry_run: bool = False
 ) -> dict[str, int | None]:
     """Return the bytes freed in each table. The state must be saved first."""
-    needed = [*(build.versions for build in lake.state.builds), *pinned_versions(lake)]
-    return {
-        name: lake.tables.free(name, [held[name] for held in needed if name in held], dry_run)
-        for name in tables
-    }
+    return {name: lake.tables.free(name, needed_versions(lake, name), dry_run) for name in tables}
+
+
+def repoint_builds(lake: Lake, table: str, successors: Mapping[int, int]) -> None:
+    """Move builds on to the versions that replace theirs, so that the old files can go.
+
+    In a table that only grows, the current version serves any build, which knows its batches.
+    """
+    only_grows = table not in rewritten_tables(lake)
+    for build in lake.state.builds:
+        if (version := build.versions.get(table)) is not None:
+            fallback = max(successors.values()) if only_grows else version
+            build.versions[table] = successors.get(version, fallback)

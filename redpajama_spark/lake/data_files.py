@@ -104,7 +104,8 @@ class _Writer:
         self._schema = pa.schema([f for f in table.schema if f.name not in partition])
         self._pending: list[pa.RecordBatch] = []
         self._pending_bytes = 0
-        self._sorted_by, self._last_key = table.sorted_by, ""
+        self._sorted_by = table.sorted_by
+        self._last_key: Any = None
         self.resources = ExitStack()
         self._stream = self.resources.enter_context(
             storage.create_file(storage.join(lake, table.name, path))
@@ -123,7 +124,8 @@ class _Writer:
         )
 
     def takes(self, partition: dict[str, str], batch: pa.RecordBatch) -> bool:
-        stays_sorted = batch[self._sorted_by][0].as_py() >= self._last_key
+        first = batch[self._sorted_by][0].as_py()
+        stays_sorted = self._last_key is None or first >= self._last_key
         return partition == self._file.partition and stays_sorted and self._stream.tell() < _FULL
 
     def add(self, batch: pa.RecordBatch) -> None:

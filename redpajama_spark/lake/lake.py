@@ -128,7 +128,8 @@ class Lake:
     def create_tables(self, tables: Sequence[Table] = BASE_TABLES) -> None:
         missing = [table for table in tables if not self.tables.exists(table.name)]
         for table in missing:
-            self.tables.create(table)
+            with self.tables.committing(table.name):
+                self.tables.create(table)
 
 
 def _tables_at(location: str | os.PathLike[str], spark: Callable[[], "SparkSession"]) -> Tables:

@@ -16,9 +16,10 @@ from deltalake.exceptions import TableNotFoundError
 from deltalake.transaction import AddAction, CommitProperties, RemoveAction, Transaction
 
 from redpajama_spark import storage
+from redpajama_spark.lake.compaction import merge_files, small_file_groups
 from redpajama_spark.lake.data_files import DataFile, read_file, write_files
-from redpajama_spark.lake.schemas import DOCUMENTS, Table
-from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables
+from redpajama_spark.lake.schemas import DOCUMENTS, INDEXED_PROPERTY, Table
+from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, quote
 from redpajama_spark.lake.text_lookup import look_up_text
 from redpajama_spark.spark.tasks import Batches, Rows, pack, run_tasks
 
@@ -161,9 +162,21 @@ class PathTables(Tables):
                 files.rm(list(unneeded))
         return sum(unneeded.values())
 
-    def compact(self, name: str) -> None:
-        with self.committing(name):
-            self._open(name).optimize.compact(writer_properties=_ZSTD)
+    def purge(self, name: str, keep: Sequence[int]) -> bool:
+        self.free(name, keep)
+        return True
+
+    def compact(self, name: str, dry_run: bool = False) -> int:
+        groups = list(small_file_groups(self.files(name)))
+        if groups and not dry_run:
+            lake, table = self.location, self._as_stored(name)
+            tasks = pack(groups, lambda group: sum(file.size for file in group), _TASK_BYTES)
+            merged = run_tasks(self._spark(), tasks, lambda some: merge_files(lake, table, some))
+            self._swap(name, merged, [file for group in groups for file in group])
+        return sum(len(group) - 1 for group in groups)
+
+    def sql_name(self, name: str) -> str:
+        return quote("delta", storage.spark_uri(self.address(name)))
 
     def files(
         self, name: str, snapshot: str | None = None, version: int | None = None
@@ -188,6 +201,13 @@ class PathTables(Tables):
             for action in actions.to_pylist()
         ]
         return sorted(files, key=lambda f: (*f.partition.values(), f.lowest.get("id") or ""))
+
+    def _as_stored(self, name: str) -> Table:
+        table = self._open(name)
+        metadata = table.metadata()
+        indexed = metadata.configuration[INDEXED_PROPERTY].split(",")
+        schema = pa.schema(table.schema().to_arrow())
+        return Table(name, schema, tuple(metadata.partition_columns), tuple(indexed))
 
     def _uri(self, name: str) -> str:
         address = self.address(name)

@@ -2,16 +2,16 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from importlib import metadata
 from typing import Any
 
-import psutil
 import pyarrow as pa
 
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import RUNS
+from redpajama_spark.spark.clock import cpu_seconds
 
 _JSON_COLUMNS = ("settings", "recipe", "models", "versions_read", "versions_written", "counts")
 
@@ -31,7 +31,7 @@ class Run:
         self.versions_read: dict[str, int] = {}
         self.versions_written: dict[str, int] = {}
         self._lake, self._stage = lake, stage
-        self._started, self._cpu_before = datetime.now(UTC), _cpu_seconds()
+        self._started, self._cpu_before = datetime.now(UTC), cpu_seconds()
 
     def reads(self, *tables: str) -> None:
         self.versions_read |= {name: self._lake.tables.version(name) for name in tables}
@@ -53,7 +53,7 @@ class Run:
             "build": self.build,
             "started": self._started,
             "ended": None if status == "started" else datetime.now(UTC),
-            "cpu_seconds": max(0.0, round(_cpu_seconds() - self._cpu_before, 2)),
+            "cpu_seconds": max(0.0, round(cpu_seconds() - self._cpu_before, 2)),
             "code_version": code_version(),
             **dict(zip(_JSON_COLUMNS, map(json.dumps, details), strict=True)),
             "state": state.model_dump_json(),
@@ -77,12 +77,3 @@ def read_runs(lake: Lake, where: str | None = None) -> list[dict[str, Any]]:
     columns = [column for column in RUNS.schema.names if column != "state"]
     rows = sorted(lake.tables.rows(RUNS, columns, where).to_pylist(), key=lambda row: row["run"])
     return [row | {column: json.loads(row[column]) for column in _JSON_COLUMNS} for row in rows]
-
-
-def _cpu_seconds() -> float:
-    """Return the CPU time of this process tree. In local mode that is the whole job."""
-    total, driver = 0.0, psutil.Process()
-    for process in [driver, *driver.children(recursive=True)]:
-        with suppress(psutil.Error):
-            total += sum(process.cpu_times()[:4])
-    return total

@@ -8,6 +8,7 @@ from redpajama_spark.signals.registry import SIGNAL_SCHEMA
 
 FORMAT_VERSION = 1
 FORMAT_PROPERTY = "redpajama.formatVersion"
+INDEXED_PROPERTY = "delta.dataSkippingStatsColumns"
 PARTITIONS = ("snapshot", "language")
 
 _TEXT, _INT, _LONG, _DOUBLE = pa.string(), pa.int32(), pa.int64(), pa.float64()
@@ -30,7 +31,7 @@ class Table:
     def properties(self) -> dict[str, str]:
         return {
             FORMAT_PROPERTY: str(FORMAT_VERSION),
-            "delta.dataSkippingStatsColumns": ",".join(self.indexed),
+            INDEXED_PROPERTY: ",".join(self.indexed),
         }
 
 
@@ -167,7 +168,27 @@ RELEASE_COPIES = Table(
     "release_copies", pa.schema([*CORPUS.schema, _RELEASE]), ("release", *PARTITIONS), ("id",)
 )
 
+# A row with a null id for each target of a takedown, and one for each page that it erased.
+REMOVED = Table(
+    "removed",
+    pa.schema(
+        [
+            ("removal", _INT),
+            ("time", _TIME),
+            ("reason", _TEXT),
+            ("target", _TEXT),
+            ("id", _TEXT),
+            ("url", _TEXT),
+            ("snapshot", _TEXT),
+            ("language", _TEXT),
+        ]
+    ),
+    indexed=("removal",),
+)
+
 BASE_TABLES = (DOCUMENTS, SIGNALS, SIGNATURES, DUPLICATES, CORPUS, SOURCES, REJECTS, RUNS)
+# Made when first needed.
+LATER_TABLES = (RELEASES, RELEASE_SOURCES, RELEASE_COPIES, REMOVED)
 SCORES_PREFIX = "scores_"
 
 

@@ -3,14 +3,15 @@
 import math
 import uuid
 from collections.abc import Callable, Mapping, Sequence
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of, quote
-from redpajama_spark.spark.session import temporary_conf
+from redpajama_spark.spark.session import task_slots, temporary_conf
 from redpajama_spark.spark.tasks import Batches, Rows, spark_schema
 
 if TYPE_CHECKING:
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 _FILE_CHARACTERS = 256 << 20
 # Deletion vectors, on by default on Databricks, would shut out other readers.
 _PORTABLE = {"delta.enableDeletionVectors": "false"}
+_RETENTION, _DEFAULT_RETENTION = "delta.deletedFileRetentionDuration", timedelta(days=7)
+_LISTING_TASKS = "spark.sql.sources.parallelPartitionDiscovery.parallelism"
 _WRITE_CONF = {
     "spark.sql.parquet.compression.codec": "zstd",
     # Spark 3.5 limits batches by rows alone, and a column of pages must stay under 2 GiB.
@@ -45,6 +48,12 @@ class SparkTables(Tables):
             except AnalysisException as error:
                 if any(sign in str(error) for sign in ("NOT_FOUND", "NOT_EXIST", "MISSING_DELTA")):
                     return False
+                if "REQUIRES_SINGLE_PART_NAMESPACE" in str(error):
+                    raise UsageError(
+                        f"--lake {self.location}: Spark has no catalog "
+                        f"'{self.location.partition('.')[0]}'. Its own is spark_catalog. If you "
+                        f"meant a folder, write ./{self.location}"
+                    ) from error
                 raise
             self._check_format(name, {row[0]: row[1] for row in properties})
             self._checked.add(name)
@@ -98,7 +107,7 @@ class SparkTables(Tables):
         with temporary_conf(self._spark(), _WRITE_CONF):
             # Spark sorts by partition before it writes, and would lose the order of ids.
             order = (*table.partitions, table.sorted_by)
-            frame = rows().to_frame(table.schema).sortWithinPartitions(*order)
+            frame = _as_frame(rows(), table.schema).sortWithinPartitions(*order)
             writer = frame.write.format("delta")
             if isinstance(commit, Append):
                 writer = writer.mode("append").options(
@@ -156,8 +165,8 @@ class SparkTables(Tables):
         return Rows(merged.where("batch IS NOT NULL AND text IS NOT NULL").drop("file"))
 
     def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> None:
-        if not dry_run:
-            self._sql(f"VACUUM {self.sql_name(name)}")
+        if not dry_run and not self._is_too_young_to_vacuum(name):
+            self._vacuum(name)
 
     def compact(self, name: str, dry_run: bool = False) -> None:
         if not dry_run:
@@ -165,11 +174,11 @@ class SparkTables(Tables):
                 self._sql(f"OPTIMIZE {self.sql_name(name)}")
 
     def purge(self, name: str, keep: Sequence[int]) -> bool:
-        table, retention = self.sql_name(name), "'delta.deletedFileRetentionDuration'"
+        table, retention = self.sql_name(name), repr(_RETENTION)
         # Delta 4.4 ignores RETAIN in favour of this property.
         self._sql(f"ALTER TABLE {table} SET TBLPROPERTIES ({retention} = 'interval 0 hours')")
         try:
-            self._sql(f"VACUUM {table}")
+            self._vacuum(name)
         finally:
             self._sql(f"ALTER TABLE {table} UNSET TBLPROPERTIES ({retention})")
         return False
@@ -179,8 +188,32 @@ class SparkTables(Tables):
             return quote(*self.location.split("."), name)
         return quote("delta", self.address(name))
 
+    def _is_too_young_to_vacuum(self, name: str) -> bool:
+        detail = self._sql(f"DESCRIBE DETAIL {self.sql_name(name)}")[0]
+        age = datetime.now(UTC) - _in_utc(detail["createdAt"])
+        return bool(age < _DEFAULT_RETENTION and _RETENTION not in detail["properties"])
+
+    def _vacuum(self, name: str) -> None:
+        # By default the listing takes 10,000 tasks, however small the table.
+        tasks = str(2 * task_slots(self._spark()))
+        with temporary_conf(self._spark(), {_LISTING_TASKS: tasks}):
+            self._sql(f"VACUUM {self.sql_name(name)}")
+
     def _sql(self, statement: str) -> list[Any]:
         return self._spark().sql(statement).collect()
+
+
+def _as_frame(rows: Rows, schema: pa.Schema) -> "DataFrame":
+    """Match columns by name and cast them, as mapInArrow does neither."""
+    frame, transform = rows.frame, rows.transform
+    if transform is iter:
+        return frame.select(*(frame[f.name].cast(f.dataType) for f in spark_schema(schema)))
+
+    def conformed(batches: Batches) -> Batches:
+        for batch in transform(batches):
+            yield from pa.Table.from_batches([batch]).select(schema.names).cast(schema).to_batches()
+
+    return Rows(frame, conformed).to_frame(schema)
 
 
 def _in_utc(value: Any) -> Any:

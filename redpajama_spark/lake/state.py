@@ -38,8 +38,8 @@ class Snapshot(BaseModel):
     annotations: dict[str, Annotation] = {}
     duplicates: Derived | None = None
     corpus: Derived | None = None
-    # Counts the takedowns that erased something here.
-    removals: int = 0
+    # Documents that takedowns have erased. `batches` does not count them.
+    taken_down: int = 0
 
     @property
     def documents(self) -> int:
@@ -94,6 +94,10 @@ class LakeState(BaseModel):
     # The builds that can still be read, oldest first.
     builds: list[Build] = []
     releases: dict[str, Release] = {}
+    # How many takedowns there have been.
+    removals: int = 0
+    # While the last of them is under way: the versions of each table that it must still cleanse.
+    erasing: dict[str, list[int]] | None = None
 
     @property
     def last_batch(self) -> int:

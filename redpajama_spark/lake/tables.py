@@ -1,6 +1,8 @@
 """What stages may ask of a lake's tables, whoever writes the files."""
 
+import math
 import re
+import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -15,6 +17,8 @@ from redpajama_spark.spark.tasks import Batches, Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
+
+_NARROW_ROWS_PER_FILE = 5_000_000
 
 
 @dataclass(frozen=True)
@@ -37,12 +41,23 @@ Commit = Append | Replace
 Derivation = Callable[[Batches, Sequence[Table]], Iterator[tuple[Table, pa.RecordBatch]]]
 
 
+def quote(*parts: str) -> str:
+    return ".".join("`" + part.replace("`", "``") + "`" for part in parts)
+
+
 def one_of(expression: str, values: Iterable[str]) -> str:
     """Return SQL for names of our own making: snapshots, releases, ids and hashes."""
     names = sorted(values)
     if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in names):
         raise ValueError(f"Not safe in SQL: {names}")
     return f"{expression} IN ({', '.join(map(repr, names))})" if names else "false"
+
+
+def in_files(table: Table, narrow: "DataFrame", count: int) -> Rows:
+    """Arrange about `count` narrow rows for `write`, in as many files as they fill."""
+    files, order = math.ceil(count / _NARROW_ROWS_PER_FILE), (*table.partitions, table.sorted_by)
+    spread = narrow.repartitionByRange(files, *order) if files > 1 else narrow.repartition(1)
+    return Rows(spread.select(*table.schema.names).sortWithinPartitions(*order))
 
 
 class Tables(ABC):
@@ -123,8 +138,35 @@ class Tables(ABC):
         """
 
     @abstractmethod
-    def compact(self, name: str) -> None:
-        """Merge small files. No row changes."""
+    def compact(self, name: str, dry_run: bool = False) -> int | None:
+        """Merge small files, changing no row. Return how many fewer there are, if that is known."""
+
+    @abstractmethod
+    def purge(self, name: str, keep: Sequence[int]) -> bool:
+        """Like `free`, but at once on any platform. Return whether `keep` could be honoured."""
+
+    @abstractmethod
+    def sql_name(self, name: str) -> str: ...
+
+    def erase(self, name: str, ids: "DataFrame", versions: Sequence[int]) -> dict[int, int]:
+        """Commit each of `versions` again without the rows in `ids`, and return the new numbers.
+
+        The last becomes the current version. The old files stay until they are purged.
+        """
+        spark, table, view = self._spark(), self.sql_name(name), f"erased_{uuid.uuid4().hex}"
+        ids.select("id", "snapshot").createTempView(view)
+        cleansed = {}
+        for version in versions:
+            with self.committing(name):
+                if version != self.version(name):
+                    spark.sql(f"RESTORE TABLE {table} TO VERSION AS OF {version:d}").collect()
+                spark.sql(
+                    f"MERGE INTO {table} old USING {view} gone "
+                    "ON old.id = gone.id AND old.snapshot = gone.snapshot WHEN MATCHED THEN DELETE"
+                ).collect()
+            cleansed[version] = self.version(name)
+        spark.catalog.dropTempView(view)
+        return cleansed
 
     def _check_format(self, name: str, properties: Mapping[str, str]) -> None:
         found = properties.get(FORMAT_PROPERTY)

@@ -35,7 +35,7 @@ class Version:
 
     @property
     def name(self) -> str:
-        return self.release or f"v{self.build.number}"
+        return self.release or str(self.build.number)
 
     def members(self) -> "DataFrame":
         """Return the corpus's columns but `url` and `text`."""
@@ -61,7 +61,7 @@ class Version:
             "build": self.build.number,
             "built": self.build.time.isoformat(),
             **{key: run[key] for key in ("code_version", "recipe", "settings", "models")},
-            "table_versions": self.build.versions,
+            "table_versions": run["versions_read"] | run["versions_written"],
             # Its source files are the rows of `sources` up to these batches.
             "snapshots": self.build.through_batch,
         }
@@ -86,8 +86,12 @@ def is_version_name(lake: Lake, name: str) -> bool:
     return name.lower() in (LATEST, *lake.state.releases) or bool(BUILD_NAME.fullmatch(name))
 
 
+def is_readable(lake: Lake, name: str) -> bool:
+    return name in lake.state.releases or name in (str(b.number) for b in lake.state.builds)
+
+
 def find_version(lake: Lake, name: str | None = None) -> Version:
-    """Return a release by name, a build as `v3` or `3`, or by default the latest build."""
+    """Return a release by name, else a build as `3` or `v3`, or by default the latest build."""
     lake.require_existing()
     builds, releases = lake.state.builds, lake.state.releases
     if not builds:
@@ -100,7 +104,7 @@ def find_version(lake: Lake, name: str | None = None) -> Version:
     for build in builds:
         if build.number == number:
             return Version(lake, build)
-    readable = ", ".join([*(f"v{build.number}" for build in builds), *releases])
+    readable = ", ".join([*(str(build.number) for build in builds), *releases])
     if 0 < number < builds[-1].number:
         raise UsageError(
             f"Clean-up has removed version {number} of the corpus. These can be read: {readable}. "

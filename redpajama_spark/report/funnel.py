@@ -16,10 +16,13 @@ _PER_LANGUAGE = ("documents", "dropped", "duplicates", "kept", "words")
 
 def funnel(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
     """`dropped`, `duplicates`, `kept` and `languages` describe the latest build."""
+    ingested = _ingested(lake, snapshots)
+    stored = [lake.state.snapshots[name] for name in snapshots]
     return {
         "lake": lake.location,
         "snapshots": list(snapshots),
-        **_ingested(lake, snapshots),
+        **ingested,
+        "taken_down": sum(snapshot.taken_down for snapshot in stored),
         **_built(lake, snapshots),
     }
 
@@ -40,9 +43,11 @@ def _ingested(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
 
 def _built(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
     dropped: Counter[str] = Counter()
+    hits: Counter[str] = Counter()
     languages: dict[str, Counter[str]] = defaultdict(Counter)
     for name in snapshots:
         if corpus := lake.state.snapshots[name].corpus:
+            hits.update(corpus.counts["hits"])
             dropped.update(corpus.counts["dropped"])
             for language, counts in corpus.counts["languages"].items():
                 languages[language].update(counts)
@@ -55,6 +60,7 @@ def _built(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
         "built_from": totals["documents"],
         "dropped": {r: n for r, n in dropped.items() if r not in (DUPLICATE, DUPLICATE_URL)},
         "duplicates": totals["duplicates"],
+        "hits": dict(hits),
         "kept": totals["kept"],
         "words": totals["words"],
         "languages": {code: {k: languages[code][k] for k in _PER_LANGUAGE} for code in by_size},

@@ -37,7 +37,7 @@ def keys_in(file: ModelFile) -> Iterator[str]:
             understood += 1
             yield line
             continue
-        for entry in _entries(line):
+        for entry in entries_in(line):
             keys = _entry_keys(entry)
             understood += bool(keys)
             unclear += not keys
@@ -56,7 +56,7 @@ def keys_in(file: ModelFile) -> Iterator[str]:
 
 def keys_of(url: str) -> list[str]:
     """Return every key that would list `url`."""
-    host, path = _split(url.strip().lower())
+    host, path = split_url(url.strip().lower())
     if not host:
         return []
     labels = [host] if host[-1].isdigit() else host.split(".")
@@ -67,7 +67,7 @@ def keys_of(url: str) -> list[str]:
     return [*parents, *(site + prefix for prefix in paths if prefix)]
 
 
-def _entries(line: str) -> list[str]:
+def entries_in(line: str) -> list[str]:
     """Return what a line lists: a plain line, a hosts file's, a CSV row or a JSON array."""
     if line.startswith('["'):
         with suppress(ValueError, RecursionError):
@@ -90,7 +90,7 @@ def _entries(line: str) -> list[str]:
 def _entry_keys(entry: str) -> list[str]:
     if entry.startswith("||"):
         entry = re.sub(r"\^.*|\$.*", "", entry[2:])
-    host, path = _split(re.sub(r"(^|(?<=//))\*?\.|/?\*$", "", entry))
+    host, path = split_url(re.sub(r"(^|(?<=//))\*?\.|/?\*$", "", entry))
     if not _HOST.fullmatch(host):
         return []
     site = host.removeprefix("www.")
@@ -100,7 +100,7 @@ def _entry_keys(entry: str) -> list[str]:
     return [host] if site == host else [host, f"{site}/"]
 
 
-def _split(url: str) -> tuple[str, str]:
+def split_url(url: str) -> tuple[str, str]:
     """Return the host in ASCII, and the decoded path and query without a closing slash."""
     match = _URL.match(url)
     rest = url[match.end() :].partition("#")[0] if match else ""

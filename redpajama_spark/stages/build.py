@@ -6,14 +6,17 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.lake.cleanup import free_old_files, rewritten_tables
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, SIGNALS
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, SCORES_PREFIX, SIGNALS
 from redpajama_spark.lake.state import Build, Derived
 from redpajama_spark.lake.tables import Replace, one_of
 from redpajama_spark.lake.versions import with_edits_applied
 from redpajama_spark.lake.views import SignalViews
+from redpajama_spark.recipes.check import warn_of_unused_lists
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.spark.tasks import Batches, Rows
 from redpajama_spark.stages.annotate import require_annotated
@@ -73,6 +76,8 @@ def build(job: Job) -> Build | None:
     stale = stale_scopes(job)
     if not stale and not is_unnumbered(job):
         return None
+    scores = pa.schema([field for scorer in job.scorers for field in scorer.schema])
+    warn_of_unused_lists(job.recipe, scores)
     pages = sum(lake.state.snapshots[name].documents for scope in stale for name in scope)
     with job.tracking("build", "pages", pages) as tracker:
         with job.recorded("build") as run:
@@ -93,7 +98,7 @@ def _inputs(job: Job, scope: Sequence[str], score_tables: Sequence[str]) -> str:
         # As text, since the order of rules matters.
         job.recipe.model_dump_json(exclude={"name", "needs"}),
         job.settings.dedup.by_url,
-        contents(state, seen, [SIGNALS.name, *score_tables]),
+        contents(state, seen, [SIGNALS.name, *score_tables, *_lists_and_sets(job)]),
         {name: getattr(state.snapshots[name].duplicates, "digest", None) for name in scope},
     )
 
@@ -178,11 +183,27 @@ def _store(
         digest=digest,
         run=run.number,
         through_batch=snapshot.last_batch,
-        counts={"dropped": tally.dropped, "languages": dict(tally.languages)},
+        counts={"dropped": tally.dropped, "languages": tally.languages, "hits": _hits(job, name)},
     )
     run.counts[name] = snapshot.corpus.counts
     run.save()
     tracker.settle(done=snapshot.documents, pages=snapshot.documents)
+
+
+def _hits(job: Job, snapshot: str) -> dict[str, int]:
+    """Count the documents that each list and evaluation set matches, used by a rule or not."""
+    from redpajama_spark.recipes.hits import hits_per_set
+
+    hits: dict[str, int] = {}
+    for table in _lists_and_sets(job):
+        if job.lake.state.snapshots[snapshot].is_annotated(table):
+            hits |= hits_per_set(job.lake.tables.read(table).where(one_of("snapshot", [snapshot])))
+    return hits
+
+
+def _lists_and_sets(job: Job) -> list[str]:
+    names = (scorer.name for scorer in job.scorers)
+    return [SCORES_PREFIX + name for name in names if name.startswith(("listed_", "overlap_"))]
 
 
 def _edited(rows: Rows, meter: Meter) -> Rows:

@@ -1,16 +1,14 @@
 """Fill `duplicates` from `signatures`, for each scope in which something has changed."""
 
-import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, PARTITIONS, SIGNATURES
+from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
 from redpajama_spark.lake.state import Derived
-from redpajama_spark.lake.tables import Replace, one_of
-from redpajama_spark.spark.tasks import Rows
+from redpajama_spark.lake.tables import Replace, in_files, one_of
 from redpajama_spark.stages.annotate import require_annotated
 from redpajama_spark.stages.job import Job
 from redpajama_spark.stages.progress import Tracker
@@ -18,8 +16,6 @@ from redpajama_spark.stages.scopes import contents, scopes
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
-
-_ROWS_PER_FILE = 5_000_000
 
 
 def stale_scopes(job: Job) -> list[list[str]]:
@@ -106,8 +102,8 @@ def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: 
                 snapshots[name].duplicates = None
             run.save()
             count = sum(results[name].counts["members"] for name in changed)
-            rows = _in_files(members.where(one_of("snapshot", changed)), count)
-            lake.tables.write(DUPLICATES, lambda: Rows(rows), Replace(changed))
+            rows = in_files(DUPLICATES, members.where(one_of("snapshot", changed)), count)
+            lake.tables.write(DUPLICATES, lambda: rows, Replace(changed))
     for name in scope:
         snapshots[name].duplicates = results[name]
     run.save()
@@ -123,9 +119,3 @@ def _summarise(members: "DataFrame") -> dict[str, dict[str, int]]:
     )
     rows = [row.asDict() for row in summaries.collect()]
     return {row.pop("snapshot"): row for row in rows}
-
-
-def _in_files(members: "DataFrame", count: int) -> "DataFrame":
-    files, order = math.ceil(count / _ROWS_PER_FILE), (*PARTITIONS, "id")
-    spread = members.repartitionByRange(files, *order) if files > 1 else members.coalesce(1)
-    return spread.sortWithinPartitions(*order)

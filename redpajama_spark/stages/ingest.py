@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from redpajama_spark import storage
 from redpajama_spark.crawl.inputs import Source, connection_limit
 from redpajama_spark.errors import RedPajamaError
+from redpajama_spark.lake.removals import takedowns
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.lake.staging import StagedBatch, fix_outcome, staging_folder, unclosed_batch
@@ -72,7 +73,14 @@ def _ingest_batch(
     sources = [source for group in groups for source in group]
     stored = _stored_positions(job, plan, sources)
     reading = Reading(
-        job.settings, *language_filter(job), plan.snapshot, number, folder, tracker.meter, stored
+        job.settings,
+        *language_filter(job),
+        plan.snapshot,
+        number,
+        folder,
+        tracker.meter,
+        stored,
+        takedowns(lake),
     )
     tracker.step(f"reading batch {number}")
     tasks = pack(groups, _bytes_in, _TASK_BYTES, at_most=connections)

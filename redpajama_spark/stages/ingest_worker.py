@@ -15,8 +15,9 @@ from redpajama_spark.config.settings import Settings
 from redpajama_spark.crawl.inputs import Source
 from redpajama_spark.crawl.isolation import Failure, extract_pages
 from redpajama_spark.crawl.reader import read_source
-from redpajama_spark.crawl.records import Blocked, Content, Item, Reject, SourceFailed
+from redpajama_spark.crawl.records import Blocked, Content, Item, Reject, Skipped, SourceFailed
 from redpajama_spark.lake.ids import document_id, id_prefix
+from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.models.language import LanguageIdentifier
@@ -45,6 +46,7 @@ class Reading:
     meter: Meter
     # For sources that are read again: the positions of their stored documents.
     stored: Mapping[str, NDArray[np.int64]]
+    takedowns: Takedowns
 
     def stage(self, groups: Iterable[Sequence[Source]]) -> Iterator[StagedSource]:
         with self.meter.counting() as count:
@@ -119,6 +121,10 @@ class _Stager:
         resources.push(lambda failure, *_: None if failure else self._finish())
 
     def add(self, item: Item) -> None:
+        if not isinstance(item, Skipped) and self._reading.takedowns.covering(item.url):
+            item = Reject(
+                item.position, None, "removed", "see the table `removed`", _is_damage(item)
+            )
         if item.position in self._unseen and isinstance(item, Content):
             self._unseen.remove(item.position)
             self.closing_row.documents += 1
@@ -201,6 +207,10 @@ class _Stager:
         self._writer.add_documents(pa.RecordBatch.from_pylist(self._documents, DOCUMENTS.schema))
         self._writer.add_rejects(pa.RecordBatch.from_pylist(self._rejects, REJECTS.schema))
         self._documents, self._rejects, self._row_bytes = [], [], 0
+
+
+def _is_damage(item: Item) -> bool:
+    return isinstance(item, Reject) and item.damage
 
 
 def host_of(url: str | None) -> str | None:

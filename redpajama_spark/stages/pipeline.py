@@ -34,6 +34,10 @@ class Outcome:
 def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> Outcome:
     """Everything that can be refused is refused before the first stage starts."""
     sources = _resolve(job, stages, inputs)
+    if not job.lake.last_run:
+        # Taking the lock makes the lake's folder, which a refused command should not leave behind.
+        _check(job, stages)
+        _plans(job, sources, inputs)
     outcome = Outcome()
     with job.lake.writing(stages[0] if len(stages) == 1 else "run"):
         # The lake may have changed before the lock was ours.

@@ -12,7 +12,8 @@ from dataclasses import asdict, dataclass
 from redpajama_spark import storage
 from redpajama_spark.lake.lake import Lake
 
-_SUMMARY = "progress.json"
+_WRITERS_FOLDER = ("scratch", "progress")
+_SUMMARY = "summary.json"
 
 
 @dataclass(frozen=True)
@@ -64,8 +65,8 @@ class Meter:
 
 
 class Tracker:
-    def __init__(self, lake: Lake, stage: str, unit: str, total: int, display: Display) -> None:
-        self._summary, self._folder = lake.work(_SUMMARY), lake.work("scratch", "progress")
+    def __init__(self, folder: str, stage: str, unit: str, total: int, display: Display) -> None:
+        self._summary, self._folder = storage.join(folder, _SUMMARY), storage.join(folder, "tasks")
         self._stage, self._unit, self._total, self._display = stage, unit, total, display
         self._step, self._started = "starting", time.monotonic()
         self._settled: Counter[str] = Counter()
@@ -103,8 +104,11 @@ class Tracker:
 
 @contextmanager
 def tracking(lake: Lake, stage: str, unit: str, total: int, display: Display) -> Iterator[Tracker]:
-    """Publish a stage's progress, to `display` and to `status`, while the block runs."""
-    tracker = Tracker(lake, stage, unit, total, display)
+    """Publish progress to `display` while the block runs, and the writer's to `status` too."""
+    folder = (
+        lake.work(*_WRITERS_FOLDER) if lake.is_writer else lake.work("readers", uuid.uuid4().hex)
+    )
+    tracker = Tracker(folder, stage, unit, total, display)
     ended = threading.Event()
 
     def report() -> None:
@@ -123,13 +127,13 @@ def tracking(lake: Lake, stage: str, unit: str, total: int, display: Display) ->
         tracker.settle()
         tracker.publish()
         display(None)
-        storage.remove(lake.work(_SUMMARY))
+        storage.remove(folder)
 
 
 def current_progress(lake: Lake) -> Progress | None:
     """Return what the lake's writer last published."""
     with suppress(FileNotFoundError):
-        return Progress(**json.loads(storage.read_bytes(lake.work(_SUMMARY))))
+        return Progress(**json.loads(storage.read_bytes(lake.work(*_WRITERS_FOLDER, _SUMMARY))))
     return None
 
 

@@ -19,7 +19,7 @@ def scopes(job: Job) -> list[list[str]]:
 def contents(state: LakeState, snapshots: Sequence[str], tables: Sequence[str]) -> list[Any]:
     """Return a value that changes whenever these snapshots' rows in these tables do."""
     return [
-        [name, snapshot.removals, annotation.writer, annotation.through_batch]
+        [name, snapshot.taken_down, annotation.writer, annotation.through_batch]
         for name in snapshots
         for snapshot in [state.snapshots[name]]
         for table in tables

@@ -45,7 +45,7 @@ class TemporaryLake:
     def rows(self, table: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
         """Return a table's rows in the order of their ids, read without Spark."""
         rows = DeltaTable(self.path / table).to_pyarrow_table(engine="datafusion").to_pylist()
-        rows.sort(key=lambda row: [row[key] for key in _ROW_KEYS if key in row])
+        rows.sort(key=lambda row: [row[key] or "" for key in _ROW_KEYS if key in row])
         return [{column: row[column] for column in columns or row} for row in rows]
 
     def versions(self) -> dict[str, int]:

@@ -1,0 +1,46 @@
+# Every target does its own set-up, in .venv. You need Python 3.11+ and Java 17+.
+PYTHON ?= python3
+BIN := .venv/bin
+SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
+# A job this small ends before the JVM's optimising compiler pays for itself.
+QUICK := --set spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1
+
+.PHONY: demo test test-slow test-full lint bench install install-dev prerequisites
+
+demo: install
+	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake demo-lake $(QUICK)
+
+test: install-dev
+	$(BIN)/pytest
+
+test-slow: install-dev
+	$(BIN)/pytest -m slow
+
+test-full: install-dev
+	$(BIN)/pytest -m full
+
+lint: install-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+
+bench: install-dev
+	$(BIN)/python -m benchmarks.headline
+
+install: .venv/local.installed
+	@$(BIN)/python scripts/language_model.py
+
+install-dev: .venv/dev.installed
+	@$(BIN)/python scripts/language_model.py
+
+.venv/%.installed: pyproject.toml | prerequisites
+	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --upgrade pip
+	$(BIN)/pip install --quiet --editable '.[$*]'
+	touch $@
+
+prerequisites:
+	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \
+	  { echo "Install Python 3.11 or newer with its venv module, or name one: make PYTHON=python3.12"; exit 2; }
+	@"$${JAVA_HOME:+$$JAVA_HOME/bin/}java" -version 2>&1 | grep -Eq 'version "(1[7-9]|[2-9][0-9])' || \
+	  { echo "Install Java 17 or newer (apt install openjdk-17-jre-headless), or set JAVA_HOME."; exit 2; }

@@ -1,0 +1,60 @@
+"""Erasing the pages of the last takedown, in steps that can be repeated after a kill."""
+
+from collections.abc import Callable, Mapping
+
+from redpajama_spark.lake.cleanup import (
+    all_tables,
+    needed_versions,
+    repoint_builds,
+    rewritten_tables,
+)
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.runs import Run
+from redpajama_spark.lake.schemas import CORPUS, RELEASE_SOURCES, REMOVED, RUNS, SOURCES
+
+_WITHOUT_PAGES = {table.name for table in (SOURCES, RUNS, RELEASE_SOURCES, REMOVED)}
+
+
+def start_erasure(
+    lake: Lake,
+    per_batch: Mapping[tuple[str, int], int],
+    per_build: Mapping[str, int],
+    per_release: Mapping[str, int],
+) -> None:
+    """Put the takedown into the state. Once it is saved, no other command writes until it ends."""
+    state = lake.state
+    state.removals += 1
+    for (name, batch), count in per_batch.items():
+        state.snapshots[name].batches[batch] -= count
+        state.snapshots[name].taken_down += count
+    for build in state.builds:
+        build.documents -= per_build[str(build.number)]
+    for name, count in per_release.items():
+        state.releases[name].removed += count
+    state.erasing = {}
+    for table in _tables_with_pages(lake):
+        current = lake.tables.version(table)
+        kept = needed_versions(lake, table) if table in rewritten_tables(lake) else []
+        state.erasing[table] = sorted({*kept, current})
+
+
+def erase_pages(lake: Lake, run: Run, on_step: Callable[[str], None] = lambda step: None) -> None:
+    state, tables = lake.state, lake.tables
+    pages = tables.read(REMOVED.name).where(f"removal = {state.removals} AND id IS NOT NULL")
+    remaining = state.erasing or {}
+    if not pages.isEmpty():
+        for table, versions in list(remaining.items()):
+            on_step(f"erasing from {table}")
+            repoint_builds(lake, table, tables.erase(table, pages, versions))
+            del remaining[table]
+            run.wrote(table)
+            run.save()
+        on_step("deleting files")
+        for table in _tables_with_pages(lake):
+            if not tables.purge(table, needed_versions(lake, table)) and table == CORPUS.name:
+                state.builds = state.builds[-1:]
+    state.erasing = None
+
+
+def _tables_with_pages(lake: Lake) -> list[str]:
+    return [table for table in all_tables(lake) if table not in _WITHOUT_PAGES]

@@ -1,0 +1,52 @@
+"""A note of every export, so that a takedown can say where its pages have already gone."""
+
+from collections.abc import Sequence
+from datetime import UTC, datetime
+
+from pydantic import BaseModel
+
+from redpajama_spark import storage
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.versions import Version
+
+
+class ExportRecord(BaseModel):
+    out: str
+    format: str
+    time: datetime
+    version: str
+    # The last batch of each snapshot in it.
+    through_batch: dict[str, int]
+    # Empty means all.
+    languages: list[str]
+    # How many takedowns the lake had seen.
+    removals: int
+
+
+def record_export(
+    lake: Lake,
+    out: str,
+    version: Version,
+    format: str,
+    languages: Sequence[str] | None = None,
+    snapshots: Sequence[str] | None = None,
+) -> None:
+    """Kept in the work folder, since an export is not the lake's writer."""
+    covered = version.build.through_batch
+    record = ExportRecord(
+        out=out,
+        format=format,
+        time=datetime.now(UTC),
+        version=version.name,
+        through_batch={name: covered[name] for name in snapshots or covered if name in covered},
+        languages=list(languages or ()),
+        removals=lake.state.removals,
+    )
+    uri = lake.work("exports", f"{fingerprint(out)}.json")
+    storage.write_bytes(uri, record.model_dump_json().encode())
+
+
+def recorded_exports(lake: Lake) -> list[ExportRecord]:
+    records = map(ExportRecord.model_validate_json, storage.read_folder(lake.work("exports")))
+    return sorted(records, key=lambda record: record.out)

@@ -1,0 +1,49 @@
+"""The domains and URLs that have been taken down, and whether a page is one of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any
+
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import REMOVED
+from redpajama_spark.signals.lists_format import split_url
+
+
+def url_target(url: str) -> str | None:
+    """One page, whatever its scheme, `www.`, letter case, fragment or closing slash."""
+    host, path = split_url(url.strip().lower())
+    return f"{host.removeprefix('www.')}{path or '/'}" if host else None
+
+
+def domain_target(domain: str) -> str | None:
+    """A host and every host below it. Unlike a URL's target, it holds no slash."""
+    host, path = split_url(domain.strip().lower().removeprefix("*").removeprefix("."))
+    return host.removeprefix("www.") if host and not path else None
+
+
+@dataclass(frozen=True)
+class Takedowns:
+    targets: frozenset[str] = frozenset()
+
+    def covering(self, url: str | None) -> str | None:
+        """Return the target that takes `url` down, if any does."""
+        page = url_target(url) if self.targets and url else None
+        if page is None:
+            return None
+        labels = page.partition("/")[0].split(".")
+        hosts: Iterable[str] = (".".join(labels[first:]) for first in range(len(labels)))
+        return next((target for target in (page, *hosts) if target in self.targets), None)
+
+
+def requests(lake: Lake) -> list[dict[str, Any]]:
+    """Return each target with its takedown's number, time and reason."""
+    if not lake.state.removals:
+        return []
+    where = f"id IS NULL AND removal <= {lake.state.removals}"
+    return list(
+        lake.tables.rows(REMOVED, ["removal", "time", "reason", "target"], where).to_pylist()
+    )
+
+
+def takedowns(lake: Lake) -> Takedowns:
+    return Takedowns(frozenset(request["target"] for request in requests(lake)))

@@ -1,0 +1,120 @@
+"""Real processes, real signals."""
+
+import os
+import signal
+import subprocess
+import time
+from contextlib import contextmanager, suppress
+
+import psutil
+import pytest
+
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.stages.progress import current_progress
+from redpajama_spark.testing import TemporaryLake
+from tests.paths import SAMPLE_WARC
+from tests.pipeline.helpers import COMMAND, QUICK, contents, inputs, prose, write_jsonl
+
+RUN = ("run", "--input", str(SAMPLE_WARC))
+STAGES = ("ingest", "annotate", "dedup", "build")
+
+
+@contextmanager
+def running(lake, *arguments):
+    """Start the command with a Spark of its own, and leave no process behind."""
+    inherited = ("SPARK_REMOTE", "SPARK_CONNECT_MODE_ENABLED")
+    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    command = [*COMMAND, *arguments, *QUICK, "--lake", lake.path]
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    with psutil.Popen(command, env=environment, text=True, **pipes) as process:
+        try:
+            yield process
+        finally:
+            kill_tree(process)
+
+
+def kill_tree(process):
+    with suppress(psutil.NoSuchProcess):
+        for member in [process, *process.children(recursive=True)]:
+            with suppress(psutil.NoSuchProcess):
+                member.kill()
+
+
+def wait_until_working_on(stage, process, lake):
+    """Return once the stage has begun and a Python worker or a scratch file shows work."""
+    watched = Lake(lake.path, None)
+    while process.poll() is None:
+        progress = current_progress(watched)
+        has_workers = len(process.children(recursive=True)) > 2
+        if progress and progress.stage == stage and has_workers:
+            return
+        time.sleep(0.02)
+    pytest.fail(f"It ended before {stage}: {process.stderr.read()}")
+
+
+def slice_of(values, in_ci):
+    marks = {True: pytest.mark.slow, False: pytest.mark.full}
+    return [pytest.param(value, marks=marks[value == in_ci]) for value in values]
+
+
+@pytest.mark.parametrize("stage", slice_of(STAGES, in_ci="annotate"))
+def test_a_rerun_after_sigkill_gives_the_tables_of_a_clean_run(lake, sample_lake, stage):
+    with running(lake, *RUN) as process:
+        wait_until_working_on(stage, process, lake)
+        kill_tree(process)
+    assert lake.command("status", "--json").json["version"] is None
+
+    lake.command(*RUN)
+
+    assert contents(lake) == contents(sample_lake)
+    assert [path for path in (lake.path / "_work").glob("s*/**/*") if path.is_file()] == []
+
+
+@pytest.mark.parametrize("number", slice_of([signal.SIGTERM, signal.SIGINT], signal.SIGTERM))
+def test_a_signal_stops_the_run_cleanly(lake, sample_lake, number):
+    with running(lake, *RUN) as process:
+        wait_until_working_on("ingest", process, lake)
+        started = process.children(recursive=True)
+        process.send_signal(number)
+        stdout, stderr = process.communicate()
+        _, alive = psutil.wait_procs(started, timeout=60)
+
+    assert (process.returncode, stdout) == (128 + number, "")
+    assert stderr.endswith("Stopped. Run the same command to carry on.\n")
+    assert "Traceback" not in stderr
+    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    lake.command("ingest", *RUN[1:])
+    assert lake.rows("documents") == sample_lake.rows("documents")
+
+
+@pytest.mark.slow
+def test_one_core_gives_the_rows_of_two_and_prints_only_our_own_output(lake, sample_lake):
+    with running(lake, *RUN, "--set", "spark.cores=1") as process:
+        stdout, stderr = process.communicate()
+
+    assert process.returncode == 0
+    assert contents(lake) == contents(sample_lake)
+    assert f"{lake.path}/corpus" in stdout
+    for line in stderr.splitlines():
+        assert line.startswith("Warning: ") or line.split()[1].rstrip(":") in STAGES
+
+
+@pytest.mark.slow
+def test_inputs_reordered_repeated_and_added_give_a_clean_run_of_them_all(lake, tmp_path):
+    files = [
+        write_jsonl(
+            tmp_path / f"{n}.jsonl", {f"http://{n}.example/{p}": prose(n + p) for p in (0, 1)}
+        )
+        for n in range(7)
+    ]
+    clean = TemporaryLake(tmp_path / "clean")
+    clean.command("run", *inputs(*files), "--recipe", "none")
+    lake.command("run", *inputs(*files[1:4]), "--recipe", "none")
+
+    with running(
+        lake, "run", *inputs(*reversed(files), files[5]), "--set", "spark.cores=1"
+    ) as resumed:
+        _, stderr = resumed.communicate()
+
+    assert "ingest: 4/4 files" in stderr
+    assert contents(lake, ignoring=["batch"]) == contents(clean, ignoring=["batch"])

@@ -1,0 +1,58 @@
+import pytest
+
+from redpajama_spark.errors import UsageError
+from redpajama_spark.stages.remove_targets import read_targets
+
+CLEAN = "spam.example\nhttps://news.example/story\n"
+
+
+@pytest.mark.parametrize(
+    ("url", "is_covered"),
+    [
+        ("https://news.example/story", True),
+        ("http://WWW.News.example:80/story/#comments", True),
+        ("https://news.example/story/2", False),
+        ("https://news.example/story?page=2", False),
+        ("https://news.example/", False),
+        ("https://a.b.spam.example/x", True),
+        ("https://notspam.example/", False),
+        ("https://other.example/spam.example", False),
+        ("https://home.example", True),
+        ("https://home.example/about", False),
+        (None, False),
+    ],
+)
+def test_a_url_covers_one_page_and_a_domain_its_subdomains(url, is_covered):
+    takedowns = read_targets(["news.example/story", "https://home.example/"], ["Spam.example"], [])
+
+    assert bool(takedowns.covering(url)) == is_covered
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        CLEAN.encode(),
+        CLEAN.upper().encode("utf-16"),
+        b"\xef\xbb\xbf# Asked for in May\r\n\r\n  spam.example \r\nhttp://news.example/story/",
+        b'url,reason\nspam.example,spam\n"https://news.example/story",privacy\n',
+    ],
+)
+def test_a_list_as_people_save_it_names_the_same_targets(tmp_path, saved):
+    (tmp_path / "list.txt").write_bytes(saved)
+
+    targets = read_targets([], [], [str(tmp_path / "list.txt")]).targets
+
+    assert targets == {"spam.example", "news.example/story"}
+
+
+def test_an_unclear_line_stops_the_takedown(tmp_path):
+    (tmp_path / "list.txt").write_text(CLEAN + "and the other one\n")
+
+    with pytest.raises(UsageError, match=r"list\.txt, line 3"):
+        read_targets([], [], [str(tmp_path / "list.txt")])
+
+
+@pytest.mark.parametrize("domain", ["com", "", "news.example/story"])
+def test_a_domain_that_would_erase_more_than_was_meant_is_refused(domain):
+    with pytest.raises(UsageError, match="is not a domain"):
+        read_targets([], [domain], [])
