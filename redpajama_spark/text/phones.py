@@ -29,8 +29,8 @@ OPEN, _CLOSE, _EQUALS, _UNDERSCORE = b"()=_"
 _MAX_DIGITS = 15  # E.164
 _PHONE_WORDS = cues(
     "tel tél tlf tfno telephone téléphone telefon teléfono telefono telefone fone telefoon phone "
-    "fax telefax mobile mobil handy cell call hotline whatsapp 电话 電話 手机 手机号 传真 热线 전화 "
-    "тел Тел телефон Телефон هاتف"
+    "fax telefax mobile mobil handy cell call hotline whatsapp 电话 電話 手机 手机号 传真 热线 "
+    "전화 тел Тел телефон Телефон هاتف"
 )
 _CODE_WORDS = cues("isbn isbn-10 isbn-13 isbn10 isbn13 issn ean doi iban sku version build")
 # The lengths of a number's groups are kept as the hex digits of one integer, its shape.

@@ -64,8 +64,11 @@ def outcomes(signals, recipe, **options):
         decided = decide(signals, recipe, **{"by_url": False, **options})
         rows = decided.select("id", "text", "dropped_by", "kept_lines", "splices").collect()
     assert len(rows) == len({row.id for row in rows})
+    return {row.id: row.dropped_by for row in rows if row.dropped_by}, edited_texts(rows)
+
+
+def edited_texts(rows):
     kept = [row.asDict(recursive=True) for row in rows if row.dropped_by is None]
     columns = (pa.array([row[name] for row in kept]) for name in ("text", "kept_lines", "splices"))
     texts = apply_edits(*columns).to_pylist()
-    dropped = {row.id: row.dropped_by for row in rows if row.dropped_by}
-    return dropped, {row["id"]: text for row, text in zip(kept, texts, strict=True)}
+    return {row["id"]: text for row, text in zip(kept, texts, strict=True)}
