@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, TypeVar
 
 import pyarrow as pa
 
+from redpajama_spark.spark.clock import cpu_seconds, running_clock
+
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
     from pyspark.sql.types import StructType
@@ -33,14 +35,21 @@ class Rows:
 
     def consume(self, sink: Callable[[Batches], Iterable[Result]]) -> list[Result]:
         """Pass each partition's rows to `sink`, and bring its small results to the driver."""
-        transform = self.transform
+        transform, clock = self.transform, running_clock.get()
 
         def run(batches: Batches) -> Batches:
+            if clock:
+                clock.warm_up()
+            before = cpu_seconds() if clock else 0.0
             results = [pickle.dumps(result) for result in sink(transform(batches))]
-            yield pa.record_batch([pa.array(results, pa.binary())], names=["result"])
+            seconds = cpu_seconds() - before if clock else 0.0
+            columns = [pa.array([results], pa.list_(pa.binary())), pa.array([seconds])]
+            yield pa.record_batch(columns, names=["results", "seconds"])
 
-        rows = self.frame.mapInArrow(run, "result binary").collect()
-        return [pickle.loads(row[0]) for row in rows]
+        rows = self.frame.mapInArrow(run, "results array<binary>, seconds double").collect()
+        if clock:
+            clock.seconds += sum(row.seconds for row in rows)
+        return [pickle.loads(result) for row in rows for result in row.results]
 
 
 def spark_schema(schema: pa.Schema) -> "StructType":

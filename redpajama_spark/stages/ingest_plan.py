@@ -57,8 +57,7 @@ class SnapshotPlan:
         return sum(map(len, self.groups))
 
     def batches(self, files_in_batch: int | None) -> Iterator[list[list[Source]]]:
-        """The default follows the input and never the cores, as `batch` is a stored column."""
-        wanted = files_in_batch or min(max(self.files // 50, 32), 1000)
+        wanted = batch_size(self.files, files_in_batch)
         batch: list[list[Source]] = []
         files = 0
         for group in self.groups:
@@ -69,6 +68,11 @@ class SnapshotPlan:
                 batch, files = [], 0
         if batch:
             yield batch
+
+
+def batch_size(files: int, given: int | None) -> int:
+    """The default follows the input and never the cores, as `batch` is a stored column."""
+    return given or min(max(files // 50, 32), 1000)
 
 
 def language_filter(job: Job) -> tuple[LanguageIdentifier, frozenset[str]]:
