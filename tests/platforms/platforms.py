@@ -1,0 +1,131 @@
+"""Local stand-ins for the places where users run: each gives a `Platform` with an empty lake."""
+
+import json
+import os
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+import fsspec
+
+from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.spark.local import local_conf
+from redpajama_spark.testing import Result, TemporaryLake
+from tests.paths import ROOT
+from tests.platforms.processes import (
+    BIN,
+    LOOPBACK,
+    conf_flags,
+    environment,
+    free_port,
+    is_listening,
+    running,
+    tail,
+    wait_until,
+)
+
+SPARK35 = ROOT / ".venv-spark35"
+DATA_TABLES = ("documents", "rejects", "sources", "signals", "signatures", "duplicates", "corpus")
+
+
+@dataclass
+class Platform:
+    lake: str
+    driver: subprocess.Popen
+    log: Path
+    # What the first command needs besides --lake. The lake or the session remembers it.
+    first_flags: list[str]
+    # Gives the lake's tables as a local folder.
+    stored: Callable[[], TemporaryLake]
+
+    def command(self, *arguments, lake=True):
+        flags = ["--lake", self.lake, *self.first_flags] if lake else []
+        if lake:
+            self.first_flags = []
+        print(json.dumps([*map(os.fspath, arguments), *flags]), file=self.driver.stdin, flush=True)
+        answer = self.driver.stdout.readline()
+        assert answer, tail(self.log)
+        result = Result(*json.loads(answer))
+        assert result.code == 0, f"{arguments}: {result.stderr}"
+        return result
+
+
+@contextmanager
+def _platform(folder, lake=None, flags=(), stored=None, python=sys.executable, **env):
+    log = folder / "driver.log"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    # -P keeps this folder's modules off the driver's path.
+    command = [python, "-P", Path(__file__).with_name("driver.py")]
+    with running(command, log, environment(**env), **pipes) as driver:
+        flags = ["--set", "spark.cores=2", *flags]
+        stored = stored or (lambda: TemporaryLake(folder / "lake"))
+        yield Platform(lake or str(folder / "lake"), driver, log, flags, stored)
+
+
+def spark35(folder):
+    """Spark 3.5 and Delta 3.3, on NumPy 1 and pyarrow 14."""
+    python = SPARK35 / "bin" / "python"
+    assert python.exists(), "Run scripts/make_spark35_env.sh first."
+    # Kernels must compile under this NumPy, not come from the main environment's cache.
+    return _platform(folder, python=python, NUMBA_CACHE_DIR=SPARK35 / "kernels")
+
+
+@contextmanager
+def connect(folder):
+    port, log = free_port(), folder / "server.log"
+    binding = {
+        "spark.connect.grpc.binding.address": LOOPBACK,
+        "spark.connect.grpc.binding.port": port,
+    }
+    conf = conf_flags(local_conf(SparkSettings(cores=2, conf=binding)))
+    main_class = "org.apache.spark.sql.connect.service.SparkConnectServer"
+    command = [BIN / "spark-submit", *conf, "--class", main_class, "spark-internal"]
+    with running(command, log, environment(PYSPARK_PYTHON=sys.executable)) as server:
+        wait_until(lambda: is_listening(port), server, log)
+        # Without Java, the driver cannot fall back on a session of its own.
+        with _platform(folder, SPARK_REMOTE=f"sc://{LOOPBACK}:{port}", JAVA_HOME=folder) as client:
+            yield client
+
+
+def catalog(folder):
+    tables = TemporaryLake(folder / "spark-warehouse" / "crawl.db")
+    flags = ["--work-dir", str(folder / "work")]
+    return _platform(folder, "spark_catalog.crawl", flags, lambda: tables)
+
+
+@contextmanager
+def s3(folder):
+    port, log = free_port(), folder / "moto.log"
+    endpoint = f"http://{LOOPBACK}:{port}"
+    # With this provider alone, S3A never looks for instance metadata.
+    s3a = {
+        "aws.credentials.provider": "org.apache.hadoop.fs.s3a.SimpleAWSCredentialsProvider",
+        "access.key": "testing",
+        "secret.key": "testing",
+    }
+    flags = [f"--set=spark.conf.spark.hadoop.fs.s3a.{key}={value}" for key, value in s3a.items()]
+    with running([BIN / "moto_server", "-H", LOOPBACK, "-p", port], log, environment()) as server:
+        wait_until(lambda: is_listening(port), server, log)
+        bucket = fsspec.filesystem("s3", endpoint_url=endpoint, use_listings_cache=False)
+        bucket.mkdir("bucket")
+
+        def download():
+            shutil.rmtree(folder / "copy", ignore_errors=True)
+            bucket.get("bucket/lake", str(folder / "copy"), recursive=True)
+            return TemporaryLake(folder / "copy")
+
+        lake = "s3a://bucket/lake"
+        with _platform(folder, lake, flags, download, AWS_ENDPOINT_URL=endpoint) as platform:
+            yield platform
+
+
+PLATFORMS = (spark35, connect, catalog, s3)
+
+
+def assert_same_rows(found, expected):
+    for table in DATA_TABLES:
+        assert found.rows(table) == expected.rows(table), table

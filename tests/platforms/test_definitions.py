@@ -1,0 +1,91 @@
+"""The vendors' validators work offline: no client is made, and nothing is sent."""
+
+import json
+from importlib import metadata
+
+import botocore.session
+import pytest
+import typer.main
+import yaml
+from botocore.validate import ParamValidator
+
+from redpajama_spark.cli.app import app
+from redpajama_spark.config.loading import read_overrides
+from tests.paths import ROOT
+
+CLUSTERS = ROOT / "conf" / "clusters"
+
+
+def definition(name):
+    return yaml.safe_load((CLUSTERS / name).read_text())
+
+
+def aws_errors(service, operation, request):
+    model = botocore.session.get_session().get_service_model(service)
+    shape = model.operation_model(operation).input_shape
+    return ParamValidator().validate(request, shape).generate_report()
+
+
+def script_command(script, arguments):
+    name = script.rpartition("/")[2]
+    assert (ROOT / "jobs" / name).is_file()
+    return [name.removesuffix(".py"), *arguments]
+
+
+def emr():
+    request = definition("emr.json")
+    assert not aws_errors("emr", "RunJobFlow", request)
+    arguments = request["Steps"][0]["HadoopJarStep"]["Args"]
+    script = next(index for index, argument in enumerate(arguments) if argument.endswith(".py"))
+    return script_command(arguments[script], arguments[script + 1 :])
+
+
+def emr_serverless():
+    request = definition("emr-serverless.json")
+    # AWS's clients make the token up.
+    assert not aws_errors("emr-serverless", "StartJobRun", request | {"clientToken": "token"})
+    submit = request["jobDriver"]["sparkSubmit"]
+    return script_command(submit["entryPoint"], submit["entryPointArguments"])
+
+
+def dataproc():
+    from google.cloud.dataproc_v1 import WorkflowTemplate
+
+    job = WorkflowTemplate.from_json(json.dumps(definition("dataproc.json"))).jobs[0].pyspark_job
+    return script_command(job.main_python_file_uri, job.args)
+
+
+def dataproc_serverless():
+    from google.cloud.dataproc_v1 import Batch
+
+    job = Batch.from_json(json.dumps(definition("dataproc-serverless.json"))).pyspark_batch
+    return script_command(job.main_python_file_uri, job.args)
+
+
+def databricks():
+    from databricks.bundles.jobs import Job
+
+    [task] = Job.from_dict(
+        definition("databricks.yml")["resources"]["jobs"]["redpajama_spark"]
+    ).tasks
+    package = metadata.distribution(task.python_wheel_task.package_name)
+    assert task.python_wheel_task.entry_point in package.entry_points.names
+    assert f"-{package.version}-" in task.libraries[0].whl
+    return task.python_wheel_task.parameters
+
+
+@pytest.mark.parametrize(
+    "validated_command", [emr, emr_serverless, dataproc, dataproc_serverless, databricks]
+)
+def test_a_definition_is_valid_and_its_arguments_parse(validated_command):
+    name, *arguments = validated_command()
+
+    flags = typer.main.get_command(app).commands[name].make_context(name, arguments).params
+    settings = read_overrides(flags["config"], flags["assignments"], flags["recipe"]).over({})
+
+    assert flags["inputs"] and flags["lake"]
+    assert settings.ingest.batch_files == 3 * 512
+
+
+def test_the_aws_validator_notices_a_misspelt_key():
+    assert "Stepz" in aws_errors("emr", "RunJobFlow", definition("emr.json") | {"Stepz": []})

@@ -1,0 +1,120 @@
+"""What `make dist` makes, used from outside the checkout."""
+
+import json
+import shutil
+import subprocess
+import time
+from contextlib import ExitStack, suppress
+
+import pytest
+
+from redpajama_spark.spark.jars import delta_jars
+from redpajama_spark.spark.local import DELTA_CONF
+from redpajama_spark.testing import TemporaryLake
+from tests.paths import ROOT, SAMPLE_WARC
+from tests.platforms.platforms import assert_same_rows
+from tests.platforms.processes import (
+    BIN,
+    LOOPBACK,
+    conf_flags,
+    environment,
+    free_port,
+    kill_tree,
+    running,
+    tail,
+    wait_until,
+)
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def dist(tmp_path_factory):
+    """A folder with the archive, and with its content in `unpacked`."""
+    folder = tmp_path_factory.mktemp("dist")
+    script = ROOT / "scripts" / "pack_env.sh"
+    subprocess.run([script, folder], env=environment(EXTRAS=""), check=True)
+    (folder / "unpacked").mkdir()
+    subprocess.run(["tar", "-xf", "../environment.tar.gz"], cwd=folder / "unpacked", check=True)
+    yield folder
+    shutil.rmtree(folder)
+
+
+def test_the_wheel_finds_its_presets_from_any_folder_and_brings_no_spark(dist, tmp_path):
+    command = [dist / "unpacked" / "bin" / "redpajama-spark", "run", "--input", SAMPLE_WARC]
+    flags = ["--lake", "lake", "--recipe", "fineweb", "--dry-run"]
+
+    done = subprocess.run(
+        [*command, *flags], cwd=tmp_path, env=environment(), capture_output=True, text=True
+    )
+
+    assert "4 files to read" in done.stdout, done.stderr
+    [packages] = dist.glob("unpacked/lib/*/site-packages")
+    assert (packages / "redpajama_spark" / "conf" / "clusters" / "emr.json").is_file()
+    assert not (packages / "pyspark").exists() and not (packages / "delta").exists()
+
+
+def start_cluster(processes, folder):
+    """Return the master's URL and two workers of one core."""
+
+    def start(name, main_class, ready, *arguments):
+        log = folder / f"{name}.log"
+        flags = ["--host", LOOPBACK, "--webui-port", free_port(), *arguments]
+        command = [BIN / "spark-class", f"org.apache.spark.deploy.{main_class}", *flags]
+        env = environment(SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false")
+        child = processes.enter_context(running(command, log, env))
+        wait_until(lambda: ready in log.read_text(), child, log)
+        return child
+
+    port = free_port()
+    start("master", "master.Master", "ALIVE", "--port", port)
+    url = f"spark://{LOOPBACK}:{port}"
+    size = ["--cores", 1, "--memory", "2g"]
+    return url, [
+        start(name, "worker.Worker", "Successfully registered", *size, "-d", folder / name, url)
+        for name in ("first", "second")
+    ]
+
+
+def stage_in_progress(lake):
+    with suppress(FileNotFoundError):
+        return json.loads((lake.path / "_work" / "progress.json").read_text())["stage"]
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(dist, sample_lake, tmp_path):
+    lake, log = TemporaryLake(tmp_path / "lake"), tmp_path / "driver.log"
+    conf = DELTA_CONF | {
+        "spark.jars": ",".join(map(str, delta_jars())),
+        "spark.archives": f"{dist / 'environment.tar.gz'}#environment",
+        "spark.pyspark.python": "./environment/bin/python",
+        "spark.pyspark.driver.python": dist / "unpacked" / "bin" / "python",
+        "spark.driver.host": LOOPBACK,
+        "spark.ui.enabled": "false",
+        "spark.cores.max": 2,
+        "spark.scheduler.minRegisteredResourcesRatio": 1,
+        "spark.sql.shuffle.partitions": 2,
+        "spark.databricks.delta.snapshotPartitions": 1,
+    }
+    job = [shutil.copy(ROOT / "jobs" / "run.py", tmp_path), "--input", SAMPLE_WARC]
+    with ExitStack() as processes:
+        url, workers = start_cluster(processes, tmp_path)
+        command = [
+            BIN / "spark-submit",
+            "--master",
+            url,
+            *conf_flags(conf),
+            *job,
+            "--lake",
+            lake.path,
+        ]
+        driver = processes.enter_context(running(command, log, environment()))
+
+        wait_until(lambda: stage_in_progress(lake) == "annotate", driver, log)
+        # Both executors are then in a task, compiling its kernels.
+        time.sleep(3)
+        kill_tree(workers[0])
+
+        assert driver.wait(timeout=600) == 0, tail(log)
+
+    assert "Lost executor" in log.read_text()
+    assert_same_rows(lake, sample_lake)
