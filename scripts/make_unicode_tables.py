@@ -88,7 +88,7 @@ def properties(char: str) -> int:
 def fold(char: str) -> str:
     if "！" <= char <= "～":
         char = unicodedata.normalize("NFKC", char)
-    base, *marks = expansion(char)
+    base, *marks = list(expansion(char))
     return (base if all(map(is_accent, marks)) else char.lower()[0]).replace("ς", "σ")
 
 

@@ -13,6 +13,7 @@ from redpajama_spark.text.layout import Spans
 _LANES = 64
 _BLOCK = 64
 _INITIAL = np.array([0x67452301, 0xEFCDAB89, 0x98BADCFE, 0x10325476, 0xC3D2E1F0], np.uint32)
+_ROUND_CONSTANTS = np.array([0x5A827999, 0x6ED9EBA1, 0x8F1BBCDC, 0xCA62C1D6], np.uint32)
 # Rows of the work array, each _LANES wide: the message schedule, the five words of the state,
 # and the value of `a` after each round, which also serves as the later b, c, d and e.
 _STATE, _ROUNDS, _ROWS = 80, 85, 170
@@ -109,18 +110,8 @@ def _compress(work: UInt32s) -> None:
         for lane in range(_LANES):
             value = work[(_STATE + row) * _LANES + lane]
             work[(_ROUNDS + 4 - row) * _LANES + lane] = value if row < 2 else _rotate(value, 2)
-    for at in range(20 * _LANES):
-        b, c, d = _operands(work, at)
-        _round(work, at, d ^ b & (c ^ d), 0x5A827999)
-    for at in range(20 * _LANES, 40 * _LANES):
-        b, c, d = _operands(work, at)
-        _round(work, at, b ^ c ^ d, 0x6ED9EBA1)
-    for at in range(40 * _LANES, 60 * _LANES):
-        b, c, d = _operands(work, at)
-        _round(work, at, b & c | d & (b | c), 0x8F1BBCDC)
-    for at in range(60 * _LANES, 80 * _LANES):
-        b, c, d = _operands(work, at)
-        _round(work, at, b ^ c ^ d, 0xCA62C1D6)
+    for step in range(80):
+        _round(work, step)
     for row in range(5):
         for lane in range(_LANES):
             value = work[(_ROWS - 1 - row) * _LANES + lane]
@@ -128,14 +119,18 @@ def _compress(work: UInt32s) -> None:
 
 
 @helper
-def _operands(work: UInt32s, at: int) -> tuple[np.uint32, np.uint32, np.uint32]:
-    b = work[at + (_ROUNDS + 3) * _LANES]
-    c, d = work[at + (_ROUNDS + 2) * _LANES], work[at + (_ROUNDS + 1) * _LANES]
-    return b, _rotate(c, 30), _rotate(d, 30)
-
-
-@helper
-def _round(work: UInt32s, at: int, chosen: np.uint32, constant: int) -> None:
-    a, e = work[at + (_ROUNDS + 4) * _LANES], _rotate(work[at + _ROUNDS * _LANES], 30)
-    total = _rotate(a, 5) + np.uint32(chosen) + e + np.uint32(constant) + work[at]
-    work[at + (_ROUNDS + 5) * _LANES] = total
+def _round(work: UInt32s, step: int) -> None:
+    constant = _ROUND_CONSTANTS[step // 20]
+    for lane in range(_LANES):
+        at = (step & 0x7F) * _LANES + lane
+        history = at + _ROUNDS * _LANES
+        a, b = work[history + 4 * _LANES], work[history + 3 * _LANES]
+        c, d = _rotate(work[history + 2 * _LANES], 30), _rotate(work[history + _LANES], 30)
+        if step < 20:
+            chosen = np.uint32(d ^ b & (c ^ d))
+        elif 40 <= step < 60:
+            chosen = np.uint32(b & c | d & (b | c))
+        else:
+            chosen = np.uint32(b ^ c ^ d)
+        total = _rotate(a, 5) + chosen + _rotate(work[history], 30) + constant + work[at]
+        work[history + 5 * _LANES] = total

@@ -1,20 +1,23 @@
 """Signals and signatures for texts in memory, without Spark."""
 
+import functools
 from collections.abc import Iterable
-from typing import get_args
+from pathlib import Path
+from typing import TypeAlias, get_args
 
 import numpy as np
 import pyarrow as pa
 
 from redpajama_spark.config.dedup import SIGNATURE_VALUES, MinHashSettings
+from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.dedup.signatures import signatures
 from redpajama_spark.errors import UsageError
-from redpajama_spark.models.store import ModelStore
+from redpajama_spark.models.store import ModelStore, model_folders
 from redpajama_spark.models.wordlists import word_lists
 from redpajama_spark.signals.measure import measure
 from redpajama_spark.text.buffers import as_texts, pieces, utf8_buffers
 
-Texts = Iterable[str | None] | pa.Array | pa.ChunkedArray
+Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 
 
 def quality_signals(texts: Texts, language: str = "en") -> pa.Table:
@@ -22,7 +25,16 @@ def quality_signals(texts: Texts, language: str = "en") -> pa.Table:
 
     `language` chooses the stop list and the block list. A text of None gives a row of nulls.
     """
-    return pa.Table.from_batches([measure(texts, word_lists(ModelStore(), language))])
+    if not isinstance(language, str) or not base_code(language).isalpha():
+        raise UsageError(f"language must be one code such as 'en' or 'fra', not {language!r}.")
+    lists = word_lists(_store(*model_folders()), base_code(language))
+    return pa.Table.from_batches([measure(texts, lists)])
+
+
+@functools.lru_cache(maxsize=1)
+def _store(*folders: Path) -> ModelStore:
+    """Keep one store while the folders stay the same, so a failed download is tried once."""
+    return ModelStore()
 
 
 def minhash(texts: Texts, scheme: str = "default") -> pa.Array:

@@ -5,6 +5,7 @@ import hashlib
 import inspect
 import marshal
 import os
+import pickle
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -59,6 +60,19 @@ class _Cache(FunctionCache):  # type: ignore[misc]
         _digest_code(self._py_func, digest, set())
         return (*super()._index_key(signature, codegen), digest.hexdigest())
 
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        try:
+            return super().load_overload(signature, context)
+        except (AttributeError, EOFError, ImportError, OSError, pickle.UnpicklingError):
+            # Damaged, or left by a version with other types: start afresh.
+            with contextlib.suppress(OSError):
+                self.flush()
+            return None
+
+    def save_overload(self, signature: Any, result: Any) -> None:
+        with contextlib.suppress(OSError):  # A full disk costs time, not the run.
+            super().save_overload(signature, result)
+
 
 def _digest_code(function: Any, digest: Any, seen: set[Any]) -> None:
     """Feed `digest` the code of `function` and every global that is compiled into it."""
@@ -72,7 +86,7 @@ def _digest_code(function: Any, digest: Any, seen: set[Any]) -> None:
     for name in code.co_names:
         value = function.__globals__.get(name)
         if hasattr(value, "py_func"):
-            _digest_code(value.py_func, digest, seen)  # type: ignore[union-attr]
+            _digest_code(value.py_func, digest, seen)
             continue
         for part in value if isinstance(value, tuple) else (value,):
             if isinstance(part, np.ndarray | np.generic):

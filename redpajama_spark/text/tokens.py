@@ -47,7 +47,7 @@ ABBREVIATIONS = (
 _ABBREVIATIONS = np.array([packed(word) for word in ABBREVIATIONS.split()])
 _CLITICS = phrase_table(["s", "t", "d", "m", "ll", "re", "ve"])
 _URL_STARTS = phrase_table(["http://", "https://", "www."])
-_DOT, _HYPHEN, _COMMA, _COLON, _SLASH, _AT, _AMPERSAND, _APOSTROPHE = b".-,:/@&'"
+_DOT, _HYPHEN, _COMMA, _COLON, _SLASH, _AT, _AMPERSAND, _APOSTROPHE, _BRACKET = b".-,:/@&'["
 _CURLY_APOSTROPHE = ord("’")
 _IN_WORD = WORD | MARK | INVISIBLE
 _COUNTS = np.dtype(
@@ -108,7 +108,8 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
             if bits & (LETTER | NUMBER):
                 words, word_chars = words + 1, word_chars + size
                 with_letter += (bits & LETTER) != 0
-                sentences, after_mark = sentences + after_mark, False
+                if after_mark and byte_at(data, starts[index - 1]) != _BRACKET:  # not a citation
+                    sentences, after_mark = sentences + 1, False
             elif size == 1 and bits & SENTENCE_END:
                 after_mark = True
         if chunk_bits & UNSPACED:

@@ -149,7 +149,10 @@ def _line_words(line, tokens_of):
 
 def _sentences(tokens):
     marks = make_unicode_tables.SENTENCE_ENDS
-    shape = "".join("w" if _words([token]) else "." * (token in marks) for token in tokens)
+    shape = "".join(
+        "w" if _words([token]) and before != "[" else "." * (token in marks)
+        for before, token in itertools.pairwise(["", *tokens])
+    )
     return bool(tokens) + shape.count(".w")
 
 

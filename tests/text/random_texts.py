@@ -17,14 +17,16 @@ _CHARS = (
     + "\u0301\u0316\u0327\u0334\u0344\u0345\u05b0\u0f73\u093c\u094d\u0e48\u3099"
     + "각가힣がカｶー漢字中文กำน้ाकЖж😀𝐀𐐀\U0001d160\uf90a\uf9b2\U0002f800"
 )
-_PHRASES = (
-    "the|The|of|with|für|l'|d'un|don't|we'll|Mr.|U.S.|3.14|1,000|COVID-19|a-b|...|....|. . .|. .|#|{|}"
-    "|lorem ipsum|Lorem Ipsum|dolorem ıpſum|lorem|javascript|JavaScript|java-script|bad|bad word"
-    "|very bad word|terms of use|Privacy Policy|uses cookies|use of cookies|items in cart|sign-in"
-    "|read more...|[1]|[]|[edit]|[citation needed]|\n1.2K likes\n|\n(3 views|\n2024\n|\n- |\n* "
-    "|https://example.org/a?b=1|www.|ΟΔΟΣ|ΑΣ-Β|abcdefgh|abcdefghi|abcdefghijklmno|ABCDEFGHIJKLMNOP"
-    "|abcdefghijklmnopq|abcdefghijklmnopr|Zwischenergebnisse|a\0|a"
-).split("|")
+_PHRASE_GROUPS = (
+    "the|The|of|with|für|l'|d'un|don't|we'll|Mr.|U.S.|3.14|1,000|COVID-19|a-b|...|....|. . .|. .|#",
+    "lorem ipsum|Lorem Ipsum|dolorem ıpſum|lorem|javascript|JavaScript|java-script|bad|bad word",
+    "very bad word|terms of use|Privacy Policy|uses cookies|use of cookies|items in cart|sign-in",
+    "read more...|[1]|[]|[edit]|[citation needed]|\n1.2K likes\n|\n(3 views|\n2024\n|\n- |\n* |{|}",
+    "https://example.org/a?b=1|www.|ΟΔΟΣ|ΑΣ-Β|Zwischenergebnisse|a\0|a",
+    # Kernels read eight bytes at a time.
+    "abcdefgh|abcdefghi|abcdefghijklmno|ABCDEFGHIJKLMNOP|abcdefghijklmnopq|abcdefghijklmnopr",
+)
+_PHRASES = [phrase for group in _PHRASE_GROUPS for phrase in group.split("|")]
 STOPWORDS = ("the", "of", "für", "a", "...", "abcdefghijklmnopq", "四", "don't")
 BLOCKED = ("bad", "bad word", "very bad word", "e\u0301", "of the", "the  of", "ΟΔΟΣ", "😀")
 
