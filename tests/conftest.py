@@ -2,7 +2,6 @@ import os
 
 import pytest
 
-from redpajama_spark.testing.lakes import TemporaryLake
 from tests.paths import SAMPLE_WARC, SHARED_DATA
 
 pytest_plugins = ["redpajama_spark.testing"]
@@ -28,6 +27,8 @@ def shared_data():
 @pytest.fixture(scope="session")
 def sample_lake(spark, tmp_path_factory):
     """The bundled sample after one default run. Do not change it: use `built_lake` for that."""
+    from redpajama_spark.testing import TemporaryLake
+
     lake = TemporaryLake(tmp_path_factory.mktemp("sample") / "lake")
     lake.command("run", "--input", SAMPLE_WARC)
     return lake

@@ -13,19 +13,19 @@ _MIB = 1 << 20
 class CrawlSettings(Section):
     """Finding and fetching input files. None of these changes what a file yields."""
 
-    base: str = Field(f"https://{COMMON_CRAWL_HOST}", min_length=1)
+    base: str = Field(default=f"https://{COMMON_CRAWL_HOST}", min_length=1)
     """The URL or folder that holds `crawl-data/`. On AWS use `s3://commoncrawl`."""
     format: Literal["warc", "wet"] = "warc"
     """Which files a crawl id stands for: HTML (`warc`) or Common Crawl's own text (`wet`)."""
-    max_connections: int | None = Field(None, ge=1)
+    max_connections: int | None = Field(default=None, ge=1)
     """Most downloads at once in the whole job. Unset: 10 for Common Crawl's HTTPS server."""
-    retries: int = Field(10, ge=0)
+    retries: int = Field(default=10, ge=0)
     """Retries in a row, with no new byte between them, before a file counts as failed."""
-    backoff_seconds: float = Field(1.0, ge=0, le=3600)
+    backoff_seconds: float = Field(default=1.0, ge=0, le=3600)
     """The shortest wait before a retry. The longest grows by half with each failure."""
-    max_backoff_seconds: float = Field(60.0, ge=0, le=3600)
+    max_backoff_seconds: float = Field(default=60.0, ge=0, le=3600)
     """The longest wait before a retry."""
-    timeout_seconds: float = Field(30.0, gt=0, le=3600)
+    timeout_seconds: float = Field(default=30.0, gt=0, le=3600)
     """How long a connection may stay silent before it counts as stalled."""
 
     @field_validator("format", mode="before")
@@ -37,9 +37,9 @@ class CrawlSettings(Section):
 class LimitSettings(Section):
     """A record past one of these is a reject. Common Crawl cuts pages at 5 MiB."""
 
-    max_record_bytes: int = Field(16 * _MIB, ge=1, le=1024 * _MIB)
+    max_record_bytes: int = Field(default=16 * _MIB, ge=1, le=1024 * _MIB)
     """The largest archive record, JSON line or Parquet text."""
-    max_decompressed_bytes: int = Field(16 * _MIB, ge=1, le=1024 * _MIB)
+    max_decompressed_bytes: int = Field(default=16 * _MIB, ge=1, le=1024 * _MIB)
     """The largest HTTP body after its Content-Encoding is undone."""
-    max_header_bytes: int = Field(256 << 10, ge=1024, le=16 * _MIB)
+    max_header_bytes: int = Field(default=256 << 10, ge=1024, le=16 * _MIB)
     """The largest block of WARC or HTTP headers."""

@@ -42,8 +42,8 @@ class DecontaminationSettings(Section):
     fields: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
     """The JSON fields that hold an item's text. Empty means every string in the item."""
 
-    ngram: int = Field(13, ge=2, le=64)
+    ngram: int = Field(default=13, ge=2, le=64)
     """How many consecutive words a document must share with an item."""
 
-    min_words: int = Field(8, ge=1, le=64)
+    min_words: int = Field(default=8, ge=1, le=64)
     """Items shorter than `ngram` are matched whole, unless they have fewer words than this."""

@@ -40,22 +40,22 @@ class LanguageSettings(Section):
     method: Literal["sampled", "ccnet"] = "sampled"
     """`sampled` reads pieces spread over the text, and more when in doubt. `ccnet` reads all of
     it with newlines deleted, and rounds the score to two decimals."""
-    min_score: float = Field(0.5, ge=0, le=1)
+    min_score: float = Field(default=0.5, ge=0, le=1)
     """Below this score a document's language is `und`."""
 
 
 class CCNetSettings(Section):
     enabled: bool = False
     """Prepare WET records as CCNet does, and store the `ccnet_*` lengths."""
-    min_length: int = Field(300, ge=0)
+    min_length: int = Field(default=300, ge=0)
     """Reject a text with fewer characters than this, before line dedup and without its title."""
     dedup_lines: bool = True
     """Remove every line that occurs in two documents of one scope, from both."""
-    shards: int = Field(5000, ge=1)
+    shards: int = Field(default=5000, ge=1)
     """The number of shards that a crawl's listing is cut into."""
-    shards_per_scope: int = Field(1, ge=1)
+    shards_per_scope: int = Field(default=1, ge=1)
     """The number of consecutive shards that make one scope of line dedup."""
-    max_scope_files: int = Field(200, ge=1)
+    max_scope_files: int = Field(default=200, ge=1)
     """Refuse a scope of more files. One task reads a whole scope and keeps it on local disk."""
 
 

@@ -22,13 +22,13 @@ class IngestSettings(Section):
     """What text to take from HTML: `main` content, `all` that is visible, or `trafilatura`'s."""
     languages: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Languages to store; other pages become rejects. Empty means all."""
-    batch_files: int | None = Field(None, ge=1)
+    batch_files: int | None = Field(default=None, ge=1)
     """Files in a batch. Unset: a fiftieth of the input, but from 32 to 1,000. On a cluster, give
     two to four times its cores."""
 
 
 class RetentionSettings(Section):
-    keep_versions: int = Field(3, ge=1)
+    keep_versions: int = Field(default=3, ge=1)
     """How many builds stay readable. Releases stay for good."""
 
 

@@ -249,7 +249,7 @@ class PathTables(Tables):
         now = math.floor(time.time() * 1000)
         actions: list[AddAction | RemoveAction] = [
             *(AddAction(f.path, f.size, f.partition, now, True, f.stats()) for f in added),
-            *(RemoveAction(f.path, True, now, f.size, f.partition) for f in removed),
+            *(RemoveAction(f.path, True, now, f.size, dict(f.partition)) for f in removed),
         ]
         table = self._open(name)
         with self.committing(name):

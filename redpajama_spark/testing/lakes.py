@@ -37,7 +37,7 @@ class TemporaryLake:
         """Run `redpajama-spark ARGUMENTS --lake ...` in this process, and check its exit code."""
         stdout, stderr = io.StringIO(), io.StringIO()
         with redirect_stdout(stdout), redirect_stderr(stderr):
-            code = run_command([*map(os.fspath, arguments), "--lake", str(self.path)])
+            code = run_command([*map(str, arguments), "--lake", str(self.path)])
         if code != expect:
             raise AssertionError(f"Exit code {code}, not {expect}:\n{stderr.getvalue()}")
         return Result(code, stdout.getvalue(), stderr.getvalue())

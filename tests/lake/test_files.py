@@ -1,4 +1,5 @@
 import random
+import re
 
 import pyarrow as pa
 import pytest
@@ -10,9 +11,17 @@ from redpajama_spark.lake.compaction import merge_files, small_file_groups
 from redpajama_spark.lake.data_files import read_file, write_files
 from redpajama_spark.lake.ids import document_id, id_prefix
 from redpajama_spark.lake.lake import Lake
-from redpajama_spark.lake.schemas import BASE_TABLES, DUPLICATES, FORMAT_PROPERTY
+from redpajama_spark.lake.schemas import (
+    BASE_TABLES,
+    CORPUS,
+    DUPLICATES,
+    FORMAT_PROPERTY,
+    LATER_TABLES,
+)
 from redpajama_spark.lake.tables import one_of
+from redpajama_spark.signals.registry import SIGNAL_SCHEMA
 from redpajama_spark.spark.tasks import pack
+from tests.paths import ROOT
 
 
 def members(*keys):
@@ -102,3 +111,13 @@ def test_only_our_own_names_go_into_sql():
     assert one_of("snapshot", ["b", "a-1"]) == "snapshot IN ('a-1', 'b')"
     with pytest.raises(ValueError, match="Not safe"):
         one_of("snapshot", ["a' OR true --"])
+
+
+@pytest.mark.parametrize("table", [*BASE_TABLES, *LATER_TABLES], ids=lambda table: table.name)
+def test_the_manual_lists_every_column(table):
+    manual = (ROOT / "docs" / "tables.md").read_text().splitlines()
+    (row,) = (line for line in manual if line.startswith(f"| `{table.name}` |"))
+
+    described_elsewhere = {"signals": SIGNAL_SCHEMA.names, "release_copies": CORPUS.schema.names}
+    known = {*table.partitions, *described_elsewhere.get(table.name, [])}
+    assert set(table.schema.names) - known <= set(re.findall(r"`(\w+)`", row))
