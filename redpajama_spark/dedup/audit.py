@@ -82,7 +82,7 @@ def audit(
     }
 
 
-def _sample(pairs: DataFrame, count: int) -> list[Pair]:
+def _sample(pairs: DataFrame, count: int) -> list[tuple[Any, Any]]:
     return [(a, b) for a, b in pairs.orderBy(F.xxhash64(*pairs.columns)).limit(count).collect()]
 
 

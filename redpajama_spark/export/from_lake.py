@@ -12,6 +12,7 @@ from redpajama_spark.export.published import MEASURED
 from redpajama_spark.export.run import Corpus
 from redpajama_spark.export.text_formats import COLUMNS
 from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.lake.exports import record_export
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
 from redpajama_spark.lake.versions import Version
@@ -41,12 +42,17 @@ def corpus_of(
             rows = rows.where(F.col("language").isin(list(options.languages)))
         return _with_published_columns(rows, lake, chosen) if is_published else rows.select(COLUMNS)
 
-    removals = {name: lake.state.snapshots[name].removals for name in chosen}
+    def note_export(out: str) -> None:
+        record_export(lake, out, version, options.format, options.languages, chosen)
+
     return Corpus(
         read,
-        identity=fingerprint(version.build.time.isoformat(), version.name, removals),
+        identity=fingerprint(
+            version.build.time.isoformat(), version.name, chosen, lake.state.removals
+        ),
         lineage=version.lineage() | {"snapshots": {name: built[name] for name in chosen}},
         word_lists=all_word_lists(models) if is_published else {},
+        note_export=note_export,
     )
 
 

@@ -59,7 +59,7 @@ class Repository:
     def upload(self, path: str) -> Iterator[IO[bytes]]:
         """Spool one file to a local disk, and send it unless the Hub has its content already."""
         hub = require("huggingface_hub", "hub")
-        hub.utils.disable_progress_bars()
+        require("huggingface_hub.utils", "hub").disable_progress_bars()
         # The file has no name, so even a kill leaves nothing behind.
         with tempfile.TemporaryFile() as spool:
             yield spool
@@ -149,6 +149,8 @@ class Hub(Destination):
             self._commit_some(waiting)
 
     def finish(self, manifest: Manifest, extras: Mapping[str, bytes]) -> None:
+        # A commit that seemed to fail earlier may have changed the repository.
+        self._present = self._repository.retrying(self._repository.checksums)
         wanted = {file["path"]: file for file in files_of(manifest)}
         changed = [f for path, f in wanted.items() if self._present.get(path) != f["sha256"]]
         self._commit_some(changed[_FILES_IN_A_COMMIT:])

@@ -43,6 +43,8 @@ class Corpus:
     lineage: dict[str, Any] = field(default_factory=dict)
     # For the RedPajama-V2 layout, which measures edited texts again.
     word_lists: Mapping[str, WordLists] = field(default_factory=dict)
+    # Told where documents are about to go, so that a takedown can name the place.
+    note_export: Callable[[str], None] = lambda out: None
 
 
 def export(
@@ -69,6 +71,7 @@ def export(
         written = []
         if wanted:
             destination.begin(start)
+            corpus.note_export(destination.location)
             ledger.await_again(wanted)
             writer = ShardWriter(
                 options, tokenizer, corpus.word_lists, destination.store(), destination.receipts

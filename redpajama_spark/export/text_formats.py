@@ -63,6 +63,6 @@ def json_lines(files: ShardFiles, path: str) -> Iterator[Callable[[Iterable[Any]
         if path.endswith(".zst"):
             packed = pa.CompressedOutputStream(stream, "zstd")
         else:
-            packed = igzip.IGzipFile("", "wb", fileobj=stream, mtime=0)
+            packed = igzip.IGzipFile("", "wb", fileobj=stream, mtime=0)  # type: ignore[no-untyped-call]
         with packed:
             yield lambda rows: packed.write("".join(f"{_to_json(r)}\n" for r in rows).encode())

@@ -111,11 +111,12 @@ def _locate(name: str) -> tuple[str | None, _Files]:
         raise UsageError(f"--tokenizer {name} does not exist. Give a tokenizer.json or a Hub name.")
 
     hub = require("huggingface_hub", "tokenize")
+    errors = require("huggingface_hub.errors", "tokenize")
 
     def download(file: str) -> str | None:
         try:
             return str(hub.hf_hub_download(name, file, local_files_only=is_offline()))
-        except hub.errors.EntryNotFoundError as error:
+        except errors.EntryNotFoundError as error:
             # This is also how the client says that it is offline and has no copy.
             if file != "tokenizer.json":
                 return None

@@ -50,12 +50,16 @@ def to_folder(corpus, folder, options, tokenizer=None):
     return export(corpus, options, tokenizer, Folder(str(folder), folder_layout(options.format)))
 
 
-def write_shard(folder, rows, options, tokenizer=None, batch_rows=100, stem="shard"):
-    """Write one shard as an executor would, without Spark."""
+def shard_rows(rows, stem, batch_rows=100):
     table = pa.Table.from_pylist(rows, SCHEMA).append_column("copy", pa.repeat(1, len(rows)))
+    return iter(table.append_column("shard", pa.repeat(stem, len(rows))).to_batches(batch_rows))
+
+
+def write_shard(folder, rows, options, tokenizer=None, batch_rows=100):
+    """Write one shard as an executor would, without Spark."""
     store = Folder(str(folder), folder_layout(options.format)).store()
     writer = ShardWriter(options, tokenizer, {}, store, receipts="")
-    return writer.write(stem, iter(table.to_batches(batch_rows)))
+    return writer.write("shard", shard_rows(rows, "shard", batch_rows))
 
 
 def contents(folder):
