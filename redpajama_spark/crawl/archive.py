@@ -51,7 +51,8 @@ def _warc_headers(head: bytes) -> Headers:
 
 # URL, address, date, type, and the length last: version 2 has more fields before it.
 _ARC_LINE = (
-    rb"([a-z]{2,10}:[^\n]{1,8192}?) [\da-fA-F.:-]{1,45} (\d{12,14}) ([^\n]{0,4096}) (\d+)\r?\n"
+    rb"([a-z]{2,10}:[^\n]{1,8192}?) [\da-fA-F.:-]{1,45} (\d{12,14}) "
+    rb"(\S{0,512}+(?: \S{0,512}+){0,8}?) (\d{1,18})\r?\n"
 )
 _ARC_START = re.compile(_ARC_LINE)
 

@@ -10,7 +10,7 @@ import re
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from enum import Enum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 import pyarrow as pa
 from isal import igzip_lib
@@ -26,6 +26,8 @@ _CAREFUL_STEP = 256
 # How far a broken member is assumed to have run on into the members after it.
 _OVERRUN = 2 << 20
 
+# Its type stub calls it an instance.
+_IsalError = cast(type[Exception], igzip_lib.IsalError)
 _OTHER_FORMATS: dict[bytes, Callable[[Any], Any]] = {
     b"\x28\xb5\x2f\xfd": lambda file: pa.CompressedInputStream(pa.PythonFile(file, "r"), "zstd"),
     b"BZh": bz2.BZ2File,
@@ -72,7 +74,7 @@ class _Member:
                     self.fault = Fault.CUT
                     return
             self.end -= len(inflater.unused_data)
-        except igzip_lib.IsalError:
+        except _IsalError:
             self.fault = Fault.CORRUPT
 
 
@@ -145,7 +147,7 @@ def next_member(
         for magic in re.finditer(GZIP_MAGIC, block):
             offset, first = start + magic.start(), b""
             inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
-            with suppress(igzip_lib.IsalError):
+            with suppress(_IsalError):
                 for step in range(offset, offset + 8 * _CAREFUL_STEP, _CAREFUL_STEP):
                     if not inflater.eof:
                         first += inflater.decompress(file.read(step, _CAREFUL_STEP), 4096)
@@ -170,7 +172,7 @@ def _small_member(file: Download, offset: int) -> tuple[bytes, int] | None:
             if inflater.eof:
                 return b"".join(parts), offset + len(data) - len(inflater.unused_data)
             offset, room, step = offset + len(data), room - len(parts[-1]), _STEP
-    except igzip_lib.IsalError:
+    except _IsalError:
         pass
     return None
 

@@ -29,7 +29,7 @@ def parse_date(value: object) -> datetime | None:
     """Return an ISO 8601 date in UTC; None for anything that would need a guess."""
     try:
         if isinstance(value, (str, date)):
-            moment = datetime.fromisoformat(str(value).strip())
+            moment = datetime.fromisoformat(str(value).strip().replace("/", "-", 2))
             # Spark refuses earlier timestamps, whose calendar is ambiguous.
             if moment.year > 1900:
                 return moment.astimezone(UTC) if moment.tzinfo else moment.replace(tzinfo=UTC)

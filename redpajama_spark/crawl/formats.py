@@ -13,15 +13,15 @@ from redpajama_spark.crawl.jsonl import wide_encoding
 Kind = Literal["warc", "wet", "jsonl", "parquet"]
 HEAD_BYTES = 64 << 10
 _CONTENT_RECORD = re.compile(rb"(?i)\nWARC-Type: *(conversion|response|resource|request)")
-_NAMED_KINDS: list[tuple[Kind, re.Pattern[str]]] = [
-    (kind, re.compile(rf"(?i)\.(?:{suffix})(?:\.(?:gz|zstd?|bz2|xz))?$"))
-    for kind, suffix in (
-        ("wet", "wet"),
-        ("warc", "w?arc"),
-        ("jsonl", "jsonl|ndjson"),
-        ("parquet", "parquet"),
-    )
-]
+_SUFFIX = re.compile(r"(?i)\.(wet|w?arc|jsonl|ndjson|parquet)(?:\.(?:gz|zstd?|bz2|xz))?$")
+_KINDS: dict[str, Kind] = {
+    "wet": "wet",
+    "warc": "warc",
+    "arc": "warc",
+    "jsonl": "jsonl",
+    "ndjson": "jsonl",
+    "parquet": "parquet",
+}
 
 
 @dataclass(frozen=True)
@@ -35,7 +35,8 @@ class Format:
 
 def kind_from_name(name: str) -> Kind | None:
     """Return what a file name promises, for when the content is out of reach or too damaged."""
-    return next((kind for kind, suffix in _NAMED_KINDS if suffix.search(name)), None)
+    suffix = _SUFFIX.search(name[-16:])
+    return _KINDS.get(suffix[1].lower()) if suffix else None
 
 
 def detect(file: Download, name: str) -> Format:

@@ -201,11 +201,20 @@ def _equal_bytes(first: str, second: str, crawl: CrawlSettings) -> bool:
 
 
 def _without_links(sources: list[Source]) -> list[Source]:
-    """Drop further names of one local file. Common Crawl's name for it is the one to keep."""
-    by_file: dict[object, Source] = {}
-    for source in sorted(sources, key=lambda source: not source.key.startswith("crawl-data/")):
-        status = os.stat(source.uri) if storage.is_local(source.uri) else None
-        # Some mounted file systems give every file the same inode, but not also the same time.
-        identity = status and status.st_ino and (status[:3], status.st_size, status.st_mtime_ns)
-        by_file.setdefault(identity or source.key, source)
-    return sorted(by_file.values(), key=lambda source: source.key)
+    """Drop further names of one local file. A path in Common Crawl's layout is always kept."""
+    others = [s for s in sources if storage.is_local(s.uri) and not s.key.startswith("crawl-data/")]
+    if not others:
+        return sources
+    links = {source.key for source in others}
+    seen = {_inode(s.uri) for s in sources if storage.is_local(s.uri) and s.key not in links}
+    for source in others:
+        if (inode := _inode(source.uri)) not in seen:
+            seen.add(inode)
+            links.remove(source.key)
+    return [source for source in sources if source.key not in links]
+
+
+def _inode(path: str) -> object:
+    status = os.stat(path)
+    # Some mounted file systems give many files one number, or none.
+    return status.st_dev, status.st_ino or path, status.st_size, status.st_mtime_ns

@@ -86,7 +86,7 @@ def _base(listing: str, entry: str, crawl: CrawlSettings) -> str:
         for parent in Path(listing).parents:
             if (parent / entry).exists():
                 return str(parent)
-    if "base" not in crawl.model_fields_set or crawl.base == CrawlSettings().base:
+    if crawl.base == CrawlSettings().base:
         if not storage.is_local(listing) or os.path.isdir(storage.join(folder, "crawl-data")):
             return folder
         logging.getLogger(__name__).warning(

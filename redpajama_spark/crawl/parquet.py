@@ -13,7 +13,8 @@ from redpajama_spark.crawl.records import Content, Reject
 
 MAGIC = b"PAR1"
 _BUFFER_BYTES = 4 << 20
-_MOST_BATCH_ROWS = 128
+# The footer understates dictionary-encoded text, so a batch is never long.
+_MOST_BATCH_ROWS = 64
 _BROKEN = (pa.ArrowException, OSError, UnicodeDecodeError)
 
 

@@ -68,13 +68,14 @@ def content_key(file: Download) -> str:
 
 
 def end_differently(first: str, second: str) -> bool:
-    """Say whether two local files that share a key can be told apart by their last 64 KiB."""
-    ends = []
-    for path in {first, second}:
+    """Say whether two local files of one size differ in their last 64 KiB."""
+    sizes, ends = set(), set()
+    for path in (first, second):
         with suppress(OSError), open(path, "rb") as file:
-            file.seek(max(0, file.seek(0, os.SEEK_END) - HEAD_BYTES))
-            ends.append(file.read())
-    return len(set(ends)) > 1
+            sizes.add(size := file.seek(0, os.SEEK_END))
+            file.seek(max(0, size - HEAD_BYTES))
+            ends.add(file.read())
+    return len(sizes) == 1 and len(ends) == 2
 
 
 def snapshot_in_warcinfo(head: bytes) -> str | None:

@@ -107,6 +107,7 @@ def test_metadata_is_always_strict_json_in_utf8(lines):
     [
         ("2024-02-01T13:00:00+01:00", datetime(2024, 2, 1, 12, tzinfo=UTC)),
         ("2024-02-01", datetime(2024, 2, 1, tzinfo=UTC)),
+        ("2024/02/01", datetime(2024, 2, 1, tzinfo=UTC)),
         ("01/02/2024", None),
         ("0001-01-01T00:00:00Z", None),
         (1706745600, None),
