@@ -7,7 +7,7 @@ import subprocess
 import sys
 from collections.abc import Callable
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import fsspec
@@ -41,17 +41,20 @@ class Platform:
     first_flags: list[str]
     # Gives the lake's tables as a local folder.
     stored: Callable[[], TemporaryLake]
+    commands: list[str] = field(default_factory=list)
 
-    def command(self, *arguments, lake=True):
-        flags = ["--lake", self.lake, *self.first_flags] if lake else []
-        if lake:
-            self.first_flags = []
+    def command(self, *arguments):
+        flags = ["--lake", self.lake, *([] if self.commands else self.first_flags)]
+        self.commands.append(arguments[0])
         print(json.dumps([*map(os.fspath, arguments), *flags]), file=self.driver.stdin, flush=True)
         answer = self.driver.stdout.readline()
         assert answer, tail(self.log)
         result = Result(*json.loads(answer))
         assert result.code == 0, f"{arguments}: {result.stderr}"
         return result
+
+    def json(self, *arguments):
+        return self.command(*arguments, "--json").json
 
 
 @contextmanager
