@@ -5,7 +5,7 @@ SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
 # A job this small ends before the JVM's optimising compiler pays for itself.
 QUICK := --set spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1
 
-.PHONY: demo test test-slow test-full lint bench install install-dev prerequisites
+.PHONY: demo test test-slow test-full test-interop lint bench dist install install-dev prerequisites
 
 demo: install
 	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake demo-lake $(QUICK)
@@ -13,11 +13,18 @@ demo: install
 test: install-dev
 	$(BIN)/pytest
 
-test-slow: install-dev
+test-slow: install-dev .venv-spark35/installed
 	$(BIN)/pytest -m slow
 
-test-full: install-dev
+test-full: install-dev .venv-spark35/installed
 	$(BIN)/pytest -m full
+
+# Reads exports with the trainers' own libraries, which take about 6 GB.
+test-interop: install-dev
+	test -d .venv-interop || $(PYTHON) -m venv .venv-interop
+	$(BIN)/uv pip install --quiet --python .venv-interop \
+	  datasets datatrove megatron-core 'tokenizers>=1' zstandard orjson tfrecord
+	$(BIN)/pytest -m interop
 
 lint: install-dev
 	$(BIN)/ruff check .
@@ -26,6 +33,13 @@ lint: install-dev
 
 bench: install-dev
 	$(BIN)/python -m benchmarks.headline
+
+dist: install-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/pack_env.sh
+
+.venv-spark35/installed: pyproject.toml scripts/make_spark35_env.sh | install-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/make_spark35_env.sh
+	touch $@
 
 install: .venv/local.installed
 	@$(BIN)/python scripts/language_model.py

@@ -12,5 +12,5 @@ class SparkSettings(Section):
     """Cores to use. Unset means all."""
     memory: str = Field(default="4g", pattern=r"^[1-9][0-9]*[mMgG]$")
     """The JVM's heap, such as `4g`. Python workers need up to 500 MB a core besides."""
-    conf: dict[str, str | int | float | bool] = {}
+    conf: dict[str, str | int | float | bool] = Field(default_factory=dict)
     """Further Spark properties."""

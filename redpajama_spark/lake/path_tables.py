@@ -5,6 +5,7 @@ Rows then never cross from Python to the JVM, which is slow at text and slower a
 
 import math
 import os
+import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -21,12 +22,15 @@ from redpajama_spark.lake.data_files import DataFile, read_file, write_files
 from redpajama_spark.lake.schemas import DOCUMENTS, INDEXED_PROPERTY, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, quote
 from redpajama_spark.lake.text_lookup import look_up_text
-from redpajama_spark.spark.tasks import Batches, Rows, pack, run_tasks
+from redpajama_spark.spark.tasks import Batches, Rows, pack, run_tasks, spark_schema
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _TASK_BYTES = 32 << 20
+# With more, Delta's connector pays for itself by skipping files.
+_FEW_FILES = 1000
+_GLOB_SIGNS = re.compile(r"[][{}*?\\]")
 _ZSTD = WriterProperties(compression="ZSTD", compression_level=1)
 # We delete old files ourselves. Delta must not refuse a kept version for its age.
 _RETENTION = dict.fromkeys(
@@ -71,17 +75,17 @@ class PathTables(Tables):
         return sum(file.size for file in self.files(name))
 
     def read(self, name: str, version: int | None = None) -> "DataFrame":
-        self._open(name)
+        table = self._open(name)
+        if storage.is_local(self.location) and len(table.file_uris()) <= _FEW_FILES:
+            return self._read_listed(name, self.files(name, version=version))
         reader = self._spark().read.format("delta")
         if version is not None:
             reader = reader.option("versionAsOf", version)
         return reader.load(storage.spark_uri(self.address(name)))
 
     def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
-        # The default engine can abort the process at exit.
-        found = self._open(table.name).to_pyarrow_table(
-            columns=list(columns), filters=where, engine="datafusion"
-        )
+        # `to_pyarrow_table` can abort the process at exit, or else needs a recent pyarrow.
+        found = self._open(table.name).scan(list(columns), where).read_all()
         return pa.table({column: found[column].to_pylist() for column in columns})
 
     def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
@@ -201,6 +205,16 @@ class PathTables(Tables):
             for action in actions.to_pylist()
         ]
         return sorted(files, key=lambda f: (*f.partition.values(), f.lowest.get("id") or ""))
+
+    def _read_listed(self, name: str, files: Sequence[DataFile]) -> "DataFrame":
+        """Spare Spark replaying a log that we have just read: seconds of a small job."""
+        spark, schema = self._spark(), spark_schema(self._as_stored(name).schema)
+        if not files:
+            return spark.createDataFrame([], schema)
+        folder = storage.spark_uri(self.address(name))
+        paths = [_GLOB_SIGNS.sub(r"\\\g<0>", storage.join(folder, file.path)) for file in files]
+        reader = spark.read.schema(schema).option("basePath", folder)
+        return reader.parquet(*paths).select(*schema.names)
 
     def _as_stored(self, name: str) -> Table:
         table = self._open(name)

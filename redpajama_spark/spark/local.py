@@ -45,12 +45,15 @@ def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[s
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
         # A batch job needs throughput, not short pauses.
         "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+        "spark.python.daemon.module": "redpajama_spark.spark.daemon",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
         # The defaults (200 and 50) suit a cluster, and make every small job four times slower.
         "spark.sql.shuffle.partitions": str(cores),
         "spark.databricks.delta.snapshotPartitions": "1",
+        # Looking at local files is quicker than starting a job to do it.
+        "spark.sql.sources.parallelPartitionDiscovery.threshold": "10000",
     }
     for key, value in settings.conf.items():
         conf[key] = str(value).lower() if isinstance(value, bool) else str(value)

@@ -7,6 +7,7 @@ import pytest
 
 from redpajama_spark import quality_signals, read_corpus, read_signals, with_signals
 from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.lake import Lake
 from tests.paths import SAMPLE, SAMPLE_WARC, SAMPLE_WET
 from tests.pipeline.helpers import contents, data_files, forbid_spark
 
@@ -182,3 +183,23 @@ def test_with_signals_adds_columns_to_any_frame(spark):
     assert {column: measured[0][column] for column in expected} == expected
     with pytest.raises(UsageError, match="needs a string column `text`"):
         with_signals(frame.drop("Text"))
+
+
+def test_deltas_own_connector_reads_the_rows_that_we_read(spark, sample_lake, monkeypatch):
+    tables = Lake(sample_lake.path, lambda: spark).tables
+    listed = {name: tables.read(name).sort("id").collect() for name in ("signals", "corpus")}
+
+    monkeypatch.setattr("redpajama_spark.lake.path_tables._FEW_FILES", 0)
+
+    assert {name: tables.read(name).sort("id").collect() for name in listed} == listed
+    last = listed["signals"][-1]
+    assert tables.read("documents").where(f"id = '{last.id}'").first().date == last.date
+
+
+def test_a_lake_may_be_in_a_folder_with_any_name(sample_lake, tmp_path):
+    lake = sample_lake.copy_to(tmp_path / "the [new] lake 100% é")
+
+    funnel = lake.command("build", "--recipe", "none", "--json").json
+
+    assert len(lake.rows("corpus")) == funnel["kept"] > len(sample_lake.rows("corpus"))
+    assert list((lake.path / "_work").glob("scratch/*")) == []
