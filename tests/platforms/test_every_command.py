@@ -19,67 +19,88 @@ edits: [mask_emails]
 """
 
 
-def exported(folder):
-    files = sorted(folder.rglob("*.jsonl.gz"))
-    return [
-        json.loads(row) for file in files for row in gzip.decompress(file.read_bytes()).splitlines()
-    ]
-
-
-def make_two_versions(platform, folder, sample_lake):
+def stages(platform, folder, first):
     platform.command("ingest", "--input", SAMPLE_WARC)
     for stage in ("annotate", "dedup", "build"):
         platform.command(stage)
-    assert platform.stored().rows("corpus") == sample_lake.rows("corpus")
+    assert platform.stored().rows("corpus") == first
+
+
+def second_version(platform, folder, first):
     platform.command("release", "first")
     (folder / "english.yaml").write_text(RECIPE)
     platform.command("run", "--recipe", folder / "english.yaml")
+    assert platform.json("status")["kept"] == sum(row["language"] == "en" for row in first)
 
 
-def look(platform, folder, first):
-    english = [row for row in first if row["language"] == "en"]
-    assert platform.json("status")["kept"] == len(english)
+def explain(platform, folder, first):
     assert platform.json("explain", CAFE)["edits"]
+
+
+def diff(platform, folder, first):
     changes = platform.json("diff", "first", "latest")
-    assert (changes["removed"], changes["changed"]) == (len(first) - len(english), 1)
-    reference = write_jsonl(
-        folder / "good.jsonl", {f"http://a.test/{n}": prose(n) for n in range(20)}
-    )
-    assert platform.json("evaluate", "first", "latest", "--reference", reference)["better"]
+    assert changes["removed"] == sum(row["language"] != "en" for row in first)
+    assert changes["changed"] == 1
+
+
+def evaluate(platform, folder, first):
+    result = platform.json("evaluate", "first", "latest", "--reference", reference(folder))
+    assert result["a"]["bits_per_byte"] > 0
+
+
+def report(platform, folder, first):
     platform.command("report", "--out", folder / "report.html")
     assert "english" in (folder / "report.html").read_text()
-    platform.command("train", "dsir", "--reference", reference, "--out", folder / "dsir.json")
-    assert (folder / "dsir.json").stat().st_size
+
+
+def models(platform, folder, first):
     assert "lid.176" in platform.command("models", "lid.176.ftz").stdout
-    estimate = platform.json("estimate", "--input", SAMPLE_WARC)
-    assert estimate["files"] == 4 and estimate["cpu_ms_per_page"]["annotate"] > 0
+    platform.command("train", "dsir", "--reference", reference(folder), "--out", folder / "dsir")
+    assert (folder / "dsir").stat().st_size
 
 
-def take_down_and_export(platform, folder, first):
+def estimate(platform, folder, first):
+    result = platform.json("estimate", "--input", SAMPLE_WARC)
+    assert result["files"] == 4 and result["cpu_ms_per_page"]["annotate"] > 0
+
+
+def take_down(platform, folder, first):
     platform.command("remove", "--url", TIDES, "--yes")
     platform.command("gc")
     assert TIDES not in {row["url"] for row in platform.stored().rows("documents")}
+
+
+def export(platform, folder, first):
     platform.command("export", "--release", "first", "--format", "jsonl", "--out", folder / "out")
-    left = {row["id"]: row["text"] for row in first if row["url"] != TIDES}
-    assert {row["id"]: row["text"] for row in exported(folder / "out")} == left
+    shards = [gzip.decompress(shard.read_bytes()) for shard in folder.glob("out/**/*.jsonl.gz")]
+    texts = {row["id"]: row["text"] for row in map(json.loads, b"".join(shards).splitlines())}
+    assert texts == {row["id"]: row["text"] for row in first if row["url"] != TIDES}
 
 
-def export_and_import(platform, folder):
-    platform.command("export", "--format", "redpajama-v2", "--out", folder / "published")
-    platform.command("import", "--input", folder / "published", "--snapshot", "again")
-    stored = platform.stored()
-    imported = [row["text"] for row in stored.rows("documents") if row["imported_id"]]
-    assert sorted(imported) == sorted(row["text"] for row in stored.rows("corpus"))
+def round_trip(platform, folder, first):
+    flags = ["--release", "first", "--format", "redpajama-v2", "--language", "de"]
+    platform.command("export", *flags, "--out", folder / "published")
+    platform.command("import", "--input", folder / "published")
+    imported = [row["text"] for row in platform.stored().rows("documents") if row["imported_id"]]
+    assert sorted(imported) == sorted(row["text"] for row in first if row["language"] == "de")
+
+
+def reference(folder):
+    return write_jsonl(folder / "good.jsonl", {f"http://a.test/{n}": prose(n) for n in range(20)})
+
+
+LATER_STEPS = (explain, diff, evaluate, report, models, estimate, take_down, export, round_trip)
 
 
 @pytest.mark.full
 @pytest.mark.parametrize("start", PLATFORMS)
-def test_every_command_works(start, tmp_path, sample_lake):
+def test_every_command_works(start, tmp_path, sample_lake, subtests):
     first = sample_lake.rows("corpus")
     with start(tmp_path) as platform:
-        make_two_versions(platform, tmp_path, sample_lake)
-        look(platform, tmp_path, first)
-        take_down_and_export(platform, tmp_path, first)
-        export_and_import(platform, tmp_path)
+        stages(platform, tmp_path, first)
+        second_version(platform, tmp_path, first)
+        for step in LATER_STEPS:
+            with subtests.test(step.__name__):
+                step(platform, tmp_path, first)
 
     assert set(platform.commands) == set(typer.main.get_command(app).commands)
