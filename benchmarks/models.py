@@ -1,4 +1,4 @@
-"""CPU a page for language identification and CCNet's line dedup, and the latter's peak memory.
+"""What line dedup and language identification cost, and how well trained models separate texts.
 
 `python -m benchmarks.models [FILES]`. The scope has FILES files of 21,000 pages, as many as a
 real WET file has. They are the shared pages again and again, with other lines each time.
@@ -8,10 +8,11 @@ import itertools
 import resource
 import string
 import sys
+import tempfile
 import time
 from collections.abc import Iterator
 
-from benchmarks.labels import crawl_files
+from benchmarks.labels import DATA, crawl_files, load_pages, read_records
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.crawl.ccnet import ccnet_records
 from redpajama_spark.crawl.inputs import Source
@@ -19,13 +20,14 @@ from redpajama_spark.crawl.records import Content
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.models.loading import fasttext_model
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.stages.train_sample import reference_texts
+from redpajama_spark.stages.train_models import fit_classifier, fit_dsir
+from redpajama_spark.stages.train_sample import TextSample, reference_texts
 
 PAGES_IN_A_FILE = 21_000
 SETTINGS = Settings()
 
 
-def language(texts: list[str]) -> None:
+def language(texts: list[str]) -> list[str]:
     model = ModelStore().require(SETTINGS.language.model)
     predict = fasttext_model(model).predict
     started = time.process_time()
@@ -37,6 +39,7 @@ def language(texts: list[str]) -> None:
     print(f"Language, sampled     {(sampled - started) / len(texts) * 1e3:.2f} ms a page")
     print(f"Language, whole text  {(ended - sampled) / len(texts) * 1e3:.2f} ms a page")
     print(f"Same top label        {same:,} of {len(texts):,} pages")
+    return labels
 
 
 def line_dedup(texts: list[str], files: int) -> None:
@@ -59,11 +62,31 @@ def line_dedup(texts: list[str], files: int) -> None:
     print(f"Line dedup            {cost:.2f} ms a page, {pages:,} pages, peak {megabytes:.0f} MB")
 
 
+def training(name: str, reference: list[str], crawl: list[str]) -> None:
+    scores = []
+    for seed in range(3):
+        samples = TextSample(reference, 75_000, seed), TextSample(crawl, 75_000, seed)
+        with samples[0], samples[1], tempfile.TemporaryDirectory() as folder:
+            out = f"{folder}/model"
+            scores.append((fit_classifier(*samples, out, seed).auc, fit_dsir(*samples, out).auc))
+    classifier, dsir = zip(*scores, strict=True)
+    print(f"Held-out AUC, {len(reference)} {name}: classifier {classifier}, DSIR {dsir}")
+
+
 def main() -> None:
-    files = list(map(str, crawl_files("wet")))
-    texts = list(reference_texts(files, SETTINGS.crawl, SETTINGS.limits))
+    pages = {url: body.decode() for f in crawl_files("wet") for url, body, _ in read_records(f)}
+    texts = list(pages.values())
     line_dedup(texts, int(sys.argv[1]) if sys.argv[1:] else 2)
-    language(texts)
+    languages = language(texts)
+
+    published = [str(DATA / "warc-samples" / "redpajama-v2" / "raw_content.jsonl.gz")]
+    training(
+        "published texts", list(reference_texts(published, SETTINGS.crawl, SETTINGS.limits)), texts
+    )
+    articles = {p.url: p.text for p in load_pages() if p.collection == "scrapinghub" and p.text}
+    english = [url for url, code in zip(pages, languages, strict=True) if code == "en"]
+    others = [pages[url] for url in english if url not in articles]
+    training("news articles", list(articles.values()), others)
 
 
 if __name__ == "__main__":

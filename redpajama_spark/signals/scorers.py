@@ -3,7 +3,7 @@
 import logging
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import TYPE_CHECKING
 
 from redpajama_spark.config.models import (
@@ -51,7 +51,16 @@ def model_scorers(settings: ScoreSettings, store: ModelStore) -> list[Scorer]:
             problems.append(f"{error} To do without it: --set {off_switch}=null")
     if problems:
         raise UsageError("\n".join(problems))
+    _warn_absent(tuple(name for name in settings.file_names() if not store.find(name)))
     return [scorer for scorer in found if scorer]
+
+
+@cache
+def _warn_absent(names: tuple[str, ...]) -> None:
+    if names:
+        log.warning(
+            "No scores from these optional models, which `train` can make: %s", ", ".join(names)
+        )
 
 
 def _builders(settings: ScoreSettings) -> Iterator[tuple[str, _Builder]]:

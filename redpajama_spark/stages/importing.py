@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
 from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.removals import takedowns
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import SOURCES
 from redpajama_spark.lake.staging import StagedBatch, StagedSource, fix_outcome, staging_folder
@@ -135,7 +136,7 @@ def _check_snapshot(job: Job, name: str) -> None:
 def _stage(job: Job, name: str, shards: list[Shard], run: Run, tracker: Tracker) -> StagedBatch:
     lake, number = job.lake, job.lake.state.last_batch + 1
     folder, lists = staging_folder(lake, number), all_word_lists(job.models)
-    importing = Importing(job.settings, lists, name, number, folder, tracker.meter)
+    importing = Importing(job.settings, lists, name, number, folder, tracker.meter, takedowns(lake))
     tracker.step(f"reading batch {number}")
     tasks = pack(shards, lambda shard: shard.size or _TASK_BYTES, _TASK_BYTES)
     sources = run_tasks(lake.spark, tasks, importing.stage)

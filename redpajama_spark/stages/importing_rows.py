@@ -36,7 +36,10 @@ class Row:
     """Kinds of file that are there, and have no row for it."""
 
 
-def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Row | Reject | Skipped]:
+Line = Row | Reject | Skipped
+
+
+def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Line]:
     """Yield an item per line. Raises `SourceFailed` if a file is damaged or out of step."""
     signals = _Companion(shard, "quality_signals", _signal_records(shard, limits))
     signatures = _Companion(
@@ -129,7 +132,7 @@ def _checked_signals(record: dict[str, Any], row: Row) -> dict[str, Any]:
         raise ValueError(f"in row {row.number}, {error}") from error
 
 
-def _parse_document(number: int, line: bytes | None) -> Row | Reject | Skipped:
+def _parse_document(number: int, line: bytes | None) -> Line:
     position = number + 1
     if line is None:
         return Reject(position, None, "record_too_large", "over limits.max_record_bytes")

@@ -13,15 +13,16 @@ import pyarrow.compute as pc
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.crawl.fields import parse_date
-from redpajama_spark.crawl.records import Reject, Skipped, SourceFailed
+from redpajama_spark.crawl.records import Reject, SourceFailed
 from redpajama_spark.lake import ids
+from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SIGNALS, SIGNATURES, Table
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.published import BUCKETS, MODEL_FREE_SIGNALS, document_id
 from redpajama_spark.signals.score_columns import CCNET_COLUMNS
 from redpajama_spark.stages.importing_files import Shard
-from redpajama_spark.stages.importing_rows import Row, read_shard
+from redpajama_spark.stages.importing_rows import Line, Row, read_shard
 from redpajama_spark.stages.importing_tables import PUBLISHED_SCORES
 from redpajama_spark.stages.ingest_worker import host_of
 from redpajama_spark.stages.progress import Meter
@@ -44,6 +45,7 @@ class Importing:
     batch: int
     folder: str
     meter: Meter
+    takedowns: Takedowns
 
     def stage(self, shards: Iterable[Shard]) -> Iterator[StagedSource]:
         with self.meter.counting() as count:
@@ -68,7 +70,7 @@ class Importing:
         count: Callable[..., None],
     ) -> None:
         lacking: Counter[str] = Counter()
-        for items in _chunks(read_shard(shard, self.settings.limits)):
+        for items in _chunks(map(self._unless_removed, read_shard(shard, self.settings.limits))):
             rows = [item for item in items if isinstance(item, Row)]
             rejects = [item for item in items if isinstance(item, Reject)]
             if rows:
@@ -85,6 +87,11 @@ class Importing:
         notes = [f"no {kind} file" for kind in shard.absent]
         notes += [f"{kind} is missing {rows:,} of its rows" for kind, rows in lacking.items()]
         closing_row.error = "; ".join(notes) or None
+
+    def _unless_removed(self, item: Line) -> Line:
+        if isinstance(item, Row) and self.takedowns.covering(_mended(item.fields.get("url"))):
+            return Reject(item.number + 1, None, "removed", "see the table `removed`")
+        return item
 
     def _keys(self, closing_row: StagedSource, position: int) -> dict[str, Any]:
         return {
@@ -157,7 +164,7 @@ class Importing:
                 yield table, _select(columns, table).filter(pa.array(given))
 
 
-def _chunks(items: Iterable[Row | Reject | Skipped]) -> Iterator[list[Row | Reject | Skipped]]:
+def _chunks(items: Iterable[Line]) -> Iterator[list[Line]]:
     chunk, chars = [], 0
     for item in items:
         chunk.append(item)

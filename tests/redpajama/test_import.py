@@ -129,3 +129,17 @@ def test_imported_and_ingested_pages_never_share_a_snapshot(lake, tmp_path, edge
     assert "--snapshot NEW" in refused.stderr
     assert "--snapshot NEW" in into.stderr
     assert "Signatures are computed" in beside.stderr
+
+
+@pytest.mark.slow
+def test_an_import_does_not_bring_back_a_removed_page(lake, tmp_path, edge_rows):
+    pages = [row | {"url": f"http://a.test/{n}"} for n, row in enumerate(edge_rows[30:33])]
+    write_shard(tmp_path, HEAD, pages)
+    lake.command("import", "--input", tmp_path)
+    lake.command("remove", "--url", "http://a.test/1", "--yes")
+    write_shard(tmp_path, MIDDLE, pages)
+
+    lake.command("import", "--input", tmp_path)
+
+    assert "http://a.test/1" not in [row["url"] for row in lake.rows("documents")]
+    assert len(lake.rows("documents")) == len(lake.rows("scores_perplexity")) == 4
