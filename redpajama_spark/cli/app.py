@@ -11,10 +11,14 @@ from contextlib import contextmanager
 import typer
 
 from redpajama_spark.cli.estimate import estimate
+from redpajama_spark.cli.diff import diff
+from redpajama_spark.cli.evaluate import evaluate
+from redpajama_spark.cli.explain import explain
 from redpajama_spark.cli.export import export
 from redpajama_spark.cli.importing import import_published
 from redpajama_spark.cli.models import models
 from redpajama_spark.cli.output import inert
+from redpajama_spark.cli.report import report
 from redpajama_spark.cli.stages import stage_command
 from redpajama_spark.cli.status import status
 from redpajama_spark.cli.train import train
@@ -40,6 +44,10 @@ for _stage, _help in {
 }.items():
     app.command(_stage, help=_help)(stage_command(_stage))
 app.command()(status)
+app.command()(explain)
+app.command()(diff)
+app.command()(evaluate)
+app.command()(report)
 app.command()(release)
 app.command()(remove)
 app.command()(gc)

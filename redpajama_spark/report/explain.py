@@ -1,0 +1,175 @@
+"""What became of a page, and why."""
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from datetime import UTC, datetime
+from typing import Any
+
+from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, RELEASES, SOURCES
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
+from redpajama_spark.report.selection import among, rows_by_id
+from redpajama_spark.report.sides import NOT_BUILT, Side
+from redpajama_spark.report.texts import excerpt
+from redpajama_spark.report.verdicts import Documents, choices, rule_verdicts
+from redpajama_spark.stages.job import Job
+
+Explanation = dict[str, Any]
+
+_MAX_QUERY_CHARACTERS = 65_536
+# Of several captures of a URL, the one that got furthest comes first.
+_STATUSES = ("kept", "dropped", "not_built", "rejected")
+_UNDECIDED = {"kept": False, "dropped_by": None}
+_ORIGIN = (
+    *("source", "record_id", "refers_to", "imported_id", "digest"),
+    *("http_status", "content_type", "charset", "truncated", "batch"),
+)
+_HEADLINE = ("id", "url", "title", "snapshot", "language", "language_score", "date")
+
+
+def explain(job: Job, side: Side | None, queries: Sequence[str]) -> list[Explanation]:
+    """Explain each id, imported id or URL, in the same few queries however many there are.
+
+    Each result is about the capture that got furthest, and lists the rest in `other_captures`.
+    Without a side, nothing has been decided yet, and only origins are told.
+    """
+    lake, queries = job.lake, [_checked(query) for query in queries]
+    own_ids = {query: [one] for query in queries if (one := as_id(query))}
+    documents, rejects = _stored(job, [one for ids in own_ids.values() for one in ids])
+    ids = {query: some for query, some in own_ids.items() if some[0] in {*documents, *rejects}}
+    takedowns = takedowns_of(lake, [query for query in queries if query not in ids])
+    named = ids_named(lake, job.snapshots, sorted(set(queries).difference(ids)))
+    more_documents, more_rejects = _stored(job, [one for some in named.values() for one in some])
+    documents, rejects, ids = documents | more_documents, rejects | more_rejects, ids | named
+    origin = _origins(lake, [*documents, *rejects])
+    pages = {one: _rejected(reject, origin) for one, reject in rejects.items()}
+    pages |= _decided(lake, side, documents, origin)
+    results = []
+    for query in queries:
+        captures = _best_first(query, [pages[one] for one in ids.get(query, []) if one in pages])
+        if query in takedowns and all(page["status"] == "rejected" for page in captures):
+            captures.insert(0, {"status": "taken_down", **_UNDECIDED, **takedowns[query]})
+        first, *others = captures or [{"status": "unknown", **_UNDECIDED}]
+        corpus = side.describe() if side else None
+        results.append({"query": query, "corpus": corpus, **first, "other_captures": others})
+    return results
+
+
+def _checked(query: str) -> str:
+    # Pasting brings quotes, brackets and stray marks along.
+    query = query.encode(errors="replace").decode().strip().strip("\ufeff\"'<>").strip()
+    if not 0 < len(query) <= _MAX_QUERY_CHARACTERS:
+        raise UsageError("Give a document's id or a URL, of up to 65,536 characters.")
+    return query
+
+
+def _stored(job: Job, ids: Collection[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return the documents and the rejects that have these ids."""
+    documents, rejects = (
+        {
+            one: row
+            for one, row in rows_by_id(job.lake, ids, table.schema.names, table).items()
+            if row["snapshot"] in job.snapshots
+        }
+        for table in (DOCUMENTS, REJECTS)
+    )
+    return documents, rejects
+
+
+def _origins(lake: Lake, ids: Collection[str]) -> Callable[[str], dict[str, Any]]:
+    """Return a function that gives the file and the position which an id stands for."""
+    uris = {}
+    if ids:
+        where = one_of("id_prefix", {one[:16] for one in ids})
+        rows = lake.tables.rows(SOURCES, ["id_prefix", "uri"], where).to_pylist()
+        uris = {row["id_prefix"]: row["uri"] for row in rows}
+    return lambda one: {"uri": uris.get(one[:16]), "position": int(one[16:], 16)}
+
+
+def _rejected(reject: Mapping[str, Any], origin: Callable[[str], Explanation]) -> Explanation:
+    return {
+        "status": "rejected",
+        **_UNDECIDED,
+        **{key: reject[key] for key in ("id", "url", "snapshot", "reason", "detail")},
+        "origin": origin(reject["id"]) | {key: reject[key] for key in ("source", "position")},
+    }
+
+
+def _decided(
+    lake: Lake, side: Side | None, documents: Documents, origin: Callable[[str], Explanation]
+) -> Iterator[tuple[str, Explanation]]:
+    from redpajama_spark.recipes.decide import recipe_semantics
+
+    chosen = {}
+    rules: dict[str, list[dict[str, Any]]] = {}
+    if side and documents:
+        with recipe_semantics(lake.spark):
+            chosen = choices(side, documents)
+            for ruling in side.rulings:
+                rules |= rule_verdicts(ruling, documents)
+    releases = _releases(lake, documents)
+    for one, document in documents.items():
+        choice, verdicts = chosen.get(one, {}), rules.get(one, [])
+        reason = choice.get("dropped_by", NOT_BUILT)
+        text = document["text"]
+        explanation = {
+            "status": "kept" if reason is None else "dropped" if choice else "not_built",
+            "kept": reason is None,
+            "dropped_by": reason,
+            **{key: document[key] for key in _HEADLINE},
+            "excerpt": excerpt(text),
+            "origin": origin(one) | {key: document[key] for key in _ORIGIN},
+            "rules": [rule | {"values": _for_json(rule["values"])} for rule in verdicts],
+            "cluster": choice.get("cluster"),
+            "preferred_capture": choice.get("preferred_capture"),
+            "lines_cut": _lines_cut(text, choice.get("kept_lines"), verdicts),
+            "edits": [
+                splice | {"original": text[splice["start"] : splice["end"]]}
+                for splice in choice.get("splices") or []
+            ],
+            "releases": sorted(releases[one]),
+        }
+        yield one, explanation
+
+
+def _for_json(values: Mapping[str, Any]) -> dict[str, Any]:
+    """JSON has no NaN and no infinity."""
+    return {
+        name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
+        for name, value in values.items()
+    }
+
+
+def _lines_cut(
+    text: str, kept_lines: str | None, rules: Sequence[Mapping[str, Any]]
+) -> list[dict[str, Any]]:
+    """Return the lines that the corpus lacks, numbered from 1, with the first rule each fails."""
+    reasons = {n: rule["name"] for rule in reversed(rules) for n in rule.get("failing_lines", [])}
+    marked = zip(kept_lines or "", text.split("\n"), strict=False)
+    return [
+        {"line": number, "rule": reasons.get(number), "text": line}
+        for number, (mark, line) in enumerate(marked, start=1)
+        if mark == "0"
+    ]
+
+
+def _releases(lake: Lake, ids: Collection[str]) -> dict[str, list[str]]:
+    held = defaultdict(list)
+    if ids and lake.state.releases:
+        where = f"{one_of('release', lake.state.releases)} AND {among(ids)}"
+        for row in lake.tables.rows(RELEASES, ["id", "release"], where).to_pylist():
+            held[row["id"]].append(row["release"])
+    return held
+
+
+def _best_first(query: str, captures: list[Explanation]) -> list[Explanation]:
+    """The very URL that was asked for, then the capture that got furthest, then the newest."""
+
+    def rank(page: Explanation) -> tuple[Any, ...]:
+        age = -(page.get("date") or datetime.fromtimestamp(0, UTC)).timestamp()
+        return page["url"] != query, _STATUSES.index(page["status"]), age, page["id"]
+
+    return sorted(captures, key=rank)

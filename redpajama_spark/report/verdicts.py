@@ -1,0 +1,134 @@
+"""Why a side keeps or drops each of a few documents: rule by rule, and among its copies."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from redpajama_spark.lake.schemas import DUPLICATES
+from redpajama_spark.recipes.model import Recipe, Rule
+from redpajama_spark.recipes.sql import quote
+from redpajama_spark.recipes.urls import normalised_url
+from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
+from redpajama_spark.report.selection import EVERYTHING, among, with_ids
+from redpajama_spark.report.sides import Ruling, Side
+
+if TYPE_CHECKING:
+    from pyspark.sql import Row
+
+Documents = Mapping[str, Mapping[str, Any]]
+_LISTED_COPIES = 10_000
+
+
+def choices(side: Side, documents: Documents) -> dict[str, dict[str, Any]]:
+    """Return each document's `dropped_by` and edits, and the copies that were preferred to it."""
+    from pyspark.sql import functions as F
+
+    ids = list(documents)
+    clusters, copies = _clusters(side.rulings[0], ids)
+    by_url = any(ruling.by_url for ruling in side.rulings)
+    is_listed = not by_url and len(copies) <= _LISTED_COPIES
+    decided = side.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
+    wanted = F.expr(among(ids)) | F.col("cluster_id").isin(*clusters) & F.isnull("dropped_by")
+    if by_url:
+        urls = ", ".join(quote(document["url"] or "") for document in documents.values())
+        pages = f"transform(array({urls}), _url -> {normalised_url('_url')})"
+        decided = decided.selectExpr("*", f"{normalised_url()} AS page")
+        is_best = f"coalesce(dropped_by, '{DUPLICATE}') = '{DUPLICATE}'"
+        wanted |= F.expr(f"{is_best} AND array_contains({pages}, page)")
+    rows = sorted(decided.where(wanted).collect(), key=lambda row: row.id)
+    kept = {row.cluster_id: row for row in reversed(rows) if row.dropped_by is None}
+    return {
+        row.id: {
+            "dropped_by": row.dropped_by,
+            "kept_lines": row.kept_lines if row.dropped_by is None else None,
+            "splices": row.asDict(True)["splices"] if row.dropped_by is None else None,
+            "cluster": _cluster(row, kept.get(row.cluster_id)),
+            "preferred_capture": _preferred_capture(row, rows),
+        }
+        for row in rows
+        if row.id in documents
+    }
+
+
+def _clusters(ruling: Ruling, ids: Sequence[str]) -> tuple[set[str], list[str]]:
+    """Return the clusters of `ids`, and their members unless there are too many to list."""
+    table = ruling.lake.tables.read(DUPLICATES.name, ruling.versions.get(DUPLICATES.name))
+    own = table.where(among(ids)).select("cluster_id")
+    members = table.join(own.hint("broadcast"), "cluster_id", "left_semi")
+    rows = members.select("id", "cluster_id").limit(_LISTED_COPIES + 1).collect()
+    clusters = own.collect() if len(rows) > _LISTED_COPIES else rows
+    return {row.cluster_id for row in clusters}, [row.id for row in rows]
+
+
+def _cluster(row: "Row", kept: "Row | None") -> dict[str, Any] | None:
+    if row.cluster_id is None:
+        return None
+    return {
+        "id": row.cluster_id,
+        "size": row.cluster_size,
+        "similarity": row.similarity,
+        "kept": _named(row if row.dropped_by is None else kept),
+    }
+
+
+def _preferred_capture(row: "Row", rows: Sequence["Row"]) -> dict[str, Any] | None:
+    if row.dropped_by != DUPLICATE_URL:
+        return None
+    best = [other for other in rows if other.page == row.page]
+    best = [other for other in best if other.dropped_by in (None, DUPLICATE)]
+    # URLs may have been compared within each snapshot, and then each has a winner.
+    return _named(max(best, key=lambda other: other.snapshot == row.snapshot, default=None))
+
+
+def _named(row: "Row | None") -> dict[str, Any] | None:
+    return None if row is None else {"id": row.id, "url": row.url}
+
+
+def rule_verdicts(ruling: Ruling, documents: Documents) -> dict[str, list[dict[str, Any]]]:
+    """Return every rule that applies to each document, with its values and whether it passed."""
+    from redpajama_spark.recipes.inspection import effective_sql, measurement, verdict
+
+    ids = [one for one, document in documents.items() if document["snapshot"] in ruling.snapshots]
+    recipe, rules = ruling.recipe, ruling.recipe.rules()
+    if not ids or not rules:
+        return {}
+    signals = ruling.signals(with_ids(ids))
+    scalars = {n.lower() for n, kind in signals.dtypes if not kind.startswith(("array", "binary"))}
+    shown = {
+        (rule.name, language): list(_shown_values(recipe, rule, language, scalars))
+        for rule in rules
+        for language in {documents[one]["language"] for one in ids}
+    }
+    columns = {(rule.name, ""): verdict(recipe, rule) for rule in rules}
+    for rule in rules:
+        values = {value for (name, _), some in shown.items() if name == rule.name for value in some}
+        columns |= {(rule.name, value): measurement(recipe, rule, value) for value in values}
+    aliased = (column.alias(f"_{place}") for place, column in enumerate(columns.values()))
+    found = {}
+    for row in signals.select("id", *aliased).collect():
+        cells, language = dict(zip(columns, row[1:], strict=True)), documents[row.id]["language"]
+        found[row.id] = [
+            {"name": rule.name, "part": rule.part, "condition": condition}
+            | {"values": {value: cells[rule.name, value] for value in shown[rule.name, language]}}
+            | _outcome(rule, cells[rule.name, ""])
+            for rule in rules
+            if (condition := effective_sql(recipe, rule, language))
+        ]
+    return found
+
+
+def _shown_values(recipe: Recipe, rule: Rule, language: str, scalars: set[str]) -> Iterator[str]:
+    """Yield what a rule holds against numbers, or failing that, the columns that it reads."""
+    from redpajama_spark.recipes.inspection import comparison
+    from redpajama_spark.recipes.model import stored_columns
+
+    form = rule.sql_for(language)
+    if form and rule.part != "keep_lines":
+        compared = comparison(recipe, rule, language)
+        yield from [compared.value] if compared else sorted(stored_columns(form) & scalars)
+
+
+def _outcome(rule: Rule, verdict: Any) -> dict[str, Any]:
+    if rule.part != "keep_lines":
+        return {"passed": verdict}
+    failing = [line for line, passes in enumerate(verdict or [], start=1) if not passes]
+    return {"passed": not failing, "failing_lines": failing}
