@@ -102,6 +102,7 @@ SOURCES = Table(
             ("error", _TEXT),
             ("kind", _TEXT),
             ("size", _LONG),
+            ("repaired_as", _TEXT),
             ("batch", _INT),
         ]
     ),

@@ -38,6 +38,7 @@ class StagedSource(BaseModel):
     uri: str
     kind: str
     size: int | None
+    repaired_as: str | None = None
     status: Literal["done", "damaged", "failed"] = "done"
     error: str | None = None
     documents: int = 0

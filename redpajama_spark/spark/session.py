@@ -63,5 +63,5 @@ def temporary_conf(spark: "SparkSession", conf: Mapping[str, str]) -> Iterator[N
 def task_slots(spark: "SparkSession") -> int:
     """Return how many tasks can run at once, without a SparkContext, which Connect lacks."""
     # A range is split into as many partitions as the default parallelism.
-    last = spark.range(1 << 16).selectExpr("max(spark_partition_id())").collect()[0][0]
-    return int(last) + 1
+    partitions = spark.range(1 << 16).selectExpr("spark_partition_id() AS number")
+    return int(partitions.selectExpr("max(number)").collect()[0][0]) + 1

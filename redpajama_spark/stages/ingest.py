@@ -91,6 +91,8 @@ def _ingest_batch(
         sources=run_tasks(lake.spark, tasks, reading.stage),
         superseded=[plan.superseded[s.uri] for s in sources if s.uri in plan.superseded],
     )
+    for staged in batch.sources:
+        staged.repaired_as = plan.repaired_as.get(staged.source)
     marker = storage.join(folder, BLOCKED_MARKER)
     refusal = storage.read_bytes(marker).decode() if storage.exists(marker) else None
     fix_outcome(lake, batch)

@@ -48,6 +48,8 @@ class SnapshotPlan:
     read_before: set[str] = field(default_factory=set)
     # The id prefix of each URI's failed row, where its key was another.
     superseded: dict[str, str] = field(default_factory=dict)
+    # A repaired file is read under its old key. Its own is recorded, to know it next time.
+    repaired_as: dict[str, str] = field(default_factory=dict)
     # Files that are left unread, with the reason.
     changed: dict[str, str] = field(default_factory=dict)
     finished: int = 0
@@ -122,6 +124,7 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
     plan = SnapshotPlan(snapshot, _checked_basis(job, snapshot, sources))
     rows = _known_sources(job, snapshot)
     by_key = {row["source"]: row for row in rows if row["snapshot"] == snapshot}
+    by_key |= {row["repaired_as"]: row for row in by_key.values() if row["repaired_as"]}
     by_uri = {row["uri"]: row for row in [*rows, *by_key.values()]}
     usable, unread = [], set()
     for source in sources:
@@ -130,10 +133,11 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
             unread.add(source.key)
             if row and row["id_prefix"] != id_prefix(snapshot, source.key):
                 plan.superseded[source.uri] = row["id_prefix"]
+        elif retry and row["status"] == "damaged" and row["source"] in unread:
+            continue  # A second copy of a file that is already being read again.
         elif retry and row["status"] == "damaged":
-            source = replace(source, key=row["source"])
+            source = _read_before(plan, source, row["source"])
             unread.add(source.key)
-            plan.read_before.add(source.key)
         elif _has_changed(source, row):
             repaired = row["status"] == "damaged"
             plan.changed[source.uri] = (
@@ -143,7 +147,7 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
             )
             continue
         else:
-            plan.read_before.add(source.key)
+            source = _read_before(plan, source, row["source"])
         usable.append(source)
     ccnet = job.settings.ccnet
     groups = scope_groups(usable, ccnet) if ccnet.enabled else [[source] for source in usable]
@@ -152,20 +156,29 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
     return plan
 
 
+def _read_before(plan: SnapshotPlan, source: Source, key: str) -> Source:
+    plan.read_before.add(key)
+    if source.key == key:
+        return source
+    plan.repaired_as[key] = source.key
+    return replace(source, key=key)
+
+
 def _has_changed(source: Source, row: dict[str, Any]) -> bool:
     """Size is unknown for a remote file that is in a listing, or that cannot be reached now."""
     if source.size is None:
         return False
     if source.uri != row["uri"] and end_differently(source.uri, row["uri"]):
         return True
-    return bool(source.key != row["source"] or row["size"] not in (None, source.size))
+    key = row["repaired_as"] or row["source"]
+    return bool(source.key != key or row["size"] not in (None, source.size))
 
 
 def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
     """A file that could not be reached failed under a guess at its key and its snapshot."""
     if not job.lake.state.snapshots:
         return []
-    columns = ["snapshot", "source", "id_prefix", "uri", "status", "size"]
+    columns = ["snapshot", "source", "id_prefix", "uri", "status", "size", "repaired_as"]
     guessed = f"status = 'failed' AND size IS NULL AND snapshot = '{DEFAULT_SNAPSHOT}'"
     where = f"{one_of('snapshot', [snapshot])} OR ({guessed})"
     return list(job.lake.tables.rows(SOURCES, columns, where).to_pylist())

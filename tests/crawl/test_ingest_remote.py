@@ -8,6 +8,7 @@ import sys
 import pytest
 
 from redpajama_spark.testing import warc
+from redpajama_spark.testing.lakes import TemporaryLake
 from redpajama_spark.testing.servers import Fault, FaultyServer
 from tests.crawl.reading import faulty_s3, members, prose, url, zeroed
 from tests.paths import ROOT, SAMPLE
@@ -39,37 +40,48 @@ def make_trouble(server):
     server.plan("2.warc.gz", Fault(cut_after=2000), forever=True)
 
 
+@pytest.fixture(scope="module")
+def local_lake(spark, tmp_path_factory):
+    lake = TemporaryLake(tmp_path_factory.mktemp("local") / "lake")
+    lake.command("ingest", "--input", SAMPLE / "warc.paths.gz")
+    return lake
+
+
 @pytest.fixture
 def server():
     with FaultyServer(SAMPLE.parent.parent) as server:
         yield server
 
 
-def test_a_troubled_server_gives_the_tables_of_local_files(lake, server, sample_lake):
+def test_a_troubled_server_gives_the_tables_of_local_files(lake, server, local_lake):
     make_trouble(server)
 
     lake.command(*from_crawl_at(server.url))
 
-    assert tables(lake) == tables(sample_lake)
+    assert tables(lake) == tables(local_lake)
     assert len(server.requests_for("0.warc.gz")) == 7
 
 
 @pytest.mark.slow
-def test_a_troubled_s3_gives_the_tables_of_local_files(lake, sample_lake, tmp_path, monkeypatch):
+def test_a_troubled_s3_gives_the_tables_of_local_files(lake, local_lake, tmp_path, monkeypatch):
     shutil.copytree(SAMPLE, tmp_path / "bucket/crawl-data" / CRAWL)
     with faulty_s3(tmp_path / "bucket", monkeypatch) as server:
         server.plan("0.warc.gz", *[Fault(status=503)] * 5, Fault(cut_after=5000))
         server.plan("1.warc.gz", Fault(status=429), Fault(cut_after=3000, stall=30))
         # Executors take the S3 endpoint from the environment, so they need a Spark of their own.
-        environment = {k: v for k, v in os.environ.items() if k != "SPARK_REMOTE"}
+        environment = {
+            k: v
+            for k, v in os.environ.items()
+            if not k.startswith(("SPARK_REMOTE", "SPARK_CONNECT"))
+        }
         command = [sys.executable, "-m", "redpajama_spark", *from_crawl_at("s3://crawl")]
         subprocess.run([*command, "--lake", lake.path], env=environment, cwd=ROOT, check=True)
 
-    assert tables(lake) == tables(sample_lake)
+    assert tables(lake) == tables(local_lake)
     assert len(server.requests_for("0.warc.gz")) == 7
 
 
-def test_a_file_that_fails_is_named_and_alone_is_read_next_time(lake, server, sample_lake):
+def test_a_file_that_fails_is_named_and_alone_is_read_next_time(lake, server, local_lake):
     server.plan("1.warc.gz", Fault(status=404), forever=True)
     server.plan("2.warc.gz", Fault(cut_after=9000), *[Fault(status=503)] * 3)
 
@@ -84,7 +96,7 @@ def test_a_file_that_fails_is_named_and_alone_is_read_next_time(lake, server, sa
     lake.command(*from_crawl_at(server.url))
 
     varying = ("uri", "size", "batch")
-    assert tables(lake, varying) == tables(sample_lake, varying)
+    assert tables(lake, varying) == tables(local_lake, varying)
     assert len(server.requests_for("0.warc.gz")) == 1
 
 
@@ -118,7 +130,9 @@ def test_retrying_a_repaired_file_adds_only_the_records_that_were_lost(lake, tmp
     assert [row["url"] for row in after] == [url(n) for n in range(5)]
     assert [after[n] for n in (0, 1, 3)] == before
     assert statuses(lake) == ["done"] and lake.rows("rejects") == []
-    lake.command("ingest", "--input", file)
+    (tmp_path / "moved").mkdir()
+    for path in (file, shutil.copy(file, tmp_path / "moved")):
+        lake.command("ingest", "--input", path)
     assert lake.rows("documents") == after
 
 
