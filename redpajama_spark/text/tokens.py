@@ -165,7 +165,7 @@ def _scan_piece(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     previous, first_bits, at = read_classified(data, at)
     # On average: two ideographs, or three letters of other scripts with their marks.
     odds = 2 if first_bits & IDEOGRAPH else 3
-    size = letters = 1
+    size, letters, seen = 1, 1, first_bits
     while at < end:
         char, bits, after = read_classified(data, at)
         if not bits & MARK:
@@ -175,8 +175,8 @@ def _scan_piece(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
             if draw * odds < 0x10000:
                 break
             previous, letters = char, letters + 1
-        at, size = after, size + 1
-    return at, size, first_bits
+        at, size, seen = after, size + 1, seen | bits
+    return at, size, seen
 
 
 @helper

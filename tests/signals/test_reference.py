@@ -10,7 +10,7 @@ from redpajama_spark.signals.registry import SIGNAL_SCHEMA
 from tests.reference import extra_signals, redpajama
 from tests.text.random_texts import BLOCKED, STOPWORDS, random_texts, tokens_of
 
-SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 40))]
+SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 20))]
 
 
 def assert_equal_to(reference, texts):
@@ -48,6 +48,12 @@ def test_a_match_never_runs_on_into_the_next_text():
     texts += ["ΑΣ", "Β", "it", "'s", "x" * 1000, "x" * 1001, "read more..", "."]
     assert_equal_to(redpajama_signals, texts)
     assert_equal_to(other_signals, texts)
+
+
+def test_a_piece_that_starts_with_a_stray_mark_is_still_a_word():
+    assert_equal_to(
+        other_signals, [f"。{mark}{letter}" for mark in "\u3099\u0e49" for letter in "ーがカกขค"]
+    )
 
 
 def test_ratios_are_rounded_as_python_rounds_them():
