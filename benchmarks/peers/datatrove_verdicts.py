@@ -1,4 +1,4 @@
-"""Runs in datatrove's environment: prints, per text of a JSON Lines file, why each preset drops it."""
+"""Runs in datatrove's environment: prints why each preset drops each text of a JSONL file."""
 
 import json
 import sys

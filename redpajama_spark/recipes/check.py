@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from typing import Any
 
 import pyarrow as pa
 from sqlglot import exp
@@ -51,12 +52,12 @@ def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[s
             hint = hint or " docs/signals.md lists them. Put text in quotes."
             raise RuleError(f"uses '{name}', which is not a column.{hint}")
     for operand in _conditions(sql.parse(condition)):
-        name = sql.column_name(operand) if isinstance(operand, exp.Column) else None
+        name = sql.column_name(operand) if isinstance(operand, exp.Column) else ""
         if name and name not in LINE_FACTS and types.get(name) != pa.bool_():
             raise RuleError(f"uses {name} as a condition. Compare it with something.")
 
 
-def _conditions(tree: exp.Expression) -> list[exp.Expression]:
+def _conditions(tree: Any) -> list[Any]:
     """Return what must be true or false: the whole rule, and the operands of AND, OR and NOT."""
     logic = tree.find_all(exp.And, exp.Or, exp.Not)
     operands = [tree, *(operand for node in logic for operand in node.iter_expressions())]

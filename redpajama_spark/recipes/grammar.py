@@ -1,6 +1,8 @@
 """What a rule may say, whichever lake it meets: a pure condition on one document or one line."""
 
 import importlib
+import re
+import warnings
 from typing import Any
 
 from sqlglot import exp
@@ -45,6 +47,8 @@ _WITHOUT_BRACKETS = {"current_date", "current_time", "current_timestamp", "curre
 _RELATIVE_DATES = {"now", "today", "yesterday", "tomorrow"}
 # In Spark SQL, but without a twin in pyspark.sql.functions.
 _SQL_ONLY = {"mod", "len", "if", "int", "bigint", "float", "double", "string", "boolean"}
+# Python's and Java's regular expressions differ, but both refuse these.
+_BROKEN_PATTERNS = ("missing )", "unterminated character set", "unbalanced", "nothing to repeat")
 _NUMBERS = (exp.Add, exp.Sub, exp.Mul, exp.Div, exp.Mod, exp.Neg, exp.Literal)
 
 
@@ -60,6 +64,8 @@ def tidy(condition: str, part: str) -> str:
         condition = sql.on_one_line(condition)
         tree = _parse(condition)
         _check_functions(condition, tree)
+        for match in tree.find_all(exp.RegexpLike, exp.RegexpExtract, exp.RegexpReplace):
+            _check_pattern(match.expression)
         for column in tree.find_all(exp.Column):
             _check_column(column, part)
         for call in tree.find_all(exp.Anonymous):
@@ -115,6 +121,17 @@ def _check_functions(condition: str, tree: Any) -> None:
     for name in {call.name.lower() for call in tree.find_all(exp.Anonymous)}:
         if name not in (*_OWN_FUNCTIONS, *_SQL_ONLY):
             _check_known(name)
+
+
+def _check_pattern(pattern: Any) -> None:
+    if not isinstance(pattern, exp.Literal | exp.RawString):
+        return
+    try:
+        with warnings.catch_warnings(action="ignore"):
+            re.compile(pattern.name)
+    except re.error as error:
+        if error.msg.startswith(_BROKEN_PATTERNS):
+            raise RuleError(f"has a broken regular expression ({error}). Correct it.") from error
 
 
 def _check_known(name: str) -> None:

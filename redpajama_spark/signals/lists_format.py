@@ -17,10 +17,12 @@ from redpajama_spark.signals.user_files import lines_of
 log = logging.getLogger(__name__)
 
 _HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
+_DOMAIN = re.compile(r"(?:[a-z0-9_-]+\.)+[a-z0-9_-]+")
 _URL = re.compile(
     r"(?:[a-z][a-z0-9+.-]*:(?=//))?(?://)?(?:[^/?#]*@)?(\[[^]/]*\]|[^/?#:]*)(?::\d*)?"
 )
 _COMMENT = re.compile(r"(?:^|\s)(?:[#;!]|//(?!\S+\.\S+$)).*")
+_NUMBER_OR_DATE = re.compile(r"[-+]?\d*(\.\d+){1,2}|\d{4}-\d\d-\d\dt[\d:.+z-]+|[\d:]+\.\d+")
 _SINKHOLES = ("0.0.0.0", "127.0.0.1", "::", "::1")
 _PATH_BREAK = re.compile(r"[/?&]")
 _MAX_HOST_CHARS = 253
@@ -33,7 +35,7 @@ def keys_in(file: ModelFile) -> Iterator[str]:
     for number, line in lines_of(file):
         line = line.lower()
         # Nearly every line of a long list is a bare domain.
-        if _HOST.fullmatch(line) and not line.startswith("www."):
+        if _DOMAIN.fullmatch(line) and not line.startswith("www."):
             understood += 1
             yield line
             continue
@@ -83,7 +85,7 @@ def entries_in(line: str) -> list[str]:
         for field in fields
         for cell in re.findall(r'"[^"]*"|[^,;/]*/(?:/[^,;/]*/|(?!/)).*|[^,;]+', field)
     ]
-    dotted = [cell for cell in cells if "." in cell]
+    dotted = [cell for cell in cells if "." in cell and not _NUMBER_OR_DATE.fullmatch(cell)]
     return dotted[:1] or ([" ".join(cells)] if cells else [])
 
 
@@ -91,7 +93,8 @@ def _entry_keys(entry: str) -> list[str]:
     if entry.startswith("||"):
         entry = re.sub(r"\^.*|\$.*", "", entry[2:])
     host, path = split_url(re.sub(r"(^|(?<=//))\*?\.|/?\*$", "", entry))
-    if not _HOST.fullmatch(host):
+    # A bare word is a heading. A whole top-level domain is written `.xxx`.
+    if not _HOST.fullmatch(host) or not ("." in entry or ":" in host):
         return []
     site = host.removeprefix("www.")
     if path:

@@ -158,7 +158,7 @@ def count_overlaps(
             if not sieve[bit >> 6 & len(sieve) - 1] >> np.uint64(bit & 63) & np.uint64(1):
                 continue
             for candidate in range(_first_at_least(anchors, anchor), len(anchors)):
-                length = np.int64(anchors[candidate] & _LENGTH_MASK)
+                length = int(np.int64(anchors[candidate] & _LENGTH_MASK))
                 if anchors[candidate] & ~_LENGTH_MASK != anchor or length > letters_left:
                     break
                 whole = _hash(prefixes, start, length)

@@ -19,9 +19,14 @@ _CAN_START = np.isin(np.arange(256), list(b"@[+(0123456789"))
 
 def find_edit_spans(texts: pa.Array) -> pa.Array:
     """Return each text's spans in code points: in order, disjoint, and each within one line."""
-    offsets, spans = _find_all(*utf8_buffers(texts))
+    data, text_offsets = utf8_buffers(texts)
+    # No span is shorter than two bytes, and rows that stay untouched take no memory.
+    spans, offsets = np.empty((len(data) // 2, 4), np.int32), np.zeros(len(texts) + 1, np.int32)
+    _find_all(data, text_offsets, spans, offsets)
     fields = list(EDIT_SPANS_TYPE.value_type)
-    columns = [pa.array(spans[:, i], field.type) for i, field in enumerate(fields)]
+    columns = [
+        pa.array(spans[: offsets[-1], i].copy(), field.type) for i, field in enumerate(fields)
+    ]
     return pa.ListArray.from_arrays(offsets, pa.StructArray.from_arrays(columns, fields=fields))
 
 
@@ -65,13 +70,11 @@ def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
 
 
 @kernel
-def _find_all(data: Bytes, offsets: Int64s) -> tuple[Int32s, Int32s]:
-    """Return list offsets and (kind, start, end, line) rows.
+def _find_all(data: Bytes, offsets: Int64s, spans: Int32s, span_offsets: Int32s) -> None:
+    """Fill in (kind, start, end, line) rows, and where each text's rows end.
 
     Linear: a look around stops after a few bytes, or at the end of one run of digits or letters.
     """
-    spans = np.empty((1024, 4), np.int32)
-    span_offsets = np.zeros(len(offsets), np.int32)
     count = 0
     for doc in range(len(offsets) - 1):
         text = data[offsets[doc] : offsets[doc + 1]]
@@ -83,8 +86,6 @@ def _find_all(data: Bytes, offsets: Int64s) -> tuple[Int32s, Int32s]:
             if not end:
                 i = digits_end(text, i) if is_digit(at(text, i)) else i + 1
                 continue
-            if count == len(spans):
-                spans = np.concatenate((spans, spans))
             for passed in range(done, end):
                 if passed == start:
                     spans[count, 1] = code_points
@@ -94,4 +95,3 @@ def _find_all(data: Bytes, offsets: Int64s) -> tuple[Int32s, Int32s]:
             count += 1
             i = done = end
         span_offsets[doc + 1] = count
-    return span_offsets, spans[:count]

@@ -42,7 +42,13 @@ def listed(scorer, *urls):
             "example.org // other.net",
         ),
         *('"example.org",', "7,example.org,other.net", "https://example.org,spam", "- example.org"),
-        *('["a.com", "example.org"]', "example.org;2024", ".org"),
+        *(
+            '["a.com", "example.org"]',
+            "example.org;2024",
+            "02.01.2024;0.93;example.org",
+            "net\nexample.org",
+            ".org",
+        ),
     ],
 )
 def test_a_domain_covers_itself_and_its_subdomains_however_it_is_written(tmp_path, line):
@@ -73,7 +79,7 @@ def test_a_domain_covers_itself_and_its_subdomains_however_it_is_written(tmp_pat
         ("a.org/café", ["http://a.org/caf%C3%A9"], ["a.org/cafe"]),
         ("www.a.org", ["www.a.org/x", "a.org", "a.org/x", "b.www.a.org"], ["blog.a.org"]),
         ("MÜNCHEN.de", ["http://xn--mnchen-3ya.de/", "http://münchen.de"], ["munchen.de"]),
-        ("8.8.4.4\n3.4", ["http://8.8.4.4:80/a"], ["http://1.2.3.4/", "18.8.4.4"]),
+        ("8.8.4.4\n2.3.4", ["http://8.8.4.4:80/a"], ["http://1.2.3.4/", "18.8.4.4"]),
         ("[2606:4700::1]", ["http://[2606:4700::1]:80/a"], ["http://[2606:4700::2]/"]),
     ],
 )

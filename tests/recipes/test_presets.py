@@ -30,7 +30,7 @@ DOCUMENTS = {
     "short_zh": {"text": ARTICLES["zh"][:40], "language": "zh"},
     "spam_zh": {"text": "最便宜的手表，欢迎购买。" * 60, "language": "zh"},
     "twice": f"{GOOD}\n{GOOD}",
-    "cluttered": f"Home\n{GOOD}[12]\nThis website uses cookies to help you.\nPlease enable JavaScript.",
+    "cluttered": f"Home\n{GOOD}[12]\nThis site uses cookies.\nPlease enable JavaScript.",
     "code": f"{GOOD}\nThe body of a function opens with {{ in C.",
     "menu": GOOD + "".join(f"\nOur shop in {city}" for city in "ABCDEFGHIJ"),
     "contact": f"{GOOD}\nWrite to ann@example.org or to the server at 8.8.8.8 today.",
@@ -51,7 +51,7 @@ EXPECTED = {
     "gopher": {"en": KEPT, "ru": "stop_words", "twice": "repeated_lines", "numbers": "word_count"},
     "c4": {
         **dict.fromkeys(["en", "cluttered", "rude"], KEPT),
-        **{"de": "english", "code": "no_curly_bracket", "numbers": "sentences"},
+        "de": "english", "code": "no_curly_bracket", "numbers": "sentences",
         "digits": "no_lines_left",
     },
     "fineweb": {"en": KEPT, "contact": KEPT, "de": "english", "menu": "short_lines"},
