@@ -41,6 +41,14 @@ def measure(
     return pa.RecordBatch.from_arrays(joined, schema=schema)
 
 
+def sign(texts: pa.Array, minhash: MinHashSettings) -> pa.RecordBatch:
+    """Return just `text_hash` and `minhash`, as `measure` would. No text may be null."""
+    buffers = [utf8_buffers(piece) for piece in pieces(as_texts(texts))]
+    hashes = pa.concat_arrays([_text_hashes(piece) for piece in buffers])
+    signed = pa.concat_arrays([signatures(piece, minhash) for piece in buffers])
+    return pa.record_batch([hashes, signed], names=["text_hash", "minhash"])
+
+
 def _measure_piece(
     texts: pa.Array, lists: WordLists, minhash: MinHashSettings | None
 ) -> dict[str, pa.Array]:

@@ -57,8 +57,10 @@ class Annotator:
         self, documents: pa.RecordBatch, language: str, tables: Sequence[Table]
     ) -> pa.RecordBatch:
         # Imported here so that the driver never loads Numba.
-        from redpajama_spark.signals.measure import measure
+        from redpajama_spark.signals.measure import measure, sign
 
+        if SIGNALS not in tables:
+            return sign(documents["text"], self.minhash)
         lists = self.lists.get(language, WordLists())
         return measure(documents["text"], lists, self.minhash if SIGNATURES in tables else None)
 
