@@ -63,7 +63,8 @@ def _hash_words(data: Bytes, at: int, end: int, out: UInt64s) -> int:
         is_apart = (((bits | previous) & UNSPACED) != 0) & ((bits & MARK) == 0)
         begins = in_word & (((previous & (LETTER | NUMBER | MARK)) == 0) | is_apart)
         count += begins
-        state = ((_WORD_SEED if begins else state) ^ np.uint64(fold(char))) * _CHAR_MULTIPLIER
+        folded = char | 0x20 if char < 0x80 else fold(char)
+        state = ((_WORD_SEED if begins else state) ^ np.uint64(folded)) * _CHAR_MULTIPLIER
         out[np.uint64(count * in_word)] = state  # Separators spill into out[0].
         previous = bits
     return count

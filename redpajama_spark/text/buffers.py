@@ -18,7 +18,7 @@ UInt64s = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 
 # Scratch arrays are sized by the piece, so this bounds memory whatever the size of a batch.
-PIECE_BYTES = 1 << 21
+PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1 << 14
 
 
