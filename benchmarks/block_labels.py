@@ -22,8 +22,8 @@ def label_blocks(
     words = [tokens(line) for line in lines]
     labels = _coverage(words, page.text or weak_text or "")
     # A mistake costs a page's F1 in proportion to the block's length over the content's.
-    lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.8
-    weights = lengths / (lengths @ labels + 0.1 * lengths.sum() + 30)
+    lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.85
+    weights = lengths / (lengths @ labels + 0.04 * lengths.sum() + 30)
     if not page.text:
         weights *= WEAK_WEIGHT
     for label, snippets in ((0, page.must_not_contain), (1, page.must_contain)):

@@ -21,31 +21,26 @@ from redpajama_spark.crawl.extraction import extract_page
 from redpajama_spark.crawl.html.blocks import Layout, parse
 from redpajama_spark.crawl.html.context import add_context
 from redpajama_spark.crawl.html.lookup import Table, make_table
-from redpajama_spark.crawl.html.model import (
-    DEPTH,
-    HOPELESS,
-    MODEL_FILE,
-    TREE,
-    Model,
-    features,
-    predict,
-)
+from redpajama_spark.crawl.html.model import HOPELESS, MODEL_FILE, Model, features
 from redpajama_spark.crawl.html.selection import main_text
+from redpajama_spark.crawl.html.trees import DEPTH, LEAVES, TREE, predict
 from redpajama_spark.crawl.html.words import Words, name_stems, text_words
 
 # A word is learned only if this many sites use it, so no site's own names or phrases are.
 MIN_SITES = 8
 FIRST_PASS_TREES = 50
-SECOND_PASS_TREES = 120
-SAMPLED_BLOCKS = 60_000
+SECOND_PASS_TREES = 240
+SAMPLED_BLOCKS = 100_000
 BOOSTING = {
     "objective": "cross_entropy",
     "max_depth": DEPTH,
-    "num_leaves": 2**DEPTH,
-    "min_data_in_leaf": 80,
-    "lambda_l2": 30,
-    "feature_fraction": 0.3,
-    "max_bin": 31,
+    "num_leaves": LEAVES,
+    "min_data_in_leaf": 20,
+    "lambda_l2": 10,
+    "feature_fraction": 0.2,
+    "bagging_fraction": 0.7,
+    "bagging_freq": 1,
+    "max_bin": 63,
     "force_col_wise": True,
     "deterministic": True,
     "num_threads": 1,
@@ -125,8 +120,8 @@ def _boost(
 
 def _fill(tree: np.void, node: dict, place: int) -> None:
     """Copy a LightGBM tree into a complete one. An early leaf is repeated down both sides."""
-    if place >= 2**DEPTH:
-        tree["leaf"][place - 2**DEPTH] = node["leaf_value"]
+    if place >= LEAVES:
+        tree["leaf"][place - LEAVES] = node["leaf_value"]
         return
     tree["column"][place] = node.get("split_feature", 0)
     tree["threshold"][place] = node.get("threshold", 0)
@@ -158,7 +153,7 @@ def train(examples: Sequence[Example]) -> Model:
         page = slice(end - len(example.labels), end)
         add_context(example.layout, sections, beliefs[page], rows[page])
     hopeful = beliefs >= HOPELESS
-    second_pass = _boost(rows[hopeful], labels[hopeful], weights[hopeful], SECOND_PASS_TREES, 0.06)
+    second_pass = _boost(rows[hopeful], labels[hopeful], weights[hopeful], SECOND_PASS_TREES, 0.08)
     return Model(*_score_tables(examples), first_pass, second_pass)
 
 

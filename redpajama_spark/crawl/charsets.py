@@ -31,6 +31,7 @@ _SUPERSETS = {
     "shift_jis": "cp932",
     "tis-620": "cp874",
 }
+_MULTI_BYTE = ("big5hkscs", "cp932", "cp949", "cp950", "euc_jp", "gb18030")
 _WEB_CODEC = re.compile(
     r"cp(125\d|866|874|932|949|950)|iso8859-\d+|koi8-.|mac-.+|euc_jp|big5hkscs|gb18030"
 )
@@ -51,9 +52,9 @@ def to_utf8(html: bytes, content_type: str | None = None) -> tuple[bytes, str]:
     Never fails: a byte that the charset lacks becomes U+FFFD, and a last character
     that was cut in two is left out.
     """
-    for mark, charset in _WIDE_MARKS:
+    for mark, wide in _WIDE_MARKS:
         if html.startswith(mark):
-            return _decode(html[len(mark) :], charset).encode(), charset
+            return _decode(html[len(mark) :], wide).encode(), wide
     marked_utf8 = html.startswith(codecs.BOM_UTF8)
     html = html.removeprefix(codecs.BOM_UTF8)
     charset = _posing_as_ascii(html)
@@ -125,25 +126,40 @@ def _choose(html: bytes, labels: list[str]) -> str:
         dict.fromkeys(label for label in labels if label != UTF8 and _fits(sample, label))
     )
     specific = [label for label in fitting if label != WESTERN]
-    # Servers and templates say Latin-1 by default, so any other label outranks it.
-    if len(specific) == 1:
-        return specific[0]
     marks = sample.translate(_MARK_NON_ASCII)
     non_ascii = marks.count(b"x")
     # Accents stand alone among ASCII letters; other scripts come in runs.
     in_runs = marks.count(b"xxx") * 6 > non_ascii
+    # Servers and templates say Latin-1 by default, so any other label outranks it.
+    if len(specific) == 1 and (non_ascii < 100 or not in_runs):
+        return specific[0]
     if not specific and not in_runs and (fitting or non_ascii < 12):
         return WESTERN
     detected = _codec(detect_encoding(sample, html5_compatible=False) or "")
-    if specific:
-        return detected if detected in specific else specific[0]
-    return detected if detected and detected != UTF8 else WESTERN
+    if detected is None or detected == UTF8:
+        return specific[0] if specific else WESTERN
+    if not specific or detected in specific or _disproves(sample, detected, specific[0]):
+        return detected
+    return specific[0]
+
+
+def _disproves(sample: bytes, detected: str, label: str) -> bool:
+    """Tell whether a label is wrong although every byte has a meaning in it."""
+    if detected in _MULTI_BYTE:
+        # Shift JIS reads most bytes of the others as half-width kana.
+        return (label not in _MULTI_BYTE or label == "cp932") and _fit(sample, detected)[1] == 0
+    if {detected, label} == {"cp1251", "koi8-r"}:
+        # Each has its small letters where the other has its capitals.
+        small_in_koi8 = sum(map(sample.count, range(0xC0, 0xE0)))
+        small_in_1251 = sum(map(sample.count, range(0xE0, 0x100)))
+        return (small_in_koi8 > small_in_1251) == (detected == "koi8-r")
+    return False
 
 
 def _non_ascii_sample(html: bytes) -> bytes:
     """Return the stretches that tell charsets apart, however much markup comes first."""
     stretches = islice(_NON_ASCII_STRETCH.finditer(html), 200)
-    return b" ".join(stretch[0] for stretch in stretches)[:16_384]
+    return b" ".join(stretch[0] for stretch in stretches)[:4096]
 
 
 def _fit(data: bytes, charset: str) -> tuple[int, int]:

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple, get_args
 
+import numpy as np
+
 from redpajama_spark.config.extraction import Extractor
 from redpajama_spark.crawl.charsets import to_utf8
 from redpajama_spark.crawl.html.blocks import Layout, parse
@@ -14,7 +16,7 @@ MAX_TITLE_CHARS = 1000
 MAX_PAGE_BYTES = 1 << 29
 # Trafilatura's time grows much faster than a page. Past these, `main` stands in for it.
 TRAFILATURA_MAX_DEPTH = 200
-TRAFILATURA_MAX_TOKENS = 50_000
+TRAFILATURA_MAX_PARTS = 50_000
 
 
 class Page(NamedTuple):
@@ -59,7 +61,8 @@ def extract_page(html: bytes, content_type: str | None, extractor: str) -> Page:
 
 
 def _suits_trafilatura(layout: Layout) -> bool:
-    if len(layout.tokens) > TRAFILATURA_MAX_TOKENS:
+    attributes = int(np.count_nonzero(layout.html == ord("=")))
+    if max(len(layout.tokens), attributes) > TRAFILATURA_MAX_PARTS:
         return False
     depths = [0]
     for parent in layout.nodes["parent"][1:].tolist():

@@ -82,7 +82,7 @@ NODE = _record("parent tag token state box cell outer")
 # `node` is the deepest element that holds all of the block. The tallies count bytes. `tags`,
 # `media` and `controls` include those since the block before.
 BLOCK = _record("start end node linked bold slanted links tags media controls after_br")
-_CURSOR = _record("top low link size nodes blocks formula math_end title description")
+_CURSOR = _record("top low link size nodes blocks formula link_end math_end title description")
 
 
 class Layout(NamedTuple):
@@ -129,11 +129,11 @@ def _build(
     root = nodes[0]
     root["parent"] = root["tag"] = root["token"] = root["state"] = root["box"] = root["cell"] = 0
     at["nodes"] = 1
-    at["title"] = at["description"] = at["math_end"] = -9
+    at["title"] = at["description"] = at["link_end"] = at["math_end"] = -9
     _begin_block(blocks[0], 0)
     for index in range(len(tokens)):
         token = tokens[index]
-        tag = np.int64(token["tag"])
+        tag = token["tag"]
         if token["kind"] != TEXT and not TRAITS[tag] & IGNORED:
             is_end = token["kind"] == END
             closed = _closed_by_end(tag, nodes, innermost, at) if is_end else 0
@@ -150,17 +150,17 @@ def _build(
             if not is_end:
                 _open(index, token, nodes, innermost, blocks[at["blocks"]], text, at)
             elif tag == A:
-                at["link"] = 0
+                at["link"], at["link_end"] = 0, index
             elif tag == MATH:
                 at["math_end"] = index
         is_formula = token["kind"] == START and (tag == MATH or token["flags"] & IS_TEX != 0)
         if is_formula or token["kind"] == TEXT:
             _add_text(html, token, is_formula, nodes, blocks[at["blocks"]], text, at)
     _break_line(0, False, blocks, text, at)
-    title = np.int64(at["size"])
+    title = at["size"]
     description = _copy_token(html, tokens, at["title"], text, title)
     end = _copy_token(html, tokens, at["description"], text, description)
-    return at["nodes"], at["blocks"], title, description, end  # type: ignore[return-value]
+    return at["nodes"], at["blocks"], title, description, end
 
 
 @helper
@@ -235,7 +235,8 @@ def _open(
             at["title"] = index
         elif flags & IS_DESCRIPTION and at["description"] < 0:
             at["description"] = index
-        if traits & APART and not parent["state"] & IN_PRE:
+        stands_apart = traits & APART != 0 or (tag == A and index == at["link_end"] + 1)
+        if stands_apart and not parent["state"] & IN_PRE:
             at["size"] = add_space(text, block["start"], at["size"])
     # Pages write <div/> for <div>, but mean <svg/> and <i/> as they stand.
     if traits & (VOID | RAW) or (flags & SELF_CLOSING and not traits & BREAKS):
@@ -286,7 +287,7 @@ def _add_text(
         return
     if state & (MUTED | _OUT_OF_LINE):
         return
-    before, start = np.int64(at["size"]), np.int64(block["start"])
+    before, start = at["size"], block["start"]
     size = copy_text(html, token["start"], token["end"], text, start, before, state & IN_PRE != 0)
     at["size"] = size
     added = size - before

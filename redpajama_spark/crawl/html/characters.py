@@ -94,7 +94,7 @@ def _read_reference(html: Bytes, at: int, end: int) -> tuple[int, int, int]:
             break
     if row == 0:
         return _AMPERSAND, 0, at
-    return np.int64(_ENTITIES[row, 0]), np.int64(_ENTITIES[row, 1]), after  # type: ignore[return-value]
+    return _ENTITIES[row, 0], _ENTITIES[row, 1], after
 
 
 @helper

@@ -4,7 +4,7 @@ import numpy as np
 
 from redpajama_spark.crawl.html.blocks import Layout
 from redpajama_spark.crawl.html.features import BUCKETS, CONTEXT, SIZE, Matrix, bucket_of
-from redpajama_spark.crawl.html.outline import group_of
+from redpajama_spark.crawl.html.outline import group_of, holds
 from redpajama_spark.crawl.html.tokens import Records
 from redpajama_spark.text.jit import helper, kernel
 
@@ -52,7 +52,7 @@ def _add_context(
         row[_OWN] = beliefs[index]
         row[_PATH] = _mean_of_others(path[0], path[1], mass, size)
         row[_MASS_BEFORE], row[_MASS] = before / total, total
-        row[_IN_BEST] = 0 <= index + 1 - max(1, sections[best]["first"]) < sections[best]["blocks"]
+        row[_IN_BEST] = holds(sections[best], index)
         row[_BEST_SHARE] = masses[best] / total
         before += mass
         group = group_of(sections, node)

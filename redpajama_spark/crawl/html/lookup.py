@@ -22,7 +22,7 @@ def find(data: Bytes, byte: int, start: int, end: int) -> int:
         return end
     base = np.intp(data.ctypes.data)
     address = _memchr(base + start, np.intc(byte), end - start)
-    return address - base if address else end  # type: ignore[no-any-return]
+    return address - base if address else end
 
 
 @helper
@@ -37,15 +37,15 @@ def is_space(byte: int) -> bool:
 
 @helper
 def extend_key(key: int, byte: int) -> int:
-    """Add a byte to a 31-bit FNV-1a hash, which starts from 0."""
+    """Add a byte or code point to a 31-bit FNV-1a hash, which starts from 0."""
     return ((key ^ byte) * 16777619) & 0x7FFFFFFF
 
 
 def key_of(name: str) -> int:
     """Return the key that kernels compute for `name`."""
     key = 0
-    for byte in name.encode():
-        key = ((key ^ byte) * 16777619) & 0x7FFFFFFF
+    for char in name:
+        key = ((key ^ ord(char)) * 16777619) & 0x7FFFFFFF
     return key
 
 

@@ -15,14 +15,15 @@ from redpajama_spark.text.jit import helper, kernel
 NO_ROLE = 2.0
 
 SECTION = np.dtype(
-    # Totals over the blocks inside. `clean` is the prose that is outside furniture.
+    # Totals over the blocks inside. `clean` is the prose that is outside furniture, and
+    # `wording` the learned scores of the words.
     [(name, np.float32) for name in ("size", "linked", "prose", "clean", "tags", "media")]
-    + [(name, np.float32) for name in ("controls", "headings", "blocks", "votes")]
+    + [(name, np.float32) for name in ("controls", "headings", "blocks", "votes", "wording")]
     # Learned scores of its own names, and of those of all the elements around it.
     + [(name, np.float32) for name in ("name", "worst_name", "best_name", "name_sum")]
     # `group` is the nearest ancestor with more blocks. `branch` is the outermost ancestor, or the
     # node itself, that does not hold the page's core. `path` is a hash of tags and names.
-    # `first` is its first block, counted from 1. `furniture` has a bit for each such role.
+    # `first` is its first block. `furniture` has a bit for each such role.
     + [(name, np.int32) for name in ("group", "branch", "depth", "path", "first", "furniture")]
     # For each role, the share of the page's prose in the nearest element that has it.
     + [("roles", np.float32, (ROLE_COUNT,))]
@@ -40,6 +41,16 @@ def outline(layout: Layout, stems: Words, stem_scores: Table) -> tuple[Records, 
 def prose_of(block: Any) -> float:
     """Return a block's bytes beyond what a label or a list of links would have."""
     return float(max(0, block["end"] - block["start"] - 2 * block["linked"] - 30))
+
+
+@helper
+def clean_prose_of(block: Any, section: Any) -> float:
+    return prose_of(block) * (0.1 if section["furniture"] else 1.0)
+
+
+@helper
+def holds(section: Any, block: int) -> bool:
+    return bool(0 <= block - section["first"] < section["blocks"])
 
 
 @helper
@@ -82,8 +93,9 @@ def _add_up(nodes: Records, blocks: Records, sections: Records) -> None:
         section["controls"] += block["controls"]
         section["headings"] += 0 < nodes[nodes[block["node"]]["box"]]["tag"] <= H6
         node = block["node"]
-        while node > 0 and sections[node]["first"] == 0:
-            sections[node]["first"] = index + 1
+        while node > 0 and sections[node]["path"] == 0:
+            sections[node]["first"] = index
+            sections[node]["path"] = 1  # Marks it as seen, until its path is known.
             node = nodes[node]["parent"]
         section["blocks"] += 1
     for node in range(len(nodes) - 1, 0, -1):
@@ -129,7 +141,7 @@ def _find_core(nodes: Records, blocks: Records, sections: Records) -> int:
     """Let each block vote for the groups around it, as Readability does."""
     for index in range(len(blocks)):
         section = sections[blocks[index]["node"]]
-        vote = prose_of(blocks[index]) * (0.1 if section["furniture"] else 1.0)
+        vote = clean_prose_of(blocks[index], section)
         section["clean"] += vote
         group = group_of(sections, blocks[index]["node"])
         for _ in range(3):

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from redpajama_spark.crawl.html.lookup import make_table
+from redpajama_spark.crawl.html.lookup import key_of, make_table
 from redpajama_spark.crawl.html.tags import TAG_COUNT, tag_ids
 from redpajama_spark.crawl.html.words import stem_key
 
@@ -44,3 +44,16 @@ for _role, (_tags, _words) in enumerate(_ROLES.values()):
     TAG_ROLES[tag_ids(_tags)] |= 1 << _role
     _stem_roles |= {stem_key(word): 1 << _role for word in _words.split()}
 STEM_ROLES = make_table(_stem_roles)
+
+# A notice that no markup gives away has words of both a pair's groups: bits 1 and 2, or 4 and 8.
+_NOTICE_WORDS = {
+    1: "cookie cookies",
+    2: "accept agree consent policy website site browsing akzeptieren zustimmen webseite "
+    "acceptez aceptar sitio sito strona",
+    4: "rights rechte droits derechos diritti direitos права",
+    8: "reserved vorbehalten réservés reservados riservati защищены",
+    4 | 8: "©",
+}
+NOTICE_WORDS = make_table(
+    {key_of(word): bits for bits, words in _NOTICE_WORDS.items() for word in words.split()}
+)

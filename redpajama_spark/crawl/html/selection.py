@@ -4,42 +4,40 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.crawl.html.blocks import IN_HIDDEN, IN_PRE, Layout
-from redpajama_spark.crawl.html.features import Matrix
+from redpajama_spark.crawl.html.features import NOTICE, Matrix
 from redpajama_spark.crawl.html.lines import join_blocks, row_end
 from redpajama_spark.crawl.html.model import Model, features, judge
 from redpajama_spark.crawl.html.outline import outline
 from redpajama_spark.crawl.html.roles import NEVER_CONTENT
-from redpajama_spark.crawl.html.tags import H6
+from redpajama_spark.crawl.html.tags import H6, LI, TH
 from redpajama_spark.crawl.html.tokens import Records
 from redpajama_spark.crawl.html.words import name_stems
 from redpajama_spark.text.jit import helper, kernel
 
 Flags = NDArray[np.bool_]
 
-THRESHOLD = 0.45
+THRESHOLD = 0.43
 # Beyond this many blocks the rules decide alone, which bounds the memory for features.
 MAX_JUDGED_BLOCKS = 50_000
-# A plain page keeps all its ordinary text, whatever the model believes. It has at most this many
+# A plain page keeps all its unmarked text, whatever the model believes. It has at most this many
 # lines of links, and this many of them outside marked furniture.
 PLAIN_PAGE_LINKS = 12
 PLAIN_PAGE_LOOSE_LINKS = 3
 
 
-def main_text(layout: Layout, model: Model, threshold: float = THRESHOLD) -> str:
+def main_text(layout: Layout, model: Model) -> str:
     """Return the page's main content, a block to a line."""
     count = len(layout.blocks)
     if count == 0:
         return ""
     if count <= MAX_JUDGED_BLOCKS:
         sections, rows = features(layout, model.stem_scores, model.word_scores)
-        beliefs = judge(layout, sections, rows, model)
+        beliefs, notices = judge(layout, sections, rows, model), rows[:, NOTICE] > 0
     else:
         sections, _ = outline(layout, name_stems(layout), model.stem_scores)
-        beliefs = np.zeros(count, np.float32)
-    keep = np.zeros(count, np.bool_)
-    _select(
-        layout.nodes, layout.blocks, sections, beliefs, threshold, np.zeros(count, np.bool_), keep
-    )
+        beliefs, notices = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+    ordinary, keep = np.zeros((2, count), np.bool_)
+    _select(layout.nodes, layout.blocks, sections, beliefs, notices, ordinary, keep)
     return join_blocks(layout, keep)
 
 
@@ -54,7 +52,7 @@ def _select(
     blocks: Records,
     sections: Records,
     beliefs: Matrix,
-    threshold: float,
+    notices: Flags,
     ordinary: Flags,
     keep: Flags,
 ) -> None:
@@ -73,17 +71,23 @@ def _select(
         links <= PLAIN_PAGE_LINKS and loose_links <= PLAIN_PAGE_LOOSE_LINKS
     ) or strongest == 0
     # Where nothing looks much like content, the best that there is will do.
-    threshold = min(threshold, 0.6 * strongest)
+    threshold = min(THRESHOLD, 0.6 * strongest)
     for index in range(len(blocks)):
         node = blocks[index]["node"]
-        if ordinary[index]:
-            keep[index] = is_plain or beliefs[index] > threshold
-        elif sections[node]["furniture"] & NEVER_CONTENT or nodes[node]["state"] & IN_HIDDEN:
-            keep[index] = beliefs[index] > threshold and not (is_plain and ordinary_blocks)
-        else:
-            keep[index] = beliefs[index] > threshold
-    _keep_rows_whole(nodes, blocks, sections, keep)
-    _keep_structure(nodes, blocks, sections, ordinary, keep)
+        furniture, hidden = sections[node]["furniture"], nodes[node]["state"] & IN_HIDDEN
+        keep[index] = beliefs[index] > threshold
+        if is_plain and ordinary_blocks and (furniture & NEVER_CONTENT or hidden):
+            keep[index] = False
+        elif is_plain and not furniture and not hidden:
+            keep[index] = True
+    _trim_ends(nodes, blocks, notices, keep)
+    _keep_structure(nodes, blocks, beliefs, threshold, ordinary, keep)
+    _keep_rows_whole(nodes, blocks, keep)
+
+
+@helper
+def _is_heading(nodes: Records, blocks: Records, index: int) -> bool:
+    return bool(0 < nodes[nodes[blocks[index]["node"]]["box"]]["tag"] <= H6)
 
 
 @helper
@@ -93,8 +97,24 @@ def _is_link(blocks: Records, index: int) -> bool:
 
 
 @helper
-def _keep_rows_whole(nodes: Records, blocks: Records, sections: Records, keep: Flags) -> None:
-    """Keep or drop the cells of a table row together, as most of its text has it."""
+def _trim_ends(nodes: Records, blocks: Records, notices: Flags, keep: Flags) -> None:
+    """Drop notices and short links before and after the content, unless they are most of it."""
+    first, last, balance = len(blocks), -1, 0
+    for index in range(len(blocks)):
+        if keep[index]:
+            size = blocks[index]["end"] - blocks[index]["start"]
+            is_label = size < 25 and not _is_heading(nodes, blocks, index)
+            if notices[index] or (is_label and _is_link(blocks, index)):
+                balance -= size
+            else:
+                first, last, balance = min(first, index), index, balance + 3 * size
+    for index in range(len(blocks)):
+        keep[index] &= first <= index <= last or balance < 0
+
+
+@helper
+def _keep_rows_whole(nodes: Records, blocks: Records, keep: Flags) -> None:
+    """Keep or drop the cells of a table row together: keep it if a third of its text is kept."""
     start = 0
     while start < len(blocks):
         end = row_end(nodes, blocks, start)
@@ -108,14 +128,15 @@ def _keep_rows_whole(nodes: Records, blocks: Records, sections: Records, keep: F
 
 @helper
 def _keep_structure(
-    nodes: Records, blocks: Records, sections: Records, ordinary: Flags, keep: Flags
+    nodes: Records, blocks: Records, beliefs: Matrix, threshold: float, ordinary: Flags, keep: Flags
 ) -> None:
     """Keep the code, lists and tables that go with kept text, and the headings over it."""
     for index in range(1, len(blocks)):
         node = nodes[blocks[index]["node"]]
-        if ordinary[index] and keep[index - 1] and not keep[index]:
-            keep[index] = node["state"] & IN_PRE != 0
+        if ordinary[index] and keep[index - 1]:
+            is_item = LI <= nodes[node["box"]]["tag"] <= TH and beliefs[index] > threshold / 4
+            keep[index] |= is_item or node["state"] & IN_PRE != 0
     for index in range(len(blocks) - 2, -1, -1):
-        node = nodes[blocks[index]["node"]]
-        if ordinary[index] and keep[index + 1] and not keep[index]:
-            keep[index] = 0 < nodes[node["box"]]["tag"] <= H6 or node["state"] & IN_PRE != 0
+        if ordinary[index] and keep[index + 1]:
+            is_code = nodes[blocks[index]["node"]]["state"] & IN_PRE != 0
+            keep[index] |= is_code or _is_heading(nodes, blocks, index)

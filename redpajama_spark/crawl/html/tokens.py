@@ -14,6 +14,7 @@ from redpajama_spark.crawl.html.lookup import (
     look_up,
 )
 from redpajama_spark.crawl.html.tags import (
+    BREAKS,
     FIRST_UNKNOWN,
     MATH,
     META,
@@ -247,7 +248,8 @@ def _note_attribute(html: Bytes, key: int, start: int, end: int, token: Any) -> 
     elif key == _STYLE:
         while start < end:
             value, start = _read_clause(html, start, end)
-            if value in (_DISPLAY_NONE, _VISIBILITY_HIDDEN):
+            # An invisible block is most often waiting for a script to fade it in.
+            if value == _DISPLAY_NONE or (value == _VISIBILITY_HIDDEN and not TRAITS[tag] & BREAKS):
                 token["flags"] |= HIDDEN
     elif key in (_ARIA_HIDDEN, _NAME, _PROPERTY, _TYPE, _ENCODING):
         value, _ = _read_clause(html, start, end)
