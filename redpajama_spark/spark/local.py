@@ -25,6 +25,18 @@ DELTA_CONF = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
+# What costs every query time or memory, and serves a UI or a shared server that we do not have.
+_LEAN = {
+    "spark.log.level": "WARN",
+    "spark.sql.ui.explainMode": "simple",
+    "spark.sql.ui.retainedExecutions": "10",
+    "spark.ui.retainedJobs": "10",
+    "spark.ui.retainedStages": "10",
+    "spark.sql.artifact.isolation.enabled": "false",
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+    "spark.sql.codegen.cache.maxEntries": "1000",
+    "spark.buffer.pageSize": "4m",
+}
 _KEPT_LOGS = 20
 _LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
 _our_jvms: list[psutil.Process] = []
@@ -43,8 +55,9 @@ def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[s
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        # A batch job needs throughput, not short pauses.
-        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC",
+        # Throughput over short pauses, and no full collections while Spark's classes load.
+        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=512m",
+        **_LEAN,
         "spark.python.daemon.module": "redpajama_spark.spark.daemon",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
