@@ -29,7 +29,7 @@ _LZ4 = pa.Codec("lz4")
 class _Chunk:
     """Consecutive records of one source. Each `Content` has lost its text to a row of `lines`."""
 
-    source: Source
+    source: int  # Its place in the scope. A copy of the Source would not be the caller's own.
     items: list[Item]
     lines: pa.ListArray
 
@@ -42,13 +42,15 @@ def ccnet_records(
     With line dedup, nothing is yielded until all of them have been read to their end.
     """
     chunks = (
-        _prepare(source, items, ccnet.min_length)
-        for source in group
+        _prepare(place, items, source.kind == "wet", ccnet.min_length)
+        for place, source in enumerate(group)
         for items in _batched(read(source))
     )
     if not ccnet.dedup_lines:
         for chunk in chunks:
-            yield from _finish(chunk, np.ones(len(chunk.lines.values), np.bool_))
+            yield from _finish(
+                group[chunk.source], chunk, np.ones(len(chunk.lines.values), np.bool_)
+            )
         return
     # Imported here, so that a driver that only plans scopes never loads Numba.
     from redpajama_spark.text.ccnet import line_hashes
@@ -65,7 +67,9 @@ def ccnet_records(
             chunk = _release(held_chunks)
             end = first + len(chunk.lines.values)
             bits = np.unpackbits(survivors[first // 8 : end // 8 + 1], bitorder="little")
-            yield from _finish(chunk, bits[first % 8 :][: end - first].view(np.bool_))
+            yield from _finish(
+                group[chunk.source], chunk, bits[first % 8 :][: end - first].view(np.bool_)
+            )
             first = end
 
 
@@ -81,7 +85,7 @@ def _batched(items: Iterable[Item]) -> Iterator[list[Item]]:
         yield batch
 
 
-def _prepare(source: Source, items: list[Item], min_length: int) -> _Chunk:
+def _prepare(source: int, items: list[Item], has_titles: bool, min_length: int) -> _Chunk:
     texts = pa.array([item.text or "" for item in items if isinstance(item, Content)], pa.string())
     texts = pc.replace_substring(pc.replace_substring(texts, "\r\n", "\n"), "\r", "\n")
     # A final newline ends the last line, and starts no other.
@@ -89,7 +93,7 @@ def _prepare(source: Source, items: list[Item], min_length: int) -> _Chunk:
     split = pc.split_pattern(texts, "\n")
     lines = pa.ListArray.from_arrays(split.offsets, pc.utf8_trim(split.values, _SPACES))
     titles = [None] * len(lines)
-    if source.kind == "wet":
+    if has_titles:
         titles, lines = pc.list_element(lines, 0).to_pylist(), pc.list_slice(lines, 1)
     lengths = pc.utf8_length(pc.binary_join(lines, "\n")).to_pylist()
 
@@ -107,7 +111,9 @@ def _prepare(source: Source, items: list[Item], min_length: int) -> _Chunk:
     return _Chunk(source, prepared, lines.filter(long_enough))
 
 
-def _finish(chunk: _Chunk, keep: NDArray[np.bool_]) -> Iterator[tuple[Source, Item]]:
+def _finish(
+    source: Source, chunk: _Chunk, keep: NDArray[np.bool_]
+) -> Iterator[tuple[Source, Item]]:
     starts = chunk.lines.offsets.to_numpy()
     kept = np.flatnonzero(keep)
     kept_starts = np.searchsorted(kept, starts).astype(np.int32)
@@ -126,7 +132,7 @@ def _finish(chunk: _Chunk, keep: NDArray[np.bool_]) -> Iterator[tuple[Source, It
                 item = replace(item, text=text, metadata=_with_fields(item.metadata, fields))
             else:
                 item = Reject(item.position, item.url, "no_unique_lines", "line dedup left no text")
-        yield chunk.source, item
+        yield source, item
 
 
 def _with_fields(metadata: str | None, fields: dict[str, Any]) -> str:

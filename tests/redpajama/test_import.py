@@ -3,7 +3,6 @@ from collections import defaultdict
 
 import pytest
 
-from redpajama_spark import read_signals
 from redpajama_spark.lake.tables import Tables
 from redpajama_spark.signals import published
 from tests.redpajama.layout import SCORES, edit_lines, read_lines, write_shard
@@ -11,8 +10,11 @@ from tests.redpajama.layout import SCORES, edit_lines, read_lines, write_shard
 HEAD, MIDDLE, TAIL = (f"2023-06/0000/en_{bucket}" for bucket in published.BUCKETS)
 
 
-def assert_imported_as_published(spark, lake, shards):
-    signals = {row.id: row.asDict() for row in read_signals(spark, lake.path).collect()}
+def assert_imported_as_published(lake, shards):
+    signals = defaultdict(dict)
+    for table in lake.versions():
+        for row in lake.rows(table) if table.startswith(("signals", "scores_")) else ():
+            signals[row["id"]] |= row
     signatures = {row["id"]: row["minhash"] for row in lake.rows("signatures")}
     documents = {row["imported_id"]: row for row in lake.rows("documents")}
     for key, golden_rows in shards.items():
@@ -30,7 +32,7 @@ def assert_imported_as_published(spark, lake, shards):
             assert {k: v and [b.hex() for b in v] for k, v in bands.items()} == golden["minhash"]
 
 
-def test_published_values_are_kept_and_a_recipe_builds_on_them(spark, lake, tmp_path, edge_rows):
+def test_published_values_are_kept_and_a_recipe_builds_on_them(lake, tmp_path, edge_rows):
     recipe = tmp_path / "recipe.yaml"
     head = copy.deepcopy(edge_rows)
     # No text gives these values, so they can only come from the files.
@@ -54,13 +56,13 @@ def test_published_values_are_kept_and_a_recipe_builds_on_them(spark, lake, tmp_
     assert imported["snapshots"] == {"CC-MAIN-2023-06": len(head) + 5}
     assert built["work"]["annotate"] == {}
     assert [row["text"] for row in lake.rows("corpus")] == [head[10]["text"]]
-    assert_imported_as_published(spark, lake, {HEAD: head})
+    assert_imported_as_published(lake, {HEAD: head})
     tail = [row for row in lake.rows("scores_perplexity") if row["ccnet_bucket"] == 2]
     assert [row["ccnet_perplexity"] for row in tail] == [777.7] * 5
 
 
 @pytest.mark.slow
-def test_every_golden_row_imports_with_equal_values(spark, lake, tmp_path, shared_data):
+def test_every_golden_row_imports_with_equal_values(lake, tmp_path, shared_data):
     shards = defaultdict(list)
     for row in read_lines(shared_data / "golden" / "signals.jsonl.gz"):
         shards[f"2023-06/0000/{row['language']}_head"].append(row)
@@ -69,7 +71,7 @@ def test_every_golden_row_imports_with_equal_values(spark, lake, tmp_path, share
 
     lake.command("import", "--input", tmp_path)
 
-    assert_imported_as_published(spark, lake, shards)
+    assert_imported_as_published(lake, shards)
 
 
 @pytest.mark.slow

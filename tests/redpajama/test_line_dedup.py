@@ -76,6 +76,15 @@ def test_jsonl_has_no_title_line_and_keeps_its_metadata():
     assert json.loads(item.metadata)["k"] == "ü"
 
 
+def test_every_item_comes_with_the_very_source_that_was_given(monkeypatch):
+    monkeypatch.setattr(ccnet, "_CHUNK_ITEMS", 1)
+    group = listing(2)
+
+    records = ccnet.ccnet_records(lambda _: map(Skipped, range(2)), group, CCNetSettings())
+
+    assert all(source is group[n // 2] for n, (source, _) in enumerate(records))
+
+
 def test_a_failed_file_yields_nothing_of_its_scope():
     def read(source):
         yield Content(0, text=f"title\n{'xy'[source.listing_index] * 400}")
