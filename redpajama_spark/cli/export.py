@@ -216,8 +216,7 @@ def _render(result: Mapping[str, Any]) -> Iterator[str]:
     yield from table([("Split", *map(str.capitalize, columns), "Size"), *rows])
     if dropped := result.get("tokens_dropped"):
         yield f"{plural(dropped, 'token')} at the ends of shards filled no example."
-    kept = result["shards"] - result["shards_written"]
-    yield (
-        f"Corpus {result['version']} is in {result['out']}, as {plural(result['shards'], 'shard')} "
-        f"of {result['format']}{f' ({kept:,} there already)' if kept else ''}."
-    )
+    shards = f"{plural(result['shards'], 'shard')} of {result['format']}"
+    if kept := result["shards"] - result["shards_written"]:
+        shards += f" ({kept:,} there already)"
+    yield f"Version {result['version']} is in {result['out']}, as {shards}."

@@ -40,7 +40,9 @@ class Tokenizer:
         documents = _encoder(self)(texts.to_pylist())
         ids, ends = _joined(documents, self.eos_id)
         # Unigram and word-level models have special tokens in their own vocabulary too.
-        special = np.isin(ids, list(self.spellings), kind="sort")
+        is_special = np.zeros(self.largest_id + 1, bool)
+        is_special[list(self.spellings)] = True
+        special = is_special.take(ids)
         special[ends[1:] - 1] = False
         if special.any():
             for row in np.unique(np.searchsorted(ends, np.flatnonzero(special), "right") - 1):

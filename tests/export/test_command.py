@@ -4,6 +4,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from redpajama_spark import quality_signals
+from redpajama_spark.export import run
+from redpajama_spark.lake.exports import recorded_exports
+from redpajama_spark.lake.lake import Lake
 from redpajama_spark.signals.published import SIGNAL_KEYS
 from redpajama_spark.testing import TemporaryLake
 from tests.export.samples import as_ids, byte_tokenizer, json_rows, megatron_rows
@@ -26,7 +29,7 @@ from tests.export.samples import as_ids, byte_tokenizer, json_rows, megatron_row
         ("--upsample 2=1000", "from 1 to 100"),
         ("--language xx", "no language 'xx'. It has: "),
         ("--snapshot 1999", "has no snapshot '1999'"),
-        ("--release v7", "These can be read: v1."),
+        ("--release v7", "These can be read: 1."),
         ("--public", "need --out hf://"),
         ("--format jsonl --out hf://datasets/me/corpus", "The Hub takes --format parquet"),
     ],
@@ -49,11 +52,17 @@ def test_the_corpus_of_some_languages_is_tokenised(built_lake, tmp_path):
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     assert manifest["lineage"]["recipe"]["name"] == "default"
     assert manifest["tokenizer"]["dtype"] == "uint16"
+    (record,) = recorded_exports(Lake(built_lake.path, spark=None))
+    assert (record.out, record.languages) == (str(tmp_path / "out"), ["de", "fr"])
     again = built_lake.command("export", "--out", tmp_path / "out", *flags)
     assert "1 shard of megatron (1 there already)" in again.stdout
 
 
+@pytest.mark.slow
 def test_the_published_layout_describes_the_edited_text(built_lake, tmp_path):
+    recipe = "keep_lines: {long: rps_lines_num_words > 8}\nedits: [mask_emails]\n"
+    (tmp_path / "edits.yaml").write_text(recipe + "languages: {zh: {keep_lines: {long: null}}}")
+    built_lake.command("build", "--recipe", tmp_path / "edits.yaml")
     built_lake.command("export", "--format", "redpajama-v2", "--out", tmp_path / "out")
 
     documents = json_rows(tmp_path / "out/documents", "*.json.gz")
@@ -99,8 +108,23 @@ def test_a_release_is_exported_after_clean_up_has_removed_its_version(built_lake
     built_lake.command("build", "--recipe", "none", "--set", "retention.keep_versions=1")
     export = "export", "--out", tmp_path / "out", "--release"
 
-    assert "can be read: v2, first" in built_lake.command(*export, "v1", expect=2).stderr
+    assert "can be read: 2, first" in built_lake.command(*export, "v1", expect=2).stderr
     built_lake.command(*export, "first")
 
     exported = pq.read_table(tmp_path / "out/train-00000.parquet", columns=["id", "text"])
     assert exported.sort_by("id").to_pylist() == first
+
+
+@pytest.mark.slow
+def test_clean_up_leaves_a_version_to_a_running_export(built_lake, tmp_path, monkeypatch):
+    first, export = built_lake.rows("corpus", ["id", "text"]), run.export
+
+    def build_meanwhile(*arguments):
+        built_lake.command("build", "--recipe", "none", "--set", "retention.keep_versions=1")
+        return export(*arguments)
+
+    monkeypatch.setattr(run, "export", build_meanwhile)
+    built_lake.command("export", "--format", "jsonl", "--out", tmp_path / "out")
+
+    exported = sorted((row["id"], row["text"]) for row in json_rows(tmp_path / "out"))
+    assert exported == [(row["id"], row["text"]) for row in first]
