@@ -52,6 +52,11 @@ def spark_uri(uri: str) -> str:
     return f"file:{uri}" if is_local(uri) and not is_databricks_mount(uri) else uri
 
 
+def spark_pattern(uri: str) -> str:
+    """Return `uri` for Spark's Parquet reader, which takes brackets and stars for a pattern."""
+    return re.sub(r"[][{}*?\\]", r"\\\g<0>", spark_uri(uri))
+
+
 def is_databricks_mount(uri: str) -> bool:
     """These look like local folders, but have neither file locks nor hard links."""
     return uri.startswith(("/Volumes/", "/dbfs/")) and "DATABRICKS_RUNTIME_VERSION" in os.environ

@@ -5,7 +5,6 @@ Rows then never cross from Python to the JVM, which is slow at text and slower a
 
 import math
 import os
-import re
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -30,7 +29,6 @@ if TYPE_CHECKING:
 _TASK_BYTES = 32 << 20
 # With more, Delta's connector pays for itself by skipping files.
 _FEW_FILES = 1000
-_GLOB_SIGNS = re.compile(r"[][{}*?\\]")
 _ZSTD = WriterProperties(compression="ZSTD", compression_level=1)
 # We delete old files ourselves. Delta must not refuse a kept version for its age.
 _RETENTION = dict.fromkeys(
@@ -212,7 +210,7 @@ class PathTables(Tables):
         if not files:
             return spark.createDataFrame([], schema)
         folder = storage.spark_uri(self.address(name))
-        paths = [_GLOB_SIGNS.sub(r"\\\g<0>", storage.join(folder, file.path)) for file in files]
+        paths = [storage.spark_pattern(self.address(f"{name}/{file.path}")) for file in files]
         reader = spark.read.schema(schema).option("basePath", folder)
         return reader.parquet(*paths).select(*schema.names)
 

@@ -24,9 +24,9 @@ class Scratch:
 
     def keep(self, frame: "DataFrame", name: str) -> "DataFrame":
         """Compute `frame` now, and return it with its lineage cut."""
-        location = storage.spark_uri(storage.join(self._folder, name))
-        frame.write.mode("overwrite").parquet(location, compression="snappy")
-        return self._spark.read.schema(frame.schema).parquet(location)
+        location = storage.join(self._folder, name)
+        frame.write.mode("overwrite").parquet(storage.spark_uri(location), compression="snappy")
+        return self._spark.read.schema(frame.schema).parquet(storage.spark_pattern(location))
 
     def drop(self, name: str) -> None:
         storage.remove(storage.join(self._folder, name))

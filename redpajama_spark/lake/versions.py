@@ -120,7 +120,7 @@ def find_version(lake: Lake, name: str | None = None) -> Version:
 def pinned(lake: Lake, name: str | None = None) -> Iterator[Version]:
     """Give a version whose files clean-up leaves alone until the block ends, or its process."""
     version = find_version(lake, name)
-    needed = {CORPUS.name: version.build.versions[CORPUS.name]}
+    needed = version.build.versions
     if version.release:
         tables = [table.name for table in (DOCUMENTS, RELEASES, RELEASE_COPIES)]
         needed = {

@@ -19,7 +19,6 @@ CHOICE_COLUMNS = ("id", "snapshot", "url", "date", "doc_chars", "cluster_id", "d
 _SEMANTICS = {
     "spark.sql.ansi.enabled": "false",
     "spark.sql.caseSensitive": "false",
-    "spark.sql.parser.escapedStringLiterals": "false",
     "spark.sql.session.timeZone": "UTC",
 }
 # The least of these is the best: newest, then longest, then the smallest id. No date is oldest.

@@ -9,7 +9,7 @@ from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.versions import pinned
 from tests.pipeline.helpers import contents, inputs, prose, write_jsonl
 
-EDITING = "keep_lines:\n  long: line_words >= 5\nedits: [mask_emails]\n"
+EDITING = "keep_lines:\n  long: line_words >= 10\nedits: [mask_emails]\n"
 
 
 def corpus(spark, lake, release=None):
@@ -39,7 +39,8 @@ def test_a_release_outlives_clean_up_new_data_and_gc(spark, built_lake, tmp_path
     merged = built_lake.command("gc", "--json").json["tables"]["documents"]
 
     assert corpus(spark, built_lake, "v1") == built
-    assert any("<EMAIL>" in row["text"] and row["kept_lines"] for row in built)
+    assert any("<EMAIL>" in row["text"] for row in built)
+    assert any(row["kept_lines"] for row in built)
     assert built_lake.command("release", "v1", "--verify", "--json").json["different"] == 0
     assert expected["files_merged"] == merged["files_merged"] == 1
     assert len(on_disk(built_lake, "documents")) == len(

@@ -1,0 +1,91 @@
+"""What our own `run` costs for each added page, and where that goes.
+
+python -m benchmarks.pipeline wet
+"""
+
+import argparse
+import json
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+
+from benchmarks.cpu import KINDS, Usage, added_and_fixed, measure
+from benchmarks.pages import ROUND, make_pages
+from redpajama_spark.testing import TemporaryLake
+
+COMMAND = [sys.executable, "-m", "redpajama_spark"]
+SMALL, LARGE = ROUND, 30 * ROUND
+STAGES = ("ingest", "annotate", "dedup", "build")
+
+
+@dataclass(frozen=True)
+class Measured:
+    pages: int
+    run: Usage
+    cpu_by_stage: dict[str, float]
+    rebuild: Usage | None
+
+
+@dataclass(frozen=True)
+class Cost:
+    small: Measured
+    large: Measured
+
+    def of(self, seconds):
+        """Return the ms for each added page, and the fixed seconds, of `seconds(measured)`."""
+        return added_and_fixed(*((one.pages, seconds(one)) for one in (self.small, self.large)))
+
+    @property
+    def run(self):
+        return self.of(lambda one: one.run.cpu_seconds)
+
+    @property
+    def rebuild(self):
+        return self.of(lambda one: one.rebuild.cpu_seconds)
+
+    def breakdown(self):
+        """Return the ms for each added page in each stage, and in each kind of process."""
+        stages = {s: self.of(lambda one, s=s: one.cpu_by_stage[s])[0] for s in STAGES}
+        return stages | {k: self.of(lambda one, k=k: one.run.cpu_by_kind[k])[0] for k in KINDS}
+
+
+def measure_run(kind, pages, cores=None, rebuild=False):
+    """Run with default settings, and then perhaps build with another recipe."""
+    with tempfile.TemporaryDirectory() as folder:
+        lake = TemporaryLake(Path(folder, "lake"))
+        flags = ["--lake", lake.path, *(["--set", f"spark.cores={cores}"] if cores else [])]
+        run = measure([*COMMAND, "run", "--input", make_pages(kind, pages), "--json", *flags])
+        assert json.loads(run.stdout)["duplicates"] < pages / 10, "dedup got these pages for free"
+        by_stage = {row["stage"]: row["cpu_seconds"] for row in lake.rows("runs")}
+        again = measure([*COMMAND, "build", "--recipe", "gopher", *flags]) if rebuild else None
+    return Measured(pages, run, by_stage, again)
+
+
+def measure_cost(kind, rebuild=False):
+    return Cost(*(measure_run(kind, pages, rebuild=rebuild) for pages in (SMALL, LARGE)))
+
+
+def compile_kernels():
+    """Numba compiles once for each installation, and that is not part of any run."""
+    from redpajama_spark import extract_text
+    from redpajama_spark.config.dedup import MinHashSettings
+    from redpajama_spark.models.wordlists import WordLists
+    from redpajama_spark.signals.measure import measure as measure_texts
+    from redpajama_spark.text.buffers import as_texts
+
+    measure_texts(as_texts([extract_text(b"<p>A page.</p>")]), WordLists(), MinHashSettings())
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("kind", choices=["warc", "wet"])
+    compile_kernels()
+    cost = measure_cost(parser.parse_args().kind)
+    print("{:.2f} ms for each added page, and {:.0f} s fixed".format(*cost.run))
+    for part, ms in cost.breakdown().items():
+        print(f"  {part:9}{ms:6.2f}")
+
+
+if __name__ == "__main__":
+    main()
