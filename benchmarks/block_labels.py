@@ -12,7 +12,7 @@ SNIPPET_WEIGHT = 0.06
 
 
 def label_blocks(
-    page: LabelledPage, layout: Layout, weak_text: str | None
+    page: LabelledPage, layout: Layout, weak_text: str
 ) -> tuple[np.ndarray, np.ndarray]:
     """Return the share of each block that is content, and how much getting it right matters."""
     lines = [
@@ -20,7 +20,7 @@ def label_blocks(
         for block in layout.blocks
     ]
     words = [tokens(line) for line in lines]
-    labels = _coverage(words, page.text or weak_text or "")
+    labels = _coverage(words, page.text or weak_text)
     # A mistake costs a page's F1 in proportion to the block's length over the content's.
     lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.85
     weights = lengths / (lengths @ labels + 0.04 * lengths.sum() + 30)

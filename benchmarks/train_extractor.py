@@ -16,8 +16,8 @@ import numpy as np
 
 from benchmarks.block_labels import label_blocks
 from benchmarks.labels import LabelledPage, load_pages, score
+from benchmarks.peers.measure import trafilatura_texts
 from redpajama_spark.crawl.charsets import to_utf8
-from redpajama_spark.crawl.extraction import extract_page
 from redpajama_spark.crawl.html.blocks import Layout, parse
 from redpajama_spark.crawl.html.context import add_context
 from redpajama_spark.crawl.html.lookup import Table, make_table
@@ -53,6 +53,7 @@ Evidence = tuple[np.ndarray, np.ndarray]  # Distinct keys, and the mean label th
 @dataclass(frozen=True)
 class Example:
     page: LabelledPage
+    weak_text: str
     site: int
     layout: Layout
     labels: np.ndarray
@@ -61,7 +62,7 @@ class Example:
     words: Evidence
 
 
-def make_example(page: LabelledPage, weak_text: str | None) -> Example:
+def make_example(page: LabelledPage, weak_text: str) -> Example:
     layout = parse(to_utf8(page.html, page.content_type)[0])
     labels, weights = label_blocks(page, layout, weak_text)
     sizes = layout.blocks["end"] - layout.blocks["start"]
@@ -73,7 +74,8 @@ def make_example(page: LabelledPage, weak_text: str | None) -> Example:
     stems = _evidence(name_stems(layout), totals[:, 0] / np.maximum(totals[:, 1], 1) - 0.3)
     # Long blocks are mostly content anyway: a word is credited only with what it adds to that.
     words = _evidence(text_words(layout), labels - 0.75 * sizes / (sizes + 80))
-    return Example(page, zlib.crc32(page.site.encode()), layout, labels, weights, stems, words)
+    site = zlib.crc32(page.site.encode())
+    return Example(page, weak_text, site, layout, labels, weights, stems, words)
 
 
 def _evidence(words: Words, targets: np.ndarray) -> Evidence:
@@ -165,16 +167,18 @@ def held_out_texts(examples: Sequence[Example], held: Sequence[Example]) -> list
 
 
 def validate(examples: Sequence[Example]) -> None:
-    folds = [[example for example in examples if example.site % 5 == fold] for fold in range(5)]
-    pages = [example.page for fold in folds for example in fold]
-    texts = [text for fold in folds for text in held_out_texts(examples, fold)]
-    print("five folds by site:", score(pages, texts), flush=True)
-    for name in sorted({page.collection for page in pages if page.collection}):
-        own = [(p, text) for p, text in zip(pages, texts, strict=True) if p.collection == name]
-        print(f"  {name}:", score(*zip(*own, strict=True)))
-        held = [example for example in examples if example.page.collection == name]
-        unseen = score([example.page for example in held], held_out_texts(examples, held))
-        print("    with all of it left out:", unseen, flush=True)
+    texts = {}
+    for fold in range(5):
+        held = [example for example in examples if example.site % 5 == fold]
+        texts.update(zip((e.page.url for e in held), held_out_texts(examples, held), strict=True))
+    for name in (None, *sorted({example.page.collection for example in examples} - {None})):
+        held = [example for example in examples if name in (None, example.page.collection)]
+        pages = [example.page for example in held]
+        print(name or "all collections")
+        print("  five folds by site ", score(pages, [texts[page.url] for page in pages]))
+        if name:
+            print("  collection left out", score(pages, held_out_texts(examples, held)))
+        print("  Trafilatura        ", score(pages, [e.weak_text for e in held]), flush=True)
 
 
 def main() -> None:
@@ -183,13 +187,8 @@ def main() -> None:
     )
     parser.add_argument("--validate", action="store_true", help="cross-validate; write nothing")
     arguments = parser.parse_args()
-    examples = [
-        make_example(
-            page,
-            None if page.text else extract_page(page.html, page.content_type, "trafilatura").text,
-        )
-        for page in load_pages()
-    ]
+    pages = load_pages()
+    examples = list(map(make_example, pages, trafilatura_texts(pages)[0]))
     if arguments.validate:
         validate(examples)
     else:

@@ -41,6 +41,7 @@ def visible(markup):
         ("<svg><path><p>after an unclosed drawing", "after an unclosed drawing"),
         ("a <select><option>no</select> b<template><p>no</p></template>", "a b"),
         ("a<span style='color:red; DISPLAY: none'>no</span>b<div hidden><p>no</div>", "ab"),
+        ("a <math><br>中<annotation encoding=application/x-tex>b", "a\n中b"),
         ("<p hidden>no<p>yes", "yes"),
         ("<div style='visibility:hidden'>faded in by a script</div>", "faded in by a script"),
         ("<noscript><p>Turn scripts on</p></noscript>a", "a"),

@@ -69,6 +69,7 @@ from redpajama_spark.text.jit import helper, kernel
 MUTED, IN_HIDDEN, IN_ARIA_HIDDEN, IN_PRE, IN_BOLD, IN_SLANTED = (1 << bit for bit in range(6))
 # Hidden within a line, like spam between words. Blocks inside it are only IN_HIDDEN.
 _OUT_OF_LINE = 64
+_NONE = -(1 << 30)  # No offset or token, nor near one.
 
 
 def _record(fields: str) -> np.dtype[Any]:
@@ -82,6 +83,8 @@ NODE = _record("parent tag token state box cell outer")
 # `node` is the deepest element that holds all of the block. The tallies count bytes. `tags`,
 # `media` and `controls` include those since the block before.
 BLOCK = _record("start end node linked bold slanted links tags media controls after_br")
+# `top` is the innermost open node, `low` the outermost that it has been during this block, `link`
+# the open link, and `formula` where the open <math> starts in the text. The last four are tokens.
 _CURSOR = _record("top low link size nodes blocks formula link_end math_end title description")
 
 
@@ -129,7 +132,7 @@ def _build(
     root = nodes[0]
     root["parent"] = root["tag"] = root["token"] = root["state"] = root["box"] = root["cell"] = 0
     at["nodes"] = 1
-    at["title"] = at["description"] = at["link_end"] = at["math_end"] = -9
+    at["title"] = at["description"] = at["formula"] = at["link_end"] = at["math_end"] = _NONE
     _begin_block(blocks[0], 0)
     for index in range(len(tokens)):
         token = tokens[index]
@@ -152,7 +155,7 @@ def _build(
             elif tag == A:
                 at["link"], at["link_end"] = 0, index
             elif tag == MATH:
-                at["math_end"] = index
+                at["formula"], at["math_end"] = _NONE, index
         is_formula = token["kind"] == START and (tag == MATH or token["flags"] & IS_TEX != 0)
         if is_formula or token["kind"] == TEXT:
             _add_text(html, token, is_formula, nodes, blocks[at["blocks"]], text, at)
@@ -283,7 +286,8 @@ def _add_text(
         if top["tag"] == ANNOTATION and not nodes[top["parent"]]["state"] & MUTED:
             # The formula's TeX source replaces its symbols.
             top["state"] &= ~MUTED
-            at["size"] = min(at["size"], max(at["formula"], block["start"]))
+            if at["formula"] >= 0:
+                at["size"] = at["formula"]
         return
     if state & (MUTED | _OUT_OF_LINE):
         return
@@ -309,6 +313,7 @@ def _add_text(
 def _break_line(tag: int, in_pre: bool, blocks: Records, text: Bytes, at: Any) -> None:
     block = blocks[at["blocks"]]
     start, end = block["start"], at["size"]
+    at["formula"] = _NONE
     if in_pre:
         if end > start and (tag == BR or text[end - 1] != NEWLINE):
             text[end] = NEWLINE
