@@ -52,7 +52,7 @@ def diff(
 
 def sample_note(result: Mapping[str, Any]) -> Iterator[str]:
     if result["sample"]:
-        yield f"Counts are of a {100 * result['sample']:g}% sample of the clusters, not scaled up."
+        yield f"Counts are of a sample, {100 * result['sample']:g}% of the clusters, not scaled up."
 
 
 def render_diff(result: Mapping[str, Any]) -> Iterator[str]:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-_BARS = 40
+_BARS, _FEWEST_BARS = 40, 8
 # The rarest values at each end join the outermost bar, so that one outlier cannot set the scale.
 _TAIL = 0.005
 # Values that span more than this ratio get a log scale.
@@ -45,7 +45,7 @@ def histogram(bins: Sequence[Bin], thresholds: Sequence[float]) -> dict[str, Any
         if is_count:
             # Bars hold equally many whole numbers, or the chart would look like a comb.
             start, width = math.floor(start) - 0.5, math.ceil((end - start + 2) / _BARS)
-            bars = math.ceil((end + 0.5 - start) / width)
+            bars = max(math.ceil((end + 0.5 - start) / width), _FEWEST_BARS)
             end = start + bars * width
 
     def place(numbers: Any) -> Any:

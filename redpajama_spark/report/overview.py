@@ -18,7 +18,7 @@ _FACETS = {
     "reason": Facet("coalesce(dropped_by, '')"),
     "language": Facet("language"),
     "domain": Facet("domain", top=12),
-    "cluster": Facet("cluster_id", top=5),
+    "cluster": Facet("cluster_id", top=3),
     # 1, 2, 3 to 4, 5 to 8 and so on.
     "size": Facet("length(bin(cluster_size - 1)) - int(cluster_size = 1)"),
 }

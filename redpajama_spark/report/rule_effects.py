@@ -19,9 +19,10 @@ if TYPE_CHECKING:
 
 _CHARTS_PER_RULE = 3
 _EXAMPLES = 2
-# Values within 0.5% of each other share a bin. Without a value, a hash spreads the examples.
-_BIN = """if(value IS NULL, struct(2D AS sign, pmod(xxhash64(id, line), 4) AS size),
-    struct(signum(value) AS sign, floor(ln(greatest(abs(value), 1e-9)) * 200) AS size))"""
+# Values within 0.5% of each other share a bin.
+_BIN = "struct(signum(value) AS sign, floor(ln(abs(value)) * 200) AS size)"
+# Among equal values a hash picks the examples, which would otherwise all be of one file.
+_EXAMPLE = "struct(value, xxhash64(id, rule, line) AS luck, id, line)"
 
 
 @dataclass(frozen=True)
@@ -94,32 +95,28 @@ def _binned(
     )
     on_lines = [n for n, rule in enumerate(rules) if rule.part == "keep_lines"]
     on_documents = [n for n in range(len(rules)) if n not in on_lines]
-    has_lines = (
-        translate.has_lines_left(recipe, translate.line_marks(recipe)) if on_lines else "true"
-    )
+    marks = translate.line_marks(recipe)
+    has_lines = F.expr(translate.has_lines_left(recipe, marks) if on_lines else "true")
+    measured = signals.select("id", "line_chars", has_lines.alias("has_lines"), *columns)
     failures = " + ".join(["int(NOT has_lines)", *(f"int(NOT passes{n})" for n in on_documents)])
-    parts = [f"array({', '.join(_check(n, '', '_failures') for n in on_documents)})"]
-    parts = parts if on_documents else []
+    checks = [f"array({', '.join(_check(n, '', '_failures') for n in on_documents)})"]
     if on_lines:
         line_failures = " + ".join(f"int(NOT passes{n}[_line])" for n in on_lines)
-        checks = ", ".join(_check(n, "[_line]", line_failures) for n in on_lines)
-        of_line = f"if(_chars > 0, array({checks}), array())"
-        parts.append(f"coalesce(flatten({translate.for_each_line(of_line)}), array())")
+        of_line = ", ".join(_check(n, "[_line]", line_failures) for n in on_lines)
+        of_lines = translate.for_each_line(f"if(_chars > 0, array({of_line}), array())")
+        checks.append(f"coalesce(flatten({of_lines}), array())")
     return (
-        signals.select(
-            "id", *["line_chars"][: len(on_lines)], F.expr(has_lines).alias("has_lines"), *columns
-        )
-        .selectExpr("*", f"{failures} AS _failures")
+        measured.selectExpr("*", f"{failures} AS _failures")
         # The outer form keeps Spark from evaluating it all twice, once as a filter.
-        .selectExpr("id", f"inline_outer(concat({', '.join(parts)}))")
+        .selectExpr("id", f"inline_outer(concat({', '.join(checks)}))")
         .where("variant IS NOT NULL")
         .withColumn("value", F.expr("if(abs(value) < double('inf'), value, NULL)"))
         .groupBy("rule", "variant", "passes", F.expr(_BIN).alias("bin"))
         .agg(
             F.expr("count(*) AS total"),
             F.expr("count_if(failures = 1) AS sole"),
-            F.expr("min(struct(value, id, line)) AS least"),
-            F.expr("max(struct(value, id, line)) AS greatest"),
+            F.expr(f"min({_EXAMPLE}) AS least"),
+            F.expr(f"max({_EXAMPLE}) AS greatest"),
         )
     )
 
@@ -172,13 +169,13 @@ def _described(variant: _Variant, rows: Sequence["Row"]) -> dict[str, Any]:
 def _closest(rows: Sequence["Row"], thresholds: Sequence[float]) -> list[dict[str, Any]]:
     """Return the examples nearest to each threshold that any is near to, in turn."""
     candidates = {end for row in rows for end in (row.least, row.greatest)}
-    near: dict[float, list[tuple[float, str, int, Row]]] = defaultdict(list)
+    near: dict[float, list[tuple[float, int, Row]]] = defaultdict(list)
     for one in candidates:
         gaps = [(abs(one.value - t), t) for t in thresholds if one.value is not None]
         gap, threshold = min(gaps, default=(0.0, float("inf")))
-        near[threshold].append((gap, one.id, one.line or 0, one))
+        near[threshold].append((gap, one.luck, one))
     queues = [sorted(near[threshold]) for threshold in sorted(near)]
     in_turn = (
         queue[turn][-1] for turn in range(_EXAMPLES) for queue in queues if turn < len(queue)
     )
-    return [example.asDict() for example in in_turn][:_EXAMPLES]
+    return [{"id": e.id, "line": e.line, "value": e.value} for e in in_turn][:_EXAMPLES]

@@ -1,9 +1,13 @@
+import json
+
 import pytest
 
 from redpajama_spark.cli.explain import render_explanation
 from redpajama_spark.cli.options import open_job
 from redpajama_spark.report.selection import rows_by_id
+from tests.paths import ROOT
 from tests.pipeline.helpers import forbid_spark, write_jsonl
+from tests.redpajama.layout import write_shard
 from tests.report.looking import assert_explanations_are_true, corpus_texts, explain_all
 
 TIDES = "https://coast.example.org/guides/tides"
@@ -83,6 +87,18 @@ def test_a_page_has_an_origin_before_anything_is_decided(lake, tmp_path):
     assert "not decided yet" in shown
     assert "a.jsonl, position" in shown
     assert "annotate" in lake.command("diff", "c4", "none", expect=2).stderr
+
+
+@pytest.mark.full
+def test_an_imported_page_is_found_by_its_published_id(lake, tmp_path):
+    rows = (ROOT / "tests" / "signals" / "edge-cases.jsonl").read_text("utf-8").splitlines()
+    write_shard(tmp_path / "published", "2023-06/0000/en_head", list(map(json.loads, rows[20:23])))
+    lake.command("import", "--input", tmp_path / "published")
+    wanted = lake.rows("documents")[1]
+
+    page = lake.command("explain", wanted["imported_id"], "--json").json
+
+    assert (page["id"], page["other_captures"]) == (wanted["id"], [])
 
 
 @pytest.mark.parametrize(

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from importlib import resources
 
@@ -39,14 +40,15 @@ def render_page(facts: Facts) -> str:
 def _header(facts: Facts) -> Markup:
     documents, snapshots, label = facts["documents"], facts["snapshots"], facts["corpus"]["label"]
     copies = sum(facts["dropped"].get(reason, 0) for reason in _COPIES)
+    languages = len(facts["languages"])
     dropped = documents - facts["kept"] - copies
     chips = snapshots if len(snapshots) < 4 else [f"{len(snapshots)} snapshots"]
     if facts["corpus"]["kind"] == "recipe":
         chips = [*chips, "a prediction: nothing was built"]
     if facts["sample"]:
-        chips = [*chips, f"counts are of a {100 * facts['sample']:g}% sample of the clusters"]
+        chips = [*chips, f"a sample: {100 * facts['sample']:g}% of the clusters"]
     figures = [
-        ("plain", "Documents", documents, f"in {len(facts['languages']):,} languages"),
+        ("plain", "Documents", documents, f"in {languages:,} language{'s' * (languages != 1)}"),
         ("dropped", "Dropped by rules", dropped, percent(dropped, documents)),
         ("copy", "Duplicates", copies, percent(copies, documents)),
         ("kept", "Kept", facts["kept"], percent(facts["kept"], documents)),
@@ -73,31 +75,58 @@ def _large(count: int) -> str:
     return f"{count:,}" if count < 1_000_000 else compact(count)
 
 
-def _section(name: str, title: str, about: str, *content: Child, kind: str = "card") -> Markup:
-    return tag(f"section.{kind}", tag("h2", title), tag("p.about", about), content, id=name)
+def _section(title: str, about: str, *content: Child, kind: str = "card") -> Markup:
+    return tag(f"section.{kind}", tag("h2", title), tag("p.about", about), content)
 
 
 def _sections(facts: Facts) -> Iterator[Markup]:
+    # Snapshots that were built apart can have different recipes.
+    recipes = [
+        (
+            f" ({recipe['name']}, for {', '.join(recipe['snapshots'])})"
+            if len(facts["recipes"]) > 1
+            else "",
+            [rule | {"anchor": f"rule-{number}-{n}"} for n, rule in enumerate(recipe["rules"])],
+        )
+        for number, recipe in enumerate(facts["recipes"])
+        if recipe["rules"]
+    ]
     about = "A document counts under the first rule that it fails."
-    funnel = _section("funnel", "Funnel", about, _funnel(facts), _ingested(facts["ingested"]))
-    languages = _kept_table("Language", facts["languages"])
-    yield tag("div.pair", funnel, _section("languages", "Languages", "By documents.", languages))
+    funnel = _section("Funnel", about, _funnel(facts), _ingested(facts["ingested"]))
+    about = "Each rule is tried on every document, whatever the others say."
+    alone = [
+        _section(f"What each rule alone removes{where}", about, effects(rules))
+        for where, rules in recipes
+    ]
+    yield tag("div.pair", funnel, alone)
     if facts.get("diff"):
         yield _changes(facts["diff"])
-    for number, recipe in enumerate(facts["recipes"]):
-        yield from _rules(recipe, number, is_alone=len(facts["recipes"]) == 1)
+    yield tag("div.grid", _composition(facts))
+    about = "The dashed line is the threshold. A bar's height is the square root of its count."
+    for where, rules in recipes:
+        # Rules that nothing fails have shorter cards, and so rows of their own.
+        kinds = (
+            [rule for rule in rules if bool(rule["failed"]) == bites] for bites in (True, False)
+        )
+        grids = (tag("div.grid", cards(some)) for some in kinds if some)
+        yield _section(f"Rules and thresholds{where}", about, grids, kind="bare")
+
+
+def _composition(facts: Facts) -> Iterator[Markup]:
+    languages = dict(facts["languages"])
+    if len(languages) > _ROWS:
+        rest = [Counter(languages.pop(code)) for code in list(languages)[_ROWS - 1 :]]
+        languages[f"{len(rest):,} others"] = sum(rest, Counter[str]())
+    yield _section("Languages", "As identified at ingest.", _kept_table("Language", languages))
     domains = _kept_table("Domain", facts["domains"])
+    yield _section("Top domains", "The hosts with the most documents.", domains)
     largest = [quotation(c, "copy", f"{c['size']:,} copies") for c in facts["largest_clusters"]]
-    yield tag(
-        "div.pair",
-        _section("domains", "Top domains", "The hosts with the most documents.", domains),
-        _section(
-            "clusters",
-            "Cluster sizes",
-            "Documents by the size of their cluster of copies and near-copies.",
-            _kept_table("Size", facts["cluster_sizes"]),
-            tag("details", tag("summary", "The largest"), largest, open="") if largest else None,
-        ),
+    yield _section(
+        "Cluster sizes",
+        "A cluster is a page with its copies and near-copies.",
+        _kept_table("Size", facts["cluster_sizes"]),
+        tag("details", tag("summary", "The largest"), largest, open="") if largest else None,
+        kind="card.clusters",
     )
 
 
@@ -134,9 +163,6 @@ def _ingested(ingested: Facts) -> Markup:
 
 def _kept_table(title: str, entries: Mapping[str, Facts]) -> list[Markup]:
     rows = [(name, entry["documents"], entry["kept"]) for name, entry in entries.items()]
-    if title == "Language" and len(rows) > _ROWS:
-        _, documents, kept = zip(*rows[_ROWS - 1 :], strict=True)
-        rows[_ROWS - 1 :] = [(f"{len(kept):,} others", sum(documents), sum(kept))]
     if not rows:
         return [tag("p.note", "None.")]
     most = max(documents for _, documents, _ in rows)
@@ -145,20 +171,6 @@ def _kept_table(title: str, entries: Mapping[str, Facts]) -> list[Markup]:
         for name, all_, kept in rows
     )
     return [table((title, "", "Documents", "Kept"), cells), legend(kept="kept", rest="not kept")]
-
-
-def _rules(recipe: Facts, number: int, is_alone: bool) -> Iterator[Markup]:
-    rules = [rule | {"anchor": f"rule-{number}-{n}"} for n, rule in enumerate(recipe["rules"])]
-    if not rules:
-        return
-    where = "" if is_alone else f" ({recipe['name']}, for {', '.join(recipe['snapshots'])})"
-    about = "Each rule is tried on everything. What fails only one rule would pass without it."
-    yield _section(
-        f"effects-{number}", f"What each rule alone removes{where}", about, effects(rules)
-    )
-    about = "The dashed line is the threshold. A bar's height is the square root of its count."
-    grid = tag("div.grid", cards(rules))
-    yield _section(f"rules-{number}", f"Rules and thresholds{where}", about, grid, kind="bare")
 
 
 def _changes(diff: Facts) -> Markup:
@@ -179,13 +191,13 @@ def _changes(diff: Facts) -> Markup:
         for change in CHANGES
     ]
     return _section(
-        "changes",
         f"Changes from {diff['a']['label']}",
         f"From {diff['a']['documents']:,} documents to {diff['b']['documents']:,}, "
         f"of which {diff['unchanged']:,} are unchanged.",
         legend(**{_COLOURS[change]: f"{diff[change]:,} {change}" for change in CHANGES}),
         tag("div.grid", tables),
         tag("div.grid", examples),
+        kind="card.changes",
     )
 
 

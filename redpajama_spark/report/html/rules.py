@@ -47,8 +47,7 @@ def effects(rules: Sequence[Facts]) -> Iterator[Markup]:
 
 
 def cards(rules: Sequence[Facts]) -> Iterator[Markup]:
-    """Rules that remove something come first, and within each kind in the recipe's order."""
-    for rule in sorted(rules, key=lambda rule: not rule["failed"]):
+    for rule in rules:
         for place, variant in enumerate(rule["variants"]):
             yield tag("article.card", _card(rule, variant), id=None if place else rule["anchor"])
 
