@@ -104,24 +104,19 @@ class SparkTables(Tables):
         self._spark().catalog.dropTempView(view)
 
     def write(self, table: Table, rows: Callable[[], Rows], commit: Commit) -> None:
+        from pyspark.sql import functions as F
+
         with temporary_conf(self._spark(), _WRITE_CONF):
             # Spark sorts by partition before it writes, and would lose the order of ids.
             order = (*table.partitions, table.sorted_by)
             frame = _as_frame(rows(), table.schema).sortWithinPartitions(*order)
-            writer = frame.write.format("delta")
-            if isinstance(commit, Append):
-                writer = writer.mode("append").options(
-                    txnAppId=commit.writer, txnVersion=commit.sequence
-                )
-            else:
-                writer = writer.mode("overwrite").option(
-                    "replaceWhere", one_of("snapshot", commit.snapshots)
-                )
+            # Not saveAsTable, whose overwrite can replace the table's definition as well.
+            writer = frame.writeTo(self.sql_name(table.name))
             with self.committing(table.name):
-                if self._in_catalog:
-                    writer.saveAsTable(self.sql_name(table.name))
+                if isinstance(commit, Append):
+                    writer.options(txnAppId=commit.writer, txnVersion=commit.sequence).append()
                 else:
-                    writer.save(self.address(table.name))
+                    writer.overwrite(F.expr(one_of("snapshot", commit.snapshots)))
 
     def delete(self, name: str, where: str) -> None:
         with self.committing(name):
