@@ -11,6 +11,7 @@ from redpajama_spark.config.extraction import ExtractionLimits
 from redpajama_spark.crawl import isolation
 from redpajama_spark.crawl.extraction import extract_text
 from redpajama_spark.crawl.isolation import Failure, Page, Sandbox, extract_pages
+from tests.paths import ROOT
 
 SENTENCE = "One plain sentence survives the markup around it."
 STORMS = {
@@ -123,7 +124,9 @@ def test_the_child_ends_when_its_parent_is_killed():
         "print(run(sandbox, b'page')[0].title, flush=True)\n"
         "os.kill(os.getpid(), signal.SIGKILL)"
     )
-    child = int(subprocess.run([sys.executable, "-c", code], stdout=subprocess.PIPE).stdout)
+    child = int(
+        subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE).stdout
+    )
 
     def is_alive():
         try:

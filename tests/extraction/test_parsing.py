@@ -10,6 +10,7 @@ from html.entities import html5
 import pytest
 
 from redpajama_spark.crawl.extraction import extract_page
+from tests.paths import ROOT
 
 
 def visible(markup):
@@ -170,4 +171,4 @@ def test_broken_markup_gives_the_same_valid_text_each_time():
 def test_broken_markup_never_indexes_outside_an_array(tmp_path):
     checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
     code = "from tests.extraction.test_parsing import fuzz; fuzz(20_000)"
-    subprocess.run([sys.executable, "-c", code], env=checked, check=True)
+    subprocess.run([sys.executable, "-c", code], env=checked, cwd=ROOT, check=True)
