@@ -74,7 +74,7 @@ def test_every_golden_row_imports_with_equal_values(lake, tmp_path, shared_data)
     assert_imported_as_published(lake, shards)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_a_misaligned_shard_waits_for_its_repair_and_a_missing_file_is_reported(
     lake, tmp_path, edge_rows
 ):
@@ -96,7 +96,7 @@ def test_a_misaligned_shard_waits_for_its_repair_and_a_missing_file_is_reported(
     assert len(lake.rows("documents")) == len(edge_rows) + 10
 
 
-@pytest.mark.slow
+@pytest.mark.full
 @pytest.mark.parametrize("killed_before", ["staging", "signatures", "sources"])
 def test_after_a_kill_each_row_is_there_once(lake, tmp_path, edge_rows, monkeypatch, killed_before):
     write_shard(tmp_path, HEAD, edge_rows)
@@ -117,7 +117,7 @@ def test_after_a_kill_each_row_is_there_once(lake, tmp_path, edge_rows, monkeypa
     assert lake.command("annotate", "--json").json["work"] == {"annotate": {}}
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_imported_and_ingested_pages_never_share_a_snapshot(lake, tmp_path, edge_rows):
     texts = tmp_path / "texts.jsonl"
     texts.write_text('{"text": "A page of our own."}\n')
@@ -133,7 +133,7 @@ def test_imported_and_ingested_pages_never_share_a_snapshot(lake, tmp_path, edge
     assert "Signatures are computed" in beside.stderr
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_an_import_does_not_bring_back_a_removed_page(lake, tmp_path, edge_rows):
     pages = [row | {"url": f"http://a.test/{n}"} for n, row in enumerate(edge_rows[30:33])]
     write_shard(tmp_path, HEAD, pages)

@@ -24,7 +24,7 @@ def lake_auc(lake, table, column):
     return auc(good, bad)
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_each_trained_model_prints_the_entry_that_adds_its_column_alone(lake, tmp_path):
     crawl = tiny.sentences(tiny.SHOPPING, 200)
     reference = write_texts(tmp_path / "reference.jsonl", tiny.sentences(tiny.SCIENCE, 60))
@@ -50,7 +50,7 @@ def test_each_trained_model_prints_the_entry_that_adds_its_column_alone(lake, tm
     assert lake_auc(lake, "scores_dsir_science", "science_importance") >= 0.9
 
 
-@pytest.mark.slow
+@pytest.mark.full
 def test_trained_cutoffs_divide_the_lake_at_their_percentiles(lake, tmp_path):
     texts = tiny.sentences(f"{tiny.SCIENCE} which were found", 200)
     tiny.write_language_model(tmp_path, "en", tiny.sentences(tiny.SCIENCE, 50, seed=1))
