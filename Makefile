@@ -1,5 +1,6 @@
 # Every target does its own set-up, in .venv. You need Python 3.11+ and Java 17+.
 PYTHON ?= python3
+DEMO_LAKE ?= demo-lake
 BIN := .venv/bin
 SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
 # A job this small ends before the JVM's optimising compiler pays for itself.
@@ -8,7 +9,7 @@ QUICK := --set spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1
 .PHONY: demo test test-slow test-full test-interop lint bench dist install install-dev prerequisites
 
 demo: install
-	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake demo-lake $(QUICK)
+	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake $(DEMO_LAKE) $(QUICK)
 
 test: install-dev
 	$(BIN)/pytest
@@ -31,8 +32,11 @@ lint: install-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
+# About 20 minutes, on the real pages in ../shared/data. Rewrites docs/performance.md.
 bench: install-dev
+	$(BIN)/pip install --quiet lightgbm
 	$(BIN)/python -m benchmarks.headline
+	$(BIN)/python -m benchmarks.train_extractor --validate
 
 dist: install-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/pack_env.sh
@@ -51,6 +55,7 @@ install-dev: .venv/dev.installed
 	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --upgrade pip
 	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/python scripts/compile_kernels.py
 	touch $@
 
 prerequisites:

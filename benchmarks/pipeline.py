@@ -13,6 +13,7 @@ from pathlib import Path
 from benchmarks.cpu import KINDS, Usage, added_and_fixed, measure
 from benchmarks.pages import ROUND, make_pages
 from redpajama_spark.testing import TemporaryLake
+from scripts.compile_kernels import compile_kernels
 
 COMMAND = [sys.executable, "-m", "redpajama_spark"]
 SMALL, LARGE = ROUND, 30 * ROUND
@@ -64,17 +65,6 @@ def measure_run(kind, pages, cores=None, rebuild=False):
 
 def measure_cost(kind, rebuild=False):
     return Cost(*(measure_run(kind, pages, rebuild=rebuild) for pages in (SMALL, LARGE)))
-
-
-def compile_kernels():
-    """Numba compiles once for each installation, and that is not part of any run."""
-    from redpajama_spark import extract_text
-    from redpajama_spark.config.dedup import MinHashSettings
-    from redpajama_spark.models.wordlists import WordLists
-    from redpajama_spark.signals.measure import measure as measure_texts
-    from redpajama_spark.text.buffers import as_texts
-
-    measure_texts(as_texts([extract_text(b"<p>A page.</p>")]), WordLists(), MinHashSettings())
 
 
 def main():

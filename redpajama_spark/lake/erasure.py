@@ -25,8 +25,12 @@ def start_erasure(
     state = lake.state
     state.removals += 1
     for (name, batch), count in per_batch.items():
-        state.snapshots[name].batches[batch] -= count
-        state.snapshots[name].taken_down += count
+        snapshot = state.snapshots[name]
+        snapshot.batches[batch] -= count
+        snapshot.taken_down += count
+        if not snapshot.documents:
+            # No later stage visits an empty snapshot, so its counts would stay for ever.
+            snapshot.duplicates = snapshot.corpus = None
     for build in state.builds:
         build.documents -= per_build[str(build.number)]
     for name, count in per_release.items():

@@ -82,8 +82,17 @@ class PathTables(Tables):
         return reader.load(storage.spark_uri(self.address(name)))
 
     def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
-        # `to_pyarrow_table` can abort the process at exit, or else needs a recent pyarrow.
-        found = self._open(table.name).scan(list(columns), where).read_all()
+        found = None
+        while found is None:
+            opened = self._open(table.name)
+            version = opened.version()
+            try:
+                # `to_pyarrow_table` can abort the process at exit, or else needs a recent pyarrow.
+                found = opened.scan(list(columns), where).read_all()
+            except Exception:
+                # The writer may have replaced the version, and deleted its files, under a reader.
+                if self.version(table.name) == version:
+                    raise
         return pa.table({column: found[column].to_pylist() for column in columns})
 
     def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
