@@ -83,7 +83,8 @@ def _verdict(page: Mapping[str, Any], corpus: Mapping[str, Any] | None) -> str:
         case "kept":
             return f"Kept{where}."
         case "dropped":
-            return f"Dropped by {page['dropped_by']}{where}."
+            is_rule = any(rule["name"] == page["dropped_by"] for rule in page["rules"])
+            return f"Dropped {'by the rule' if is_rule else 'as'} {page['dropped_by']}{where}."
         case "rejected":
             detail = f" ({_clipped(page['detail'], 400)})" if page["detail"] else ""
             return f"Rejected at ingest: {page['reason']}{detail}."

@@ -93,6 +93,27 @@ def test_presets_are_predicted_exactly(built_lake, sample_documents):
         assert_diff_is_true(result, corpora[a], corpora[b], sample_documents)
 
 
+@pytest.mark.full
+def test_copies_in_other_snapshots_count_when_the_scope_is_all(lake, tmp_path):
+    old = write_jsonl(tmp_path / "old.jsonl", {"https://a.test/": prose(1), "b.test": prose(2)})
+    new = write_jsonl(tmp_path / "new.jsonl", {"https://c.test/": prose(1) + " The end."})
+    lake.command("ingest", "--input", old, "--snapshot", "old")
+    lake.command("run", "--input", new, "--snapshot", "new", "--scope", "all")
+    recipe = tmp_path / "recipe.yaml"
+    recipe.write_text("keep: {other_site: \"url != 'https://c.test/' OR cluster_size = 1\"}")
+
+    diff = lake.command("diff", "latest", recipe, "--snapshot", "old", "--json").json
+    page = lake.command("explain", "a.test", "--snapshot", "old", "--json").json
+    out = ("--out", tmp_path / "report.html", "--json")
+    report = lake.command("report", "--recipe", recipe, "--snapshot", "new", *out).json
+    empty = lake.command("report", "--sample", "1e-9", "--against", "none", *out).json
+
+    assert diff["by_rule"] == {"added": {"duplicate": 1}, "removed": {}, "changed": {}}
+    assert page["cluster"]["kept"]["url"] == "https://c.test/"
+    assert (report["documents"], report["dropped"]) == (1, {"other_site": 1})
+    assert (empty["documents"], empty["diff"]["unchanged"]) == (0, 0)
+
+
 @pytest.mark.slow
 def test_a_release_is_explained_after_clean_up_more_data_and_a_takedown(lake, tmp_path):
     first = {"https://a.test/page": prose(1), "https://gone.test/": prose(2)}

@@ -44,7 +44,8 @@ def test_the_report_counts_what_the_tables_hold(report, sample_lake, sample_docu
 
     assert facts["documents"] == facts["kept"] + sum(facts["dropped"].values())
     assert facts["documents"] == len(sample_documents)
-    assert facts["languages"]["fr"] == {"documents": 2, "kept": 0}
+    french = sum(row["language"] == "fr" for row in sample_documents)
+    assert facts["languages"]["fr"] == {"documents": french, "kept": 0}
     sizes = [row["cluster_size"] for row in sample_lake.rows("duplicates")]
     assert facts["cluster_sizes"]["1"]["documents"] == len(sample_documents) - len(sizes)
     assert facts["cluster_sizes"]["2"]["documents"] == sizes.count(2)
