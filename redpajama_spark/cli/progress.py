@@ -31,7 +31,9 @@ def describe(progress: Progress) -> str:
         parts.append(f"done in {duration(progress.seconds)}")
     else:
         left = progress.seconds_left
-        parts += [f"{duration(left)} left" if left else f"{duration(progress.seconds)} so far"]
+        parts += [
+            f"{duration(left)} left" if left is not None else f"{duration(progress.seconds)} so far"
+        ]
         parts += [progress.step]
     return ", ".join(parts)
 

@@ -90,12 +90,13 @@ class Tracker:
                     counts.update(json.loads(content))
         seconds = time.monotonic() - self._started
         done = min(counts["done"], self._total)
+        left = self._total - done
         progress = Progress(
             *(self._stage, self._step, self._unit, done, self._total),
             *(counts["pages"], counts["rejects"], counts["errors"]),
             seconds=round(seconds, 1),
             pages_per_second=round(counts["pages"] / max(seconds, 1), 1),
-            seconds_left=round(seconds * (self._total - done) / done) if done else None,
+            seconds_left=round(seconds * left / done) if done and left else None,
         )
         self._display(progress)
         with suppress(OSError):

@@ -50,12 +50,15 @@ class Killed(BaseException):
 
 @contextmanager
 def watching_commits(monkeypatch, kill_at=None):
-    """Give a list of the moments before and after each commit, and die at one of them."""
+    """Give a list of the moments before and after each commit, and die at one of them.
+
+    `kill_at` is a place in that list, or a moment such as "after corpus".
+    """
     moments, committing = [], Tables.committing
 
     def reach(moment):
         moments.append(moment)
-        if len(moments) - 1 == kill_at:
+        if kill_at in (moment, len(moments) - 1):
             raise Killed(moment)
 
     @contextmanager

@@ -76,7 +76,7 @@ def test_going_back_to_the_old_recipe_after_a_killed_build_brings_back_its_corpu
     built_lake, monkeypatch, tmp_path
 ):
     before = built_lake.rows("corpus")
-    with watching_commits(monkeypatch, kill_at=3), pytest.raises(Killed, match="after corpus"):
+    with watching_commits(monkeypatch, kill_at="after corpus"), pytest.raises(Killed):
         built_lake.command("build", "--recipe", "none")
     assert built_lake.rows("corpus") != before
 

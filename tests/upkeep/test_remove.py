@@ -95,10 +95,9 @@ def test_a_killed_takedown_blocks_other_writers_until_it_is_finished(
     spark, original, tmp_path, monkeypatch
 ):
     rehearsal, lake = (original.copy_to(tmp_path / name) for name in ("rehearsal", "lake"))
-    with watching_commits(monkeypatch) as moments:
-        rehearsal.command(*REMOVE, "--yes")
+    rehearsal.command(*REMOVE, "--yes")
     # The table then shows the older of its two kept versions.
-    with watching_commits(monkeypatch, moments.index("after corpus")), pytest.raises(Killed):
+    with watching_commits(monkeypatch, kill_at="after corpus"), pytest.raises(Killed):
         lake.command(*REMOVE, "--yes")
 
     assert "takedown" in lake.command("build", expect=1).stderr
