@@ -1,6 +1,7 @@
 """YAML that people type: settings and recipes, as files or as bundled presets."""
 
 import codecs
+import re
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +14,8 @@ _PACKAGE = Path(__file__).resolve().parent.parent
 # The wheel carries `conf` inside the package; a checkout has it alongside.
 CONF = _PACKAGE / "conf" if (_PACKAGE / "conf").is_dir() else _PACKAGE.parent / "conf"
 MAX_YAML_BYTES = 1 << 20
+# A line's indentation, and its key with the space after it.
+_LAYOUT = re.compile(r"^[ \xa0-]*(?:[\w.-]+:[ \xa0]*)?", re.MULTILINE)
 
 
 class _UniqueKeyLoader(yaml.SafeLoader):
@@ -52,9 +55,15 @@ def parse_yaml(text: str, origin: str) -> Any:
         return yaml.load(text, _UniqueKeyLoader)
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
-        raise UsageError(f"{origin}{line}: {error.problem}. Correct the YAML.") from error
+        remedy = "Indent with spaces." if "'\\t'" in str(error.problem) else "Correct the YAML."
+        raise UsageError(f"{origin}{line}: {error.problem}. {remedy}") from error
     except (yaml.YAMLError, RecursionError) as error:
         raise UsageError(f"{origin} is not YAML text: {error}") from error
+
+
+def _with_plain_spaces(text: str) -> str:
+    """Text pasted from a web page has no-break spaces, which YAML takes for part of a word."""
+    return _LAYOUT.sub(lambda layout: layout[0].replace("\xa0", " "), text)
 
 
 def preset_names(folder: Path) -> list[str]:
@@ -83,7 +92,7 @@ def read_mapping(uri: str) -> dict[str, Any]:
         raise UsageError(f"{uri} cannot be read ({error}). Give a YAML file.") from error
     if len(content) > MAX_YAML_BYTES:
         raise UsageError(f"{uri} is over 1 MiB, too large for settings. Give a YAML file.")
-    mapping = parse_yaml(decode_typed(content), uri)
+    mapping = parse_yaml(_with_plain_spaces(decode_typed(content)), uri)
     if not isinstance(mapping, dict | None):
         raise UsageError(f"{uri} must hold `key: value` pairs, one to a line.")
     return mapping or {}

@@ -62,6 +62,7 @@ def test_a_bad_value_is_refused_by_name(assignment, message):
     [
         b"\xef\xbb\xbf" + CLEAN.replace("\n", "\r\n\r\n").encode(),
         CLEAN.encode("utf-16"),
+        CLEAN.replace("  ", "\xa0\xa0").replace(": ", ":\xa0").encode(),
         ("# Größe\n" + CLEAN).encode("cp1252"),
         b"Dedup:\n  Threshold: 0.8\n  Scope: ALL\ningest.languages: no, de\nscores:\n",
     ],
@@ -78,7 +79,7 @@ def test_a_file_as_people_save_it_equals_a_clean_one(tmp_path, saved):
     ("content", "message"),
     [
         ("dedup:\n  scope: all\ndedup:\n  verify: false\n", "line 3: 'dedup' is given twice"),
-        ("dedup:\n\tscope: all\n", "line 2"),
+        ("dedup:\n\tscope: all\n", "line 2.*Indent with spaces"),
         ("- a list\n", "key: value"),
         ("dedup:\n  scop: all\n", "Did you mean 'dedup.scope'"),
         ("extends: mine.yaml\n", "extends itself"),
