@@ -64,7 +64,6 @@ def test_equal_corpora_tie(planted):
     assert result["words_per_model"] == 500
 
 
-@pytest.mark.slow
 def test_an_empty_corpus_is_refused(planted):
     refusal = evaluate(planted, "1", planted.path.parent / "empty.yaml", expect=2)
 

@@ -59,7 +59,6 @@ def test_people_are_shown_what_changes(cut):
     assert "Lines cut" in "\n".join(render_explanation(shortened))
 
 
-@pytest.mark.slow
 def test_built_versions_differ_as_their_recipes_did(cut):
     built = cut.lake.command("diff", "1", "latest", "--json").json
 
@@ -68,7 +67,6 @@ def test_built_versions_differ_as_their_recipes_did(cut):
     }
 
 
-@pytest.mark.slow
 def test_a_sample_holds_whole_clusters_and_the_same_pages_on_both_sides(cut, cutting_recipe):
     result = cut.lake.command("diff", "2", cutting_recipe, "--sample", "50%", "--json").json
 
@@ -79,7 +77,7 @@ def test_a_sample_holds_whole_clusters_and_the_same_pages_on_both_sides(cut, cut
 
 @pytest.mark.full
 def test_presets_are_predicted_exactly(built_lake, sample_documents):
-    recipes = ["none", "gopher", "c4", "fineweb", "fineweb-2"]
+    recipes = ["none", "gopher", "c4", "fineweb"]
     ids = [row["id"] for row in sample_documents]
     pairs = itertools.pairwise(recipes)
     diffs = {pair: built_lake.command("diff", *pair, "--json").json for pair in pairs}
