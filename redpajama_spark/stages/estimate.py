@@ -15,7 +15,7 @@ from redpajama_spark.stages.job import Job
 
 _MOST_SAMPLED_FILES = 4
 # In a sample, Spark's joins and shuffles are lost in its start-up, so these are not measured anew.
-# They are per document, from benchmarks/dedup.py and benchmarks/estimate.py.
+# They are per document. Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
 _SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
 # Commits, and the wait for a batch's last task.
