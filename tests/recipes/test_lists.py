@@ -26,7 +26,7 @@ def scorer_of(folder, content, store=None):
 
 
 def listed(scorer, *urls):
-    batch = pa.record_batch({"url": pa.array(urls, pa.string())})
+    batch = pa.RecordBatch.from_pydict({"url": pa.array(urls, pa.string())})
     return scorer(batch, "en").column("listed_bad").to_pylist()
 
 

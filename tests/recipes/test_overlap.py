@@ -44,7 +44,7 @@ def as_jsonl(items):
 
 
 def scores(scorer, texts, column="overlap_quiz"):
-    batch = pa.record_batch({"text": pa.array(["", *texts], pa.string())}).slice(1)
+    batch = pa.RecordBatch.from_pydict({"text": pa.array(["", *texts], pa.string())}).slice(1)
     return scorer(batch, "en").column(column).to_pylist()
 
 

@@ -51,7 +51,9 @@ EXPECTED = {
     "gopher": {"en": KEPT, "ru": "stop_words", "twice": "repeated_lines", "numbers": "word_count"},
     "c4": {
         **dict.fromkeys(["en", "cluttered", "rude"], KEPT),
-        "de": "english", "code": "no_curly_bracket", "numbers": "sentences",
+        "de": "english",
+        "code": "no_curly_bracket",
+        "numbers": "sentences",
         "digits": "no_lines_left",
     },
     "fineweb": {"en": KEPT, "contact": KEPT, "de": "english", "menu": "short_lines"},
