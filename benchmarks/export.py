@@ -1,8 +1,10 @@
 """Compare tokenised export with the bare tokenizer, and its memory at one size and at ten times it.
 
-Run as `python -m benchmarks.export [TOKENIZER]`. The corpus is the WET texts, repeated.
+Run as `python -m benchmarks.export [TOKENIZER [ROUNDS]]`. The smaller corpus is the WET texts,
+ROUNDS times over.
 """
 
+import os
 import sys
 import tempfile
 import time
@@ -23,7 +25,6 @@ from redpajama_spark.export.run import Corpus, export
 from redpajama_spark.export.tokenizer import load_tokenizer
 from redpajama_spark.spark.session import get_spark
 
-ROUNDS = (10, 100)
 OPTIONS = ExportOptions("megatron", shard_size=64_000_000)
 
 
@@ -44,30 +45,35 @@ def run_export(name: str, corpus: str, out: str) -> None:
 
 
 def bare_seconds(name: str, texts: list[str]) -> dict[str, float]:
-    """Return the CPU time to get the ids of texts in memory, on one thread: the median of five."""
-    tokenizers.set_max_threads(1)
-    tokenizer = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition).compile()
+    """Return the CPU time to get the ids of texts in memory, on one thread: a median of three."""
+    tokenizer = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition)
+    ways = {"ids as lists": lambda encoding: encoding.ids}
+    if hasattr(tokenizer, "compile"):
+        tokenizers.set_max_threads(1)
+        encode = tokenizer.compile().encode_batch
+        ways["ids as arrays"] = lambda encoding: np.from_dlpack(encoding.ids_dlpack)
+    else:
+        os.environ["TOKENIZERS_PARALLELISM"] = "false"
+        encode = tokenizer.encode_batch_fast
     seconds = {}
-    for way, ids_of in (
-        ("ids left in the tokenizer", len),
-        ("ids as arrays", lambda encoding: np.from_dlpack(encoding.ids_dlpack)),
-        ("ids as lists", lambda encoding: encoding.ids),
-    ):
+    for way, ids_of in ways.items():
         times = []
-        for _ in range(5):
+        for _ in range(3):
             started = time.process_time()
-            for encoding in tokenizer.encode_batch(texts, add_special_tokens=False):
-                ids_of(encoding)
+            for start in range(0, len(texts), 200):
+                for encoding in encode(texts[start : start + 200], add_special_tokens=False):
+                    ids_of(encoding)
             times.append(time.process_time() - started)
         seconds[way] = float(np.median(times))
     return seconds
 
 
-def main(name: str = "openai-community/gpt2") -> None:
+def main(name: str = "openai-community/gpt2", smaller: str = "10") -> None:
+    sizes = int(smaller), 10 * int(smaller)
     texts = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
     megabytes = sum(len(text.encode()) for text in texts) / 1e6
     usages = []
-    for rounds in ROUNDS:
+    for rounds in sizes:
         with tempfile.TemporaryDirectory() as folder:
             corpus, out = Path(folder, "corpus"), Path(folder, "out")
             write_corpus(corpus, texts, rounds)
@@ -77,10 +83,11 @@ def main(name: str = "openai-community/gpt2") -> None:
         print(f"{rounds * megabytes:,.0f} MB: CPU seconds: {shares}; peak {usage.peak_mb:,.0f} MB")
 
     small, large = usages
-    seconds = (large.cpu_seconds - small.cpu_seconds) / (ROUNDS[1] - ROUNDS[0])
+    seconds = (large.cpu_seconds - small.cpu_seconds) / (sizes[1] - sizes[0])
     print(f"Export: {megabytes / seconds:.1f} MB of added text for each CPU second")
     for way, bare in bare_seconds(name, texts).items():
-        print(f"Bare, {way}: {megabytes / bare:.1f} MB/s; export reaches {bare / seconds:.0%}")
+        print(f"Bare {tokenizers.__version__}, {way}: {megabytes / bare:.1f} MB/s")
+        print(f"  export reaches {bare / seconds:.0%} of that")
     print(f"Peak memory at ten times the input: {large.peak_mb / small.peak_mb - 1:+.0%}")
 
 
