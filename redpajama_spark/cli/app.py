@@ -10,8 +10,8 @@ from contextlib import contextmanager
 
 import typer
 
-from redpajama_spark.cli.estimate import estimate
 from redpajama_spark.cli.diff import diff
+from redpajama_spark.cli.estimate import estimate
 from redpajama_spark.cli.evaluate import evaluate
 from redpajama_spark.cli.explain import explain
 from redpajama_spark.cli.export import export

@@ -128,7 +128,7 @@ class Lake:
     def create_tables(self, tables: Sequence[Table] = BASE_TABLES) -> None:
         missing = [table for table in tables if not self.tables.exists(table.name)]
         for table in missing:
-            with self.tables.committing(table.name):
+            with self.tables.committing("a new table"):
                 self.tables.create(table)
 
 

@@ -5,8 +5,8 @@ import re
 import shutil
 import sys
 import time
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -59,6 +59,8 @@ def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[s
         "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=512m",
         **_LEAN,
         "spark.python.daemon.module": "redpajama_spark.spark.daemon",
+        # Loopback TCP has been seen to stall with large batches going both ways at once.
+        "spark.python.unix.domain.socket.enabled": "true",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",
         "spark.sql.session.timeZone": "UTC",
@@ -89,10 +91,9 @@ def start_local(settings: SparkSettings, locations: Sequence[str] = ()) -> "Spar
         old.unlink(missing_ok=True)
     properties = SparkConf().setAll(list(conf.items()))
     try:
-        with log.open("ab") as output:
+        with log.open("ab") as output, _owning_new_children():
             streams = {"stdout": output, "stderr": output}
             gateway = launch_gateway(properties, streams)  # type: ignore[no-untyped-call]
-        _our_jvms.append(psutil.Process(gateway.proc.pid))
         return SparkSession(SparkContext(conf=properties, gateway=gateway))
     except Exception as error:
         raise RedPajamaError(
@@ -113,6 +114,19 @@ def stop_local() -> None:
             for worker in workers:
                 with suppress(psutil.Error):
                     worker.kill()
+
+
+@contextmanager
+def _owning_new_children() -> Iterator[None]:
+    """A JVM whose launch is interrupted would otherwise wait for us for ever."""
+    others, is_launched = set(psutil.Process().children()), False
+    try:
+        yield
+        is_launched = True
+    finally:
+        _our_jvms.extend(set(psutil.Process().children()) - others)
+        if not is_launched:
+            stop_local()
 
 
 def log_file() -> Path:

@@ -23,9 +23,9 @@ def get_spark(
 ) -> "SparkSession":
     """Return the active or the platform's session as it is; failing both, a new local one."""
     sessions = require("pyspark.sql", "local").SparkSession
-    spark: SparkSession | None = sessions.getActiveSession()
-    if spark:
-        return spark
+    # Unlike `getActiveSession`, this also finds a session that another thread started.
+    with suppress(require("pyspark.errors", "local").PySparkRuntimeError):
+        return cast("SparkSession", sessions.active())
     with _keeping_interrupt_handler():
         if any(name in os.environ for name in _PLATFORM_VARIABLES):
             return cast("SparkSession", sessions.builder.getOrCreate())

@@ -40,16 +40,29 @@ def kill_tree(process):
                 member.kill()
 
 
+def command_lines(process):
+    with suppress(psutil.Error):
+        return [" ".join(child.cmdline()) for child in process.children(recursive=True)]
+    return []
+
+
+def has_workers(process):
+    return sum("-m redpajama_spark.spark.daemon" in line for line in command_lines(process)) > 1
+
+
 def wait_until_working_on(stage, process, lake):
-    """Return once the stage has begun and a Python worker or a scratch file shows work."""
     watched = Lake(lake.path, None)
     while process.poll() is None:
         progress = current_progress(watched)
-        has_workers = len(process.children(recursive=True)) > 2
-        if progress and progress.stage == stage and has_workers:
+        if progress and progress.stage == stage and has_workers(process):
             return
         time.sleep(0.02)
     pytest.fail(f"It ended before {stage}: {process.stderr.read()}")
+
+
+def survivors(processes):
+    _, alive = psutil.wait_procs(processes, timeout=60)
+    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
 
 
 def slice_of(values, in_ci):
@@ -77,14 +90,27 @@ def test_a_signal_stops_the_run_cleanly(lake, sample_lake, number):
         started = process.children(recursive=True)
         process.send_signal(number)
         stdout, stderr = process.communicate()
-        _, alive = psutil.wait_procs(started, timeout=60)
 
     assert (process.returncode, stdout) == (128 + number, "")
     assert stderr.endswith("Stopped. Run the same command to carry on.\n")
     assert "Traceback" not in stderr
-    assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
+    assert survivors(started) == []
     lake.command("ingest", *RUN[1:])
     assert lake.rows("documents") == sample_lake.rows("documents")
+
+
+@pytest.mark.slow
+def test_a_signal_while_spark_is_starting_leaves_no_jvm(lake):
+    with running(lake, *RUN) as process:
+        while not any("SparkSubmit" in line for line in command_lines(process)):
+            assert process.poll() is None
+            time.sleep(0.02)
+        started = process.children(recursive=True)
+        process.send_signal(signal.SIGINT)
+        process.communicate()
+
+    assert process.returncode == 128 + signal.SIGINT
+    assert survivors(started) == []
 
 
 @pytest.mark.slow
