@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from redpajama_spark import storage
 from redpajama_spark.config.files import decode_typed
 from redpajama_spark.errors import UsageError, require
+from redpajama_spark.models.cache import is_offline
 
 _MAX_FILE_BYTES = 256 << 20
 _Files = Callable[[str], str | None]
@@ -127,10 +128,6 @@ def _locate(name: str) -> tuple[str | None, _Files]:
             raise _not_on_the_hub(name, error) from error
 
     return download("tokenizer.json"), download
-
-
-def is_offline() -> bool:
-    return os.environ.get("REDPAJAMA_SPARK_OFFLINE", "").lower() not in ("", "0", "false", "no")
 
 
 def _not_on_the_hub(name: str, error: Exception) -> UsageError:

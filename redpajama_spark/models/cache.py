@@ -94,12 +94,16 @@ def fetch(uri: str, target: Path, sha256: str | None) -> None:
             raise DownloadFailed(f"it cannot be read: {error}") from error
 
 
+def is_offline() -> bool:
+    return os.environ.get("REDPAJAMA_SPARK_OFFLINE", "").lower() not in ("", "0", "false", "no")
+
+
 def is_web(uri: str) -> bool:
     return storage.scheme(uri) in ("http", "https")
 
 
 def _download(url: str, target: Path, sha256: str | None) -> None:
-    if os.environ.get("REDPAJAMA_SPARK_OFFLINE", "").lower() not in ("", "0", "false", "no"):
+    if is_offline():
         raise DownloadFailed("REDPAJAMA_SPARK_OFFLINE forbids downloads")
     request = urllib.request.Request(url, headers={"User-Agent": "redpajama-spark"})
     for pause in (*_RETRY_PAUSES, None):
