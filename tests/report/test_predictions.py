@@ -96,7 +96,8 @@ def test_copies_in_other_snapshots_count_when_the_scope_is_all(lake, tmp_path):
     old = write_jsonl(tmp_path / "old.jsonl", {"https://a.test/": prose(1), "b.test": prose(2)})
     new = write_jsonl(tmp_path / "new.jsonl", {"https://c.test/": prose(1) + " The end."})
     lake.command("ingest", "--input", old, "--snapshot", "old")
-    lake.command("run", "--input", new, "--snapshot", "new", "--scope", "all")
+    lake.command("ingest", "--input", new, "--snapshot", "new")
+    lake.command("run", "--scope", "all")
     recipe = tmp_path / "recipe.yaml"
     recipe.write_text("keep: {other_site: \"url != 'https://c.test/' OR cluster_size = 1\"}")
 
