@@ -32,11 +32,12 @@ lint: install-dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 
-# About 20 minutes, on the real pages in ../shared/data. Rewrites docs/performance.md.
+# About half an hour, on the real pages in ../shared/data. Rewrites docs/performance.md.
 bench: install-dev
 	$(BIN)/pip install --quiet lightgbm
 	$(BIN)/python -m benchmarks.headline
 	$(BIN)/python -m benchmarks.train_extractor --validate
+	$(BIN)/python -m benchmarks.agreement
 
 dist: install-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/pack_env.sh

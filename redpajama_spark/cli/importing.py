@@ -16,7 +16,7 @@ from redpajama_spark.cli.options import (
     open_job,
 )
 from redpajama_spark.cli.output import emit, plural
-from redpajama_spark.cli.stages import LimitFlag, _describe_unread
+from redpajama_spark.cli.stages import LimitFlag, describe_unread
 from redpajama_spark.errors import RedPajamaError
 
 PublishedFlag = Annotated[
@@ -53,7 +53,7 @@ def import_published(
     result = {"lake": job.lake.location, **counts, "snapshots": snapshots, "unread": outcome.unread}
     emit(result, as_json, _render)
     if outcome.unread:
-        raise RedPajamaError("\n".join(_describe_unread(outcome.unread)))
+        raise RedPajamaError("\n".join(describe_unread(outcome.unread)))
 
 
 def _render(result: Mapping[str, Any]) -> Iterator[str]:

@@ -124,10 +124,10 @@ def _run(job: "Job", stages: Sequence[str], inputs: "Inputs", audit: bool, as_js
     else:
         emit(result, as_json, render_funnel)
     if outcome.unread:
-        raise RedPajamaError("\n".join(_describe_unread(outcome.unread)))
+        raise RedPajamaError("\n".join(describe_unread(outcome.unread)))
 
 
-def _describe_unread(unread: Mapping[str, str]) -> Iterator[str]:
+def describe_unread(unread: Mapping[str, str]) -> Iterator[str]:
     yield f"{plural(len(unread), 'file')} could not be read. The same command takes only these:"
     for uri, why in list(unread.items())[:_LISTED_UNREAD]:
         yield f"  {why}" if uri in why else f"  {uri}: {why}"
