@@ -39,7 +39,8 @@ def fineweb(output: str, kind: str, folder: str, language_model: str) -> dict:
     pipeline = [
         WarcReader(folder),
         *extraction,
-        filters.LanguageFilter(),
+        # Its default keeps every language, which would overcharge it: FineWeb is English.
+        filters.LanguageFilter(languages=["en"]),
         filters.GopherRepetitionFilter(),
         filters.GopherQualityFilter(),
         filters.C4QualityFilter(filter_no_terminal_punct=False),
