@@ -3,13 +3,11 @@ PYTHON ?= python3
 DEMO_LAKE ?= demo-lake
 BIN := .venv/bin
 SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
-# A job this small ends before the JVM's optimising compiler pays for itself.
-QUICK := --set spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1
 
 .PHONY: demo test test-slow test-full test-interop lint bench dist install install-dev prerequisites
 
 demo: install
-	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake $(DEMO_LAKE) $(QUICK)
+	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake $(DEMO_LAKE)
 
 test: install-dev
 	$(BIN)/pytest

@@ -6,6 +6,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
     from redpajama_spark.stages.job import Job
 
 LakeFlag = Annotated[str, typer.Option("--lake", help="A folder, a URI, or catalog.schema.")]
@@ -50,5 +52,13 @@ def open_job(
     from redpajama_spark.stages.job import Job
 
     overrides = read_overrides(config, assignments or [], recipe)
-    spark = cache(lambda: get_spark(overrides.spark(), [lake, work_dir or ""]))
-    return Job(Lake(lake, spark, work_dir), overrides, snapshot, recompute, progress_display())
+    opened: Lake | None = None
+
+    @cache
+    def spark() -> "SparkSession":
+        # A lake that needs Spark just to be opened has no known size.
+        is_small = opened is not None and opened.is_small
+        return get_spark(overrides.spark(), [lake, work_dir or ""], is_small)
+
+    opened = Lake(lake, spark, work_dir)
+    return Job(opened, overrides, snapshot, recompute, progress_display())

@@ -18,6 +18,7 @@ from redpajama_spark.lake.tables import Tables
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
+_SMALL_DOCUMENTS = 500_000
 _WORK_FOLDER = "_work"
 
 
@@ -35,11 +36,18 @@ class Lake:
         self._spark = spark
         self._given_work_dir = storage.absolute(work_dir) if work_dir else None
         self.is_writer = False
+        # About how many documents this command is going to add.
+        self.incoming = 0
         self.reload()
 
     @property
     def spark(self) -> "SparkSession":
         return self._spark()
+
+    @property
+    def is_small(self) -> bool:
+        stored = sum(snapshot.documents for snapshot in self.state.snapshots.values())
+        return stored + self.incoming < _SMALL_DOCUMENTS
 
     def reload(self) -> None:
         self.state, self.last_run = LakeState(), 0

@@ -37,12 +37,18 @@ _LEAN = {
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.buffer.pageSize": "4m",
 }
+# Throughput over short pauses, and no full collections while Spark's classes load.
+_COLLECTOR = "-XX:+UseParallelGC -XX:MetaspaceSize=512m"
+# For a job that ends before the JVM's optimising compiler pays for itself.
+QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
 _KEPT_LOGS = 20
 _LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
 _our_jvms: list[psutil.Process] = []
 
 
-def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[str, str]:
+def local_conf(
+    settings: SparkSettings, locations: Sequence[str] = (), is_small: bool = False
+) -> dict[str, str]:
     """Return the properties of a local session, with Delta, that can reach `locations`."""
     cores = settings.cores or _available_cores()
     jars = [*delta_jars(), *map(fetch_jar, connector_packages(locations))]
@@ -55,8 +61,9 @@ def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[s
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        # Throughput over short pauses, and no full collections while Spark's classes load.
-        "spark.driver.defaultJavaOptions": "-XX:+UseParallelGC -XX:MetaspaceSize=512m",
+        "spark.driver.defaultJavaOptions": f"{_COLLECTOR} {QUICK_START}"
+        if is_small
+        else _COLLECTOR,
         **_LEAN,
         "spark.python.daemon.module": "redpajama_spark.spark.daemon",
         # Loopback TCP has been seen to stall with large batches going both ways at once.
@@ -75,10 +82,12 @@ def local_conf(settings: SparkSettings, locations: Sequence[str] = ()) -> dict[s
     return conf
 
 
-def start_local(settings: SparkSettings, locations: Sequence[str] = ()) -> "SparkSession":
+def start_local(
+    settings: SparkSettings, locations: Sequence[str], is_small: bool
+) -> "SparkSession":
     """Start a session whose JVM and workers write to a log file, not to the terminal."""
     _require_java()
-    conf = local_conf(settings, locations)
+    conf = local_conf(settings, locations, is_small)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
     from pyspark import SparkConf, SparkContext

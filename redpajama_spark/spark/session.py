@@ -19,7 +19,7 @@ _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTI
 
 
 def get_spark(
-    settings: SparkSettings | None = None, locations: Sequence[str] = ()
+    settings: SparkSettings | None = None, locations: Sequence[str] = (), is_small: bool = False
 ) -> "SparkSession":
     """Return the active or the platform's session as it is; failing both, a new local one."""
     sessions = require("pyspark.sql", "local").SparkSession
@@ -29,7 +29,7 @@ def get_spark(
     with _keeping_interrupt_handler():
         if any(name in os.environ for name in _PLATFORM_VARIABLES):
             return cast("SparkSession", sessions.builder.getOrCreate())
-        return start_local(settings or SparkSettings(), locations)
+        return start_local(settings or SparkSettings(), locations, is_small)
 
 
 @contextmanager

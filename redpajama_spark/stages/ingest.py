@@ -49,6 +49,7 @@ def ingest(job: Job, plans: Sequence[SnapshotPlan]) -> Ingested:
     files = sum(plan.files for plan in plans)
     if not files:
         return result
+    job.lake.incoming = sum(plan.likely_documents for plan in plans)
     with job.recorded("ingest") as run, job.tracking("ingest", "files", files) as tracker:
         run.counts = result.counts
         run.save()

@@ -20,6 +20,7 @@ from redpajama_spark.models.language import UNDETERMINED, LanguageIdentifier
 from redpajama_spark.stages.job import Job, differences
 
 DEFAULT_SNAPSHOT = "local"
+_PAGES_IN_A_CRAWL_FILE = 30_000
 _SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
 
@@ -57,6 +58,12 @@ class SnapshotPlan:
     @property
     def files(self) -> int:
         return sum(map(len, self.groups))
+
+    @property
+    def likely_documents(self) -> int:
+        """A guess that errs high: a page takes 3 kB in a WET file, and more in most others."""
+        sizes = (source.size for group in self.groups for source in group)
+        return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
 
     def batches(self, files_in_batch: int | None) -> Iterator[list[list[Source]]]:
         wanted = batch_size(self.files, files_in_batch)

@@ -12,18 +12,14 @@ from redpajama_spark.testing.lakes import TemporaryLake
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-# Jobs this small end before the JVM's optimising compiler pays for itself.
-QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
-
 
 @pytest.fixture(scope="session")
 def spark(tmp_path_factory: pytest.TempPathFactory) -> "SparkSession":
     """One local session with Delta, for all tests."""
     conf: dict[str, str | int | float | bool] = {
-        "spark.driver.extraJavaOptions": QUICK_START,
         "spark.sql.warehouse.dir": str(tmp_path_factory.mktemp("warehouse")),
     }
-    return get_spark(SparkSettings(cores=2, memory="3g", conf=conf))
+    return get_spark(SparkSettings(cores=2, memory="3g", conf=conf), is_small=True)
 
 
 @pytest.fixture

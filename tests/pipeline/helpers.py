@@ -8,7 +8,6 @@ from tests.paths import SAMPLE
 
 SAMPLE_FILES = sorted(SAMPLE.glob("segments/*/warc/*.gz"))
 COMMAND = [sys.executable, "-m", "redpajama_spark"]
-QUICK = ["--set", "spark.conf.spark.driver.extraJavaOptions=-XX:TieredStopAtLevel=1"]
 _WORDS = """the of and to in that with have river garden window morning teacher village market
     winter letter harbour bridge kitchen mountain station library summer forest evening walked
     opened carried noticed painted repaired followed counted quiet narrow bright heavy early"""
@@ -74,7 +73,7 @@ def watching_commits(monkeypatch, kill_at=None):
 
 
 def forbid_spark(monkeypatch):
-    def started(settings=None):
+    def started(*arguments):
         raise AssertionError("Spark was asked for")
 
     monkeypatch.setattr("redpajama_spark.spark.session.get_spark", started)

@@ -13,7 +13,7 @@ from redpajama_spark.lake.lake import Lake
 from redpajama_spark.stages.progress import current_progress
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import SAMPLE_WARC
-from tests.pipeline.helpers import COMMAND, QUICK, contents, inputs, prose, write_jsonl
+from tests.pipeline.helpers import COMMAND, contents, inputs, prose, write_jsonl
 
 RUN = ("run", "--input", str(SAMPLE_WARC))
 STAGES = ("ingest", "annotate", "dedup", "build")
@@ -24,7 +24,7 @@ def running(lake, *arguments):
     """Start the command with a Spark of its own, and leave no process behind."""
     inherited = ("SPARK_REMOTE", "SPARK_CONNECT_MODE_ENABLED")
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
-    command = [*COMMAND, *arguments, *QUICK, "--lake", lake.path]
+    command = [*COMMAND, *arguments, "--lake", lake.path]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
     with psutil.Popen(command, env=environment, text=True, **pipes) as process:
         try:

@@ -5,10 +5,12 @@ import sys
 
 import pytest
 
+from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.testing import TemporaryLake
+from redpajama_spark.testing.servers import FaultyServer
 from tests.paths import ROOT, SAMPLE_WARC, SAMPLE_WET
-from tests.pipeline.helpers import forbid_spark
+from tests.pipeline.helpers import forbid_spark, inputs
 
 RUN = ("run", "--input", SAMPLE_WARC)
 
@@ -84,3 +86,17 @@ def test_the_functions_that_need_no_spark_do_not_import_it():
         "assert 'pyspark' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+@pytest.mark.parametrize(("files", "is_small"), [(2, True), (100, False)])
+def test_the_jvm_is_started_for_the_size_of_the_input(tmp_path, monkeypatch, files, is_small):
+    def started(settings, locations, is_small):
+        raise RedPajamaError(f"is_small={is_small}")
+
+    monkeypatch.setattr("redpajama_spark.spark.session.get_spark", started)
+    with FaultyServer(tmp_path) as server:
+        folder = f"{server.url}/crawl-data/CC-MAIN-2024-10/segments/1/warc"
+        remote = inputs(*(f"{folder}/{number}.warc.gz" for number in range(files)))
+        result = TemporaryLake(tmp_path / "lake").command("ingest", *remote, expect=1)
+
+    assert f"is_small={is_small}" in result.stderr
