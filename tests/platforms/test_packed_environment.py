@@ -1,15 +1,16 @@
 """What `make dist` makes, used from outside the checkout."""
 
-import json
 import shutil
 import subprocess
 import time
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 
 import pytest
 
+from redpajama_spark.lake.lake import Lake
 from redpajama_spark.spark.jars import delta_jars
 from redpajama_spark.spark.local import DELTA_CONF
+from redpajama_spark.stages.progress import current_progress
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import ROOT, SAMPLE_WARC
 from tests.platforms.platforms import assert_same_rows
@@ -77,8 +78,8 @@ def start_cluster(processes, folder):
 
 
 def stage_in_progress(lake):
-    with suppress(FileNotFoundError):
-        return json.loads((lake.path / "_work" / "progress.json").read_text())["stage"]
+    progress = current_progress(Lake(lake.path, None))
+    return progress and progress.stage
 
 
 def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(dist, sample_lake, tmp_path):
