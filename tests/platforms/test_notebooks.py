@@ -16,7 +16,7 @@ def test_a_notebook_is_valid_and_holds_no_output(path):
     assert not any(cell.get("outputs") for cell in notebook.cells)
 
 
-@pytest.mark.full
+@pytest.mark.slow
 def test_the_notebooks_run_in_order_and_draw_their_plots(tmp_path):
     from nbclient import NotebookClient
 

@@ -26,7 +26,7 @@ from tests.platforms.processes import (
     wait_until,
 )
 
-pytestmark = pytest.mark.full
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")
