@@ -8,10 +8,12 @@ import os
 import sys
 import tempfile
 import time
+from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 import pyarrow.parquet as pq
 import tokenizers
 
@@ -26,26 +28,29 @@ from redpajama_spark.export.tokenizer import load_tokenizer
 from redpajama_spark.spark.session import get_spark
 
 OPTIONS = ExportOptions("megatron", shard_size=64_000_000)
+CORES = 2
 
 
-def write_corpus(folder: Path, texts: list[str], rounds: int) -> None:
+def write_corpus(folder: Path, texts: pa.Array, rounds: int) -> None:
     folder.mkdir()
+    same = {"language": "en", "snapshot": "one", "cluster_size": 1}
+    columns = {name: pa.repeat(value, len(texts)) for name, value in same.items()}
+    columns |= {"text": texts, "text_bytes": pc.binary_length(texts)}
     for round in range(rounds):
         ids = [f"{round:016x}{row:016x}" for row in range(len(texts))]
-        same = {"language": "en", "snapshot": "one", "cluster_size": 1}
-        columns = {name: pa.repeat(value, len(texts)) for name, value in same.items()}
-        table = pa.table({"id": ids, "url": ids, "text": texts, **columns})
+        table = pa.table({"id": ids, "url": ids, **columns})
         pq.write_table(table, folder / f"{round}.parquet", compression="zstd", use_dictionary=False)
 
 
 def run_export(name: str, corpus: str, out: str) -> None:
-    spark = get_spark(SparkSettings(cores=2, memory="1g"))
+    # The command starts its JVM the same way for a lake of these sizes.
+    spark = get_spark(SparkSettings(cores=CORES, memory="1g"), is_small=True)
     source = Corpus(lambda: spark.read.parquet(corpus), identity=corpus)
     export(source, OPTIONS, load_tokenizer(name), Folder(out, folder_layout(OPTIONS.format)))
 
 
-def bare_seconds(name: str, texts: list[str]) -> dict[str, float]:
-    """Return the CPU time to get the ids of texts in memory, on one thread: a median of three."""
+def bare_seconds(name: str, texts: pa.Array, rounds: int) -> dict[str, float]:
+    """Return the mean CPU time to get the ids of Python strings, on one thread."""
     tokenizer = tokenizers.Tokenizer.from_str(load_tokenizer(name).definition)
     ways = {"ids as lists": lambda encoding: encoding.ids}
     if hasattr(tokenizer, "compile"):
@@ -55,24 +60,31 @@ def bare_seconds(name: str, texts: list[str]) -> dict[str, float]:
     else:
         os.environ["TOKENIZERS_PARALLELISM"] = "false"
         encode = tokenizer.encode_batch_fast
-    seconds = {}
-    for way, ids_of in ways.items():
-        times = []
-        for _ in range(3):
+    seconds = dict.fromkeys(ways, 0.0)
+    for way, ids_of in [*ways.items()] * rounds:
+        for start in range(0, len(texts), 200):
+            # New strings each time: one that has been tokenised before keeps its UTF-8 form.
+            strings = texts[start : start + 200].to_pylist()
             started = time.process_time()
-            for start in range(0, len(texts), 200):
-                for encoding in encode(texts[start : start + 200], add_special_tokens=False):
-                    ids_of(encoding)
-            times.append(time.process_time() - started)
-        seconds[way] = float(np.median(times))
+            for encoding in encode(strings, add_special_tokens=False):
+                ids_of(encoding)
+            seconds[way] += (time.process_time() - started) / rounds
     return seconds
+
+
+def bare_on_every_core(name: str, texts: pa.Array, rounds: int) -> list[dict[str, float]]:
+    """Cores share caches and memory, so the bare tokenizer keeps as many busy as export does."""
+    with ProcessPoolExecutor(CORES) as pool:
+        runs = [pool.submit(bare_seconds, name, texts, rounds) for _ in range(CORES)]
+        return [run.result() for run in runs]
 
 
 def main(name: str = "openai-community/gpt2", smaller: str = "10") -> None:
     sizes = int(smaller), 10 * int(smaller)
-    texts = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
-    megabytes = sum(len(text.encode()) for text in texts) / 1e6
-    usages = []
+    bodies = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
+    texts = pa.array(bodies)
+    megabytes = pc.sum(pc.binary_length(texts)).as_py() / 1e6
+    usages, bare_runs = [], []
     for rounds in sizes:
         with tempfile.TemporaryDirectory() as folder:
             corpus, out = Path(folder, "corpus"), Path(folder, "out")
@@ -81,11 +93,14 @@ def main(name: str = "openai-community/gpt2", smaller: str = "10") -> None:
         usages.append(usage)
         shares = ", ".join(f"{kind} {seconds:.0f}" for kind, seconds in usage.cpu_by_kind.items())
         print(f"{rounds * megabytes:,.0f} MB: CPU seconds: {shares}; peak {usage.peak_mb:,.0f} MB")
+        # Before and after the larger export, since a machine's speed drifts.
+        bare_runs += bare_on_every_core(name, texts, sizes[0])
 
     small, large = usages
     seconds = (large.cpu_seconds - small.cpu_seconds) / (sizes[1] - sizes[0])
     print(f"Export: {megabytes / seconds:.1f} MB of added text for each CPU second")
-    for way, bare in bare_seconds(name, texts).items():
+    for way in bare_runs[0]:
+        bare = np.mean([run[way] for run in bare_runs])
         print(f"Bare {tokenizers.__version__}, {way}: {megabytes / bare:.1f} MB/s")
         print(f"  export reaches {bare / seconds:.0%} of that")
     print(f"Peak memory at ten times the input: {large.peak_mb / small.peak_mb - 1:+.0%}")

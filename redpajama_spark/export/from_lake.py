@@ -22,6 +22,7 @@ from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.signals.published import BUCKETS, SIGNAL_KEYS, published_snapshot
 
 _KEYS = ["id", *PARTITIONS]
+_READ = [*COLUMNS, "text_bytes"]
 
 
 def corpus_of(
@@ -40,7 +41,7 @@ def corpus_of(
         rows = version.corpus().where(F.col("snapshot").isin(chosen))
         if options.languages:
             rows = rows.where(F.col("language").isin(list(options.languages)))
-        return _with_published_columns(rows, lake, chosen) if is_published else rows.select(COLUMNS)
+        return _with_published_columns(rows, lake, chosen) if is_published else rows.select(_READ)
 
     def note_export(out: str) -> None:
         record_export(lake, out, version, options.format, options.languages, chosen)
@@ -90,7 +91,7 @@ def _with_published_columns(rows: DataFrame, lake: Lake, snapshots: list[str]) -
     names = [F.lit(part) for name in snapshots for part in (name, published_snapshot(name))]
     edited = F.col("kept_lines").isNotNull() | F.col("splices").isNotNull()
     return (
-        rows.select(*COLUMNS, edited.alias("edited"))
+        rows.select(*_READ, edited.alias("edited"))
         .join(documents, _KEYS, "inner")
         .join(signals, _KEYS, "inner")
         .withColumn("bucket", bucket)

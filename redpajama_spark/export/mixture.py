@@ -63,11 +63,12 @@ def choose_takes(
     weights = {pool: Fraction(w) for pool, w in (options.weights or {OTHER_LANGUAGES: 1}).items()}
     pooled = rows.select(
         "text",
+        F.col("text_bytes").alias("size"),
         _pool(options).alias("pool"),
         _tier(options).alias("tier"),
         F.when(F.col("split") == "train", _upsampling(options)).otherwise(1).alias("copies"),
     ).where(F.col("pool").isin(list(weights)))
-    sizes = _histogram(pooled.withColumn("size", F.octet_length("text")))
+    sizes = _histogram(pooled)
     if absent := sorted(options.weights.keys() - sizes.keys()):
         raise UsageError(f"--weight names {', '.join(absent)}, of which there is no document.")
     if not sizes:

@@ -1,5 +1,6 @@
 """Decide which shards an export has, and send each row to its place in one of them."""
 
+import itertools
 import math
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
@@ -12,8 +13,11 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.export.mixture import Take, choose_takes, with_copies, with_split
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
+from redpajama_spark.spark.partitions import partition_keys
 
 MAX_SHARDS = 1_000_000
+# What a positive 64-bit number has left beside a shard's index.
+_PLACE_BITS = 63 - MAX_SHARDS.bit_length()
 
 
 @dataclass(frozen=True)
@@ -65,7 +69,7 @@ def make_plan(
 ) -> Plan:
     rows = with_split(corpus, options)
     takes = choose_takes(rows, options, tokenizer)
-    size = F.octet_length("text").cast("long") * F.col("copies")
+    size = F.col("text_bytes").cast("long") * F.col("copies")
     totals = with_copies(rows, options, takes).groupBy(layout.series(), "split").agg(F.sum(size))
     series = [
         Series(stem=stem, split=split, shards=max(1, math.ceil(total / options.shard_size)))
@@ -87,21 +91,29 @@ def shuffled(
     A row's shard and place are hashes of the seed, its id and its copy, and of nothing else.
     """
     spark = corpus.sparkSession
-    counts = [(series.stem, series.shards) for series in plan.series]
+    starts = itertools.accumulate((series.shards for series in plan.series), initial=0)
+    counts = [(s.stem, s.shards, start) for s, start in zip(plan.series, starts, strict=False)]
+    numbering = spark.createDataFrame(counts, "series string, shards long, first_shard long")
     seeded = F.lit(options.seed), F.col("id"), F.col("copy")
     number = F.pmod(F.xxhash64(F.lit("shard"), *seeded), F.col("shards"))
     padded = F.format_string(f"%0{layout.digits}d", number)
+    place = F.shiftrightunsigned(F.xxhash64(F.lit("place"), *seeded), 64 - _PLACE_BITS)
+    repeats = plan.takes or options.upsample
     rows = (
         with_copies(with_split(corpus, options), options, plan.takes)
-        .withColumn("copy", F.explode(F.sequence(F.lit(1), F.col("copies"))))
+        # Exploding copies every row, even one that is written once.
+        .withColumn("copy", F.explode(F.sequence(F.lit(1), "copies")) if repeats else F.lit(1))
         .withColumn("series", layout.series())
-        .join(F.broadcast(spark.createDataFrame(counts, "series string, shards long")), "series")
-        .select(*corpus.columns, "copy", F.replace("series", F.lit("#"), padded).alias("shard"))
+        .join(F.broadcast(numbering), "series")
+        .select(
+            *corpus.drop("text_bytes").columns,
+            "copy",
+            F.replace("series", F.lit("#"), padded).alias("shard"),
+            # One number, so that the sort need not look at the rows themselves.
+            (F.shiftleft(F.col("first_shard") + number, _PLACE_BITS) + place).alias("order"),
+        )
     )
-    if len(wanted) < sum(count for _, count in counts):
-        stems = spark.createDataFrame([(stem,) for stem in wanted], "shard string")
-        rows = rows.join(F.broadcast(stems), "shard", "left_semi")
-    # Shards are hashed to partitions; twice as many of those keeps collisions few.
-    return rows.repartition(2 * len(wanted), "shard").sortWithinPartitions(
-        "shard", F.xxhash64(F.lit("place"), *seeded), "id", "copy"
-    )
+    keys = zip(sorted(wanted), partition_keys(len(wanted)), strict=True)
+    routes = spark.createDataFrame(list(keys), "shard string, key int")
+    in_shards = rows.join(F.broadcast(routes), "shard").repartition(len(wanted), "key")
+    return in_shards.sortWithinPartitions("order", "id", "copy").drop("order", "key")

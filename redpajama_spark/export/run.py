@@ -28,15 +28,19 @@ from redpajama_spark.spark.tasks import Rows
 _log = logging.getLogger(__name__)
 # Raise this whenever the same options come to give other rows in a shard.
 _LAYOUT_VERSION = 1
-# Spark 3.5 limits a batch by rows alone, and 256 of the largest pages fit Arrow's 2 GiB.
-_CONF = {"spark.sql.execution.arrow.maxRecordsPerBatch": "256"}
+_CONF = {
+    # Spark 3.5 limits a batch by rows alone, and 256 of the largest pages fit Arrow's 2 GiB.
+    "spark.sql.execution.arrow.maxRecordsPerBatch": "256",
+    # The default of 4,096 pages at once fills the heap and misses the processor's cache.
+    "spark.sql.parquet.columnarReaderBatchSize": "256",
+}
 # Given the step, and the shards done and planned.
 OnProgress = Callable[[str, int, int], None]
 
 
 @dataclass(frozen=True)
 class Corpus:
-    # Starts Spark if need be. Columns: id, url, text, language, snapshot, cluster_size.
+    # Starts Spark if need be. Columns: id, url, text, text_bytes, language, snapshot, cluster_size.
     read: Callable[[], DataFrame]
     # Changes whenever the rows do.
     identity: str

@@ -82,8 +82,15 @@ DUPLICATES = _per_document(
 # With a document's text, these give its text in a corpus.
 EDIT_FIELDS = (("kept_lines", _TEXT), ("splices", SPLICES))
 CORPUS = _per_document(
-    "corpus", ("url", _TEXT), ("text", _TEXT), ("cluster_size", _LONG), *EDIT_FIELDS
+    "corpus",
+    ("url", _TEXT),
+    ("text", _TEXT),
+    ("text_bytes", _INT),
+    ("cluster_size", _LONG),
+    *EDIT_FIELDS,
 )
+# A release does without these: it finds them again in `documents`.
+PAGE_COLUMNS = ("url", "text", "text_bytes")
 
 SOURCES = Table(
     "sources",
@@ -155,7 +162,7 @@ RUNS = Table(
 _RELEASE = ("release", _TEXT)
 RELEASES = Table(
     "releases",
-    pa.schema([*(field for field in CORPUS.schema if field.name not in ("url", "text")), _RELEASE]),
+    pa.schema([*(field for field in CORPUS.schema if field.name not in PAGE_COLUMNS), _RELEASE]),
     partitions=("release",),
     indexed=("id",),
 )

@@ -11,6 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redpajama_spark.lake.data_files import DataFile, read_file, runs_of
+from redpajama_spark.spark.partitions import partition_keys
 from redpajama_spark.spark.tasks import Batches, Rows
 
 if TYPE_CHECKING:
@@ -26,16 +27,23 @@ def look_up_text(
     from pyspark.sql import functions as F
 
     files = [(task, file) for task, members in enumerate(tasks) for file in members]
+    keys = partition_keys(len(tasks))
     ranges = [
-        (task, index, file.partition["language"], batch, file.lowest["id"], file.highest["id"])
+        (
+            keys[task],
+            index,
+            file.partition["language"],
+            batch,
+            file.lowest["id"],
+            file.highest["id"],
+        )
         for index, (task, file) in enumerate(files)
         for batch in range(file.lowest["batch"], file.highest["batch"] + 1)
     ]
     routed = (
         chosen.join(F.broadcast(spark.createDataFrame(ranges, _RANGES)), ["language", "batch"])
         .where("id BETWEEN first_id AND last_id")
-        # Tasks are hashed to partitions; twice as many of those keeps collisions few.
-        .repartition(2 * len(tasks) or 1, "task")
+        .repartition(len(tasks) or 1, "task")
         .sortWithinPartitions("file")
         .select("file", *chosen.columns)
     )

@@ -9,13 +9,21 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.locks import lock_at
 from redpajama_spark.lake.runs import read_runs
-from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, PARTITIONS, RELEASE_COPIES, RELEASES
+from redpajama_spark.lake.schemas import (
+    CORPUS,
+    DOCUMENTS,
+    PAGE_COLUMNS,
+    PARTITIONS,
+    RELEASE_COPIES,
+    RELEASES,
+)
 from redpajama_spark.lake.state import Build
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.spark.tasks import Batches, Rows
@@ -38,10 +46,10 @@ class Version:
         return self.release or str(self.build.number)
 
     def members(self) -> "DataFrame":
-        """Return the corpus's columns but `url` and `text`."""
+        """Return the corpus's columns but those of the page itself."""
         if self.release:
             return self._released(RELEASES.name)
-        return self.corpus().drop("url", "text")
+        return self.corpus().drop(*PAGE_COLUMNS)
 
     def corpus(self) -> "DataFrame":
         if not self.release:
@@ -73,13 +81,14 @@ class Version:
 def with_edits_applied(batches: Batches) -> Batches:
     """Turn documents' text, `kept_lines` and `splices` into rows of the corpus."""
     for batch in batches:
-        columns = {name: batch[name] for name in CORPUS.schema.names}
-        edits = columns["kept_lines"], columns["splices"]
+        text, edits = batch["text"], (batch["kept_lines"], batch["splices"])
         if any(edit.null_count < len(batch) for edit in edits):
             from redpajama_spark.text.editing import apply_edits
 
-            columns["text"] = apply_edits(columns["text"], *edits)
-        yield pa.RecordBatch.from_arrays(list(columns.values()), schema=CORPUS.schema)
+            text = apply_edits(text, *edits)
+        edited = {"text": text, "text_bytes": pc.binary_length(text)}
+        columns = [edited[name] if name in edited else batch[name] for name in CORPUS.schema.names]
+        yield pa.RecordBatch.from_arrays(columns, schema=CORPUS.schema)
 
 
 def is_version_name(lake: Lake, name: str) -> bool:

@@ -37,6 +37,12 @@ _LEAN = {
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.buffer.pageSize": "4m",
 }
+# These checksums serve lost executors and networks, and one process has neither.
+_LOCAL_SHUFFLE = {
+    "spark.shuffle.checksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
+    "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
+}
 # Throughput over short pauses, and no full collections while Spark's classes load.
 _COLLECTOR = "-XX:+UseParallelGC -XX:MetaspaceSize=512m"
 # For a job that ends before the JVM's optimising compiler pays for itself.
@@ -65,6 +71,7 @@ def local_conf(
         if is_small
         else _COLLECTOR,
         **_LEAN,
+        **_LOCAL_SHUFFLE,
         "spark.python.daemon.module": "redpajama_spark.spark.daemon",
         # Loopback TCP has been seen to stall with large batches going both ways at once.
         "spark.python.unix.domain.socket.enabled": "true",

@@ -43,6 +43,7 @@ def documents(count, **columns):
 
 def as_corpus(spark, rows, partitions=2, identity="corpus"):
     frame = spark.createDataFrame([tuple(row.values()) for row in rows], SPARK_SCHEMA)
+    frame = frame.selectExpr("*", "octet_length(text) AS text_bytes")
     return Corpus(lambda: frame.repartition(partitions), identity, {"recipe": {"name": "mine"}})
 
 
