@@ -1,6 +1,7 @@
 """Measure us and the peers on the same pages, and write the tables of docs/performance.md."""
 
 import re
+import subprocess
 import sys
 import tempfile
 from pathlib import Path
@@ -88,6 +89,7 @@ def pipelines():
 
 
 def demo():
+    subprocess.run(["make", "--silent", "--directory", ROOT, "install"], check=True)
     with tempfile.TemporaryDirectory() as lake:
         command = ["make", "--directory", ROOT, "demo", f"DEMO_LAKE={lake}"]
         first, again = measure(command), measure(command)

@@ -5,6 +5,7 @@ python -m benchmarks.pipeline wet
 
 import argparse
 import json
+import statistics
 import sys
 import tempfile
 from dataclasses import dataclass
@@ -22,7 +23,6 @@ STAGES = ("ingest", "annotate", "dedup", "build")
 
 @dataclass(frozen=True)
 class Measured:
-    pages: int
     run: Usage
     cpu_by_stage: dict[str, float]
     rebuild: Usage | None
@@ -30,12 +30,13 @@ class Measured:
 
 @dataclass(frozen=True)
 class Cost:
-    small: Measured
+    small: list[Measured]
     large: Measured
 
     def of(self, seconds):
         """Return the ms for each added page, and the fixed seconds, of `seconds(measured)`."""
-        return added_and_fixed(*((one.pages, seconds(one)) for one in (self.small, self.large)))
+        small = SMALL, statistics.median(map(seconds, self.small))
+        return added_and_fixed(small, (LARGE, seconds(self.large)))
 
     @property
     def run(self):
@@ -60,11 +61,15 @@ def measure_run(kind, pages, cores=None, rebuild=False):
         assert json.loads(run.stdout)["duplicates"] < pages / 10, "dedup got these pages for free"
         by_stage = {row["stage"]: row["cpu_seconds"] for row in lake.rows("runs")}
         again = measure([*COMMAND, "build", "--recipe", "gopher", *flags]) if rebuild else None
-    return Measured(pages, run, by_stage, again)
+    return Measured(run, by_stage, again)
 
 
 def measure_cost(kind, rebuild=False):
-    return Cost(*(measure_run(kind, pages, rebuild=rebuild) for pages in (SMALL, LARGE)))
+    """A small run is nearly all start-up, which varies by more than some stages add."""
+    first, large, *others = (
+        measure_run(kind, pages, rebuild=rebuild) for pages in (SMALL, LARGE, SMALL, SMALL)
+    )
+    return Cost([first, *others], large)
 
 
 def main():

@@ -95,6 +95,41 @@ def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> I
             yield writer.finish()
 
 
+def growing_bytes(lake: str, file: DataFile) -> int:
+    """Return the part of a file's size that twice the rows would add again.
+
+    The rest is its footer, page headers and dictionaries: much of a small file with many columns.
+    """
+    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
+        parquet = pq.ParquetFile(stream)
+        if parquet.num_row_groups > 1:
+            return int(file.size - parquet.metadata.serialized_size)
+        rows = parquet.read(use_threads=False)
+
+    def size_of(count: int) -> int:
+        sink = pa.MockOutputStream()
+        with _parquet_writer(sink, rows.schema, ()) as writer:
+            writer.write_table(rows[:count])
+        return int(sink.size())
+
+    whole, half = len(rows), len(rows) // 2
+    added = (size_of(whole) - size_of(half)) * whole // max(whole - half, 1)
+    return min(max(added, 0), file.size)
+
+
+def _parquet_writer(sink: Any, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:
+    flat = [f.name for f in schema if not pa.types.is_nested(f.type)]
+    return pq.ParquetWriter(
+        sink,
+        schema,
+        compression="zstd",
+        use_dictionary=[name for name in flat if name not in _UNIQUE_COLUMNS],
+        # Statistics on text would copy pages into the footer.
+        write_statistics=list(indexed),
+        store_schema=False,
+    )
+
+
 class _Writer:
     def __init__(self, lake: str, table: Table, partition: dict[str, str]) -> None:
         folders = [f"{column}={value}" for column, value in partition.items()]
@@ -110,17 +145,8 @@ class _Writer:
         self._stream = self.resources.enter_context(
             storage.create_file(storage.join(lake, table.name, path))
         )
-        flat = [f.name for f in self._schema if not pa.types.is_nested(f.type)]
         self._parquet = self.resources.enter_context(
-            pq.ParquetWriter(
-                self._stream,
-                self._schema,
-                compression="zstd",
-                use_dictionary=[name for name in flat if name not in _UNIQUE_COLUMNS],
-                # Statistics on text would copy pages into the footer.
-                write_statistics=list(table.indexed),
-                store_schema=False,
-            )
+            _parquet_writer(self._stream, self._schema, table.indexed)
         )
 
     def takes(self, partition: dict[str, str], batch: pa.RecordBatch) -> bool:

@@ -30,4 +30,4 @@ def _murmur3(values: NDArray[np.uint32]) -> NDArray[np.uint32]:
 
 
 def _rotated(values: NDArray[np.uint32], bits: int) -> NDArray[np.uint32]:
-    return (values << bits | values >> 32 - bits).astype(np.uint32)
+    return np.asarray(values << bits | values >> 32 - bits, np.uint32)

@@ -65,8 +65,8 @@ def extrapolate(
     unseen_copies = {CORPUS.name: _CORPUS_RANGE, DUPLICATES.name: _DUPLICATES_RANGE}
     size_ranges = unseen_copies if is_partial else {}
     tables = {
-        name: ranged(values * scale + trial.footer_bytes[name], size_ranges.get(name, _SIZE_RANGE))
-        for name, values in trial.value_bytes.items()
+        name: ranged(size * scale + trial.fixed_bytes[name], size_ranges.get(name, _SIZE_RANGE))
+        for name, size in trial.growing_bytes.items()
     }
     bands = 0 if settings.dedup.exact_only else settings.dedup.banding()[0]
     shuffle = documents * scale * (_SHUFFLE_BYTES + bands * _SHUFFLE_BYTES_PER_BAND)

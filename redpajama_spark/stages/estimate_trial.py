@@ -5,10 +5,9 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
-from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.lake.data_files import growing_bytes
 from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, SOURCES
 from redpajama_spark.models.wordlists import WordLists, all_word_lists
@@ -36,9 +35,9 @@ class Trial:
     task_seconds: dict[str, float]
     cpu_seconds: float
     wall_seconds: float
-    # By table: the bytes of values, and those of the files' footers, which do not grow with them.
-    value_bytes: dict[str, int]
-    footer_bytes: dict[str, int]
+    # By table: the bytes that grow with the rows, and the rest.
+    growing_bytes: dict[str, int]
+    fixed_bytes: dict[str, int]
 
 
 def run_trial(job: Job, sample: Inputs) -> Trial:
@@ -58,7 +57,10 @@ def run_trial(job: Job, sample: Inputs) -> Trial:
 
     sources = tables.rows(SOURCES, ["size", "documents", "rejected"]).to_pylist()
     names = [*(table.name for table in BASE_TABLES if table != RUNS), *job.lake.state.score_columns]
-    values = {name: _value_bytes(tables, name) for name in names}
+    growing = {
+        name: sum(growing_bytes(tables.location, file) for file in tables.files(name))
+        for name in names
+    }
     builds = job.lake.state.builds
     return Trial(
         [SampledFile(s["size"], s["documents"] + s["rejected"], s["documents"]) for s in sources],
@@ -67,8 +69,8 @@ def run_trial(job: Job, sample: Inputs) -> Trial:
         task_seconds,
         cpu,
         wall,
-        values,
-        {name: tables.size(name) - values[name] for name in names},
+        growing,
+        {name: tables.size(name) - growing[name] for name in names},
     )
 
 
@@ -97,13 +99,3 @@ def _warm_up(job: Job, stage: str, sample: Inputs) -> Callable[[], object]:
         measure(pa.array([_WARM_UP_PAGE]), lists, settings.minhash)
 
     return annotate if stage == "annotate" else lambda: None
-
-
-def _value_bytes(tables: PathTables, name: str) -> int:
-    total = 0
-    for file in tables.files(name):
-        with storage.open_file(storage.join(tables.address(name), file.path)) as stream:
-            metadata = pq.read_metadata(stream)
-        for group in map(metadata.row_group, range(metadata.num_row_groups)):
-            total += sum(group.column(i).total_compressed_size for i in range(group.num_columns))
-    return total

@@ -8,7 +8,7 @@ from deltalake import DeltaTable
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.compaction import merge_files, small_file_groups
-from redpajama_spark.lake.data_files import read_file, write_files
+from redpajama_spark.lake.data_files import growing_bytes, read_file, write_files
 from redpajama_spark.lake.ids import document_id, id_prefix
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import (
@@ -31,6 +31,17 @@ def members(*keys):
 
 def ids_in(lake, file):
     return [id for batch in read_file(lake, file, ["id"]) for id in batch["id"].to_pylist()]
+
+
+def test_the_growing_part_of_a_small_file_predicts_a_large_one(tmp_path):
+    generator = random.Random(0)
+    keys = sorted(("en", generator.randbytes(16).hex()) for _ in range(2000))
+    [small], [large] = (write_files(str(tmp_path), [members(*k)]) for k in (keys[::20], keys))
+
+    predicted = small.size + 19 * growing_bytes(str(tmp_path), small)
+
+    assert predicted == pytest.approx(large.size, rel=0.15)
+    assert 20 * small.size > 1.25 * large.size
 
 
 def test_ids_are_frozen():

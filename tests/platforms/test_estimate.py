@@ -18,8 +18,8 @@ TRIAL = Trial(
     task_seconds={"ingest": 30, "annotate": 10},
     cpu_seconds=100,
     wall_seconds=70,
-    value_bytes={"documents": 500, "corpus": 200},
-    footer_bytes={"documents": 70, "corpus": 30},
+    growing_bytes={"documents": 500, "corpus": 200},
+    fixed_bytes={"documents": 70, "corpus": 30},
 )
 
 

@@ -75,6 +75,10 @@ def export(platform, folder, first):
     shards = [gzip.decompress(shard.read_bytes()) for shard in folder.glob("out/**/*.jsonl.gz")]
     texts = {row["id"]: row["text"] for row in map(json.loads, b"".join(shards).splitlines())}
     assert texts == {row["id"]: row["text"] for row in first if row["url"] != TIDES}
+    if "://" in platform.lake:
+        to_bucket = "export", "--release", "first", "--out", f"{platform.lake}-shards"
+        assert platform.json(*to_bucket)["documents"] == len(texts)
+        assert platform.json(*to_bucket)["shards_written"] == 0
 
 
 def round_trip(platform, folder, first):
