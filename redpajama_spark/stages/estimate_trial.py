@@ -85,7 +85,8 @@ def _warm_up(job: Job, stage: str, sample: Inputs) -> Callable[[], object]:
         def read() -> None:
             from redpajama_spark.crawl.isolation import extract_pages
 
-            identifier.identify([_WARM_UP_PAGE])
+            # pyarrow imports pandas when it makes its first array.
+            identifier.identify(pa.array([_WARM_UP_PAGE]).to_pylist())
             if has_html:
                 page = _WARM_UP_PAGE.encode(), None
                 extract_pages([page], settings.ingest.extractor, settings.extraction)
