@@ -26,7 +26,7 @@ def _murmur3(values: NDArray[np.uint32]) -> NDArray[np.uint32]:
     state ^= np.uint32(values.itemsize)
     state = (state ^ state >> 16) * np.uint32(0x85EBCA6B)
     state = (state ^ state >> 13) * np.uint32(0xC2B2AE35)
-    return (state ^ state >> 16).astype(np.uint32)
+    return np.asarray(state ^ state >> 16, np.uint32)
 
 
 def _rotated(values: NDArray[np.uint32], bits: int) -> NDArray[np.uint32]:
