@@ -2,9 +2,10 @@
 
 import itertools
 import json
+import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -20,6 +21,8 @@ from redpajama_spark.spark.tasks import Batches
 _ROW_GROUP_BYTES = 16 << 20
 _FULL = 512 << 20
 _READ_BYTES = 4 << 20
+# A Parquet file ends with its footer, the footer's length and "PAR1".
+_TRAILER_BYTES = 8
 # A dictionary only costs time on values that never repeat.
 _UNIQUE_COLUMNS = {"id", "url", "text", "title", "minhash", "text_hash", "digest", "record_id"}
 
@@ -62,8 +65,7 @@ def runs_of(batch: pa.RecordBatch, columns: Sequence[str]) -> Batches:
 def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
     """Stream `columns` of a file, partition columns among them, a few megabytes at a time."""
     stored = [column for column in columns if column not in file.partition]
-    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
-        parquet = pq.ParquetFile(stream, pre_buffer=False, buffer_size=1 << 20)
+    with _opened(lake, file) as parquet:
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
             rows = max(1, group.num_rows * _READ_BYTES // max(group.total_byte_size, 1))
@@ -100,8 +102,7 @@ def growing_bytes(lake: str, file: DataFile) -> int:
 
     The rest is its footer, page headers and dictionaries: much of a small file with many columns.
     """
-    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
-        parquet = pq.ParquetFile(stream)
+    with _opened(lake, file) as parquet:
         if parquet.num_row_groups > 1:
             return int(file.size - parquet.metadata.serialized_size)
         rows = parquet.read(use_threads=False)
@@ -115,6 +116,22 @@ def growing_bytes(lake: str, file: DataFile) -> int:
     whole, half = len(rows), len(rows) // 2
     added = (size_of(whole) - size_of(half)) * whole // max(whole - half, 1)
     return min(max(added, 0), file.size)
+
+
+@contextmanager
+def _opened(lake: str, file: DataFile) -> Iterator[pq.ParquetFile]:
+    """Open a file with Parquet's own types, whichever Arrow types its writer noted in the footer.
+
+    When delta-rs rewrites a file it notes `string_view`, which our kernels cannot take and
+    pyarrow 14 cannot even open. pyarrow has no option to ignore the note, so we rename it.
+    """
+    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
+        stream.seek(-_TRAILER_BYTES, os.SEEK_END)
+        length = int.from_bytes(stream.read(4), "little")
+        stream.seek(-_TRAILER_BYTES - length, os.SEEK_END)
+        footer = stream.read().replace(b"ARROW:schema", b"ARROW:unused")
+        metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
+        yield pq.ParquetFile(stream, metadata=metadata, pre_buffer=False, buffer_size=1 << 20)
 
 
 def _parquet_writer(sink: Any, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:

@@ -2,13 +2,14 @@ import random
 import re
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from deltalake import DeltaTable
 
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.compaction import merge_files, small_file_groups
-from redpajama_spark.lake.data_files import growing_bytes, read_file, write_files
+from redpajama_spark.lake.data_files import DataFile, growing_bytes, read_file, write_files
 from redpajama_spark.lake.ids import document_id, id_prefix
 from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import (
@@ -67,6 +68,16 @@ def test_small_files_of_one_partition_merge_into_a_sorted_one(tmp_path):
     (merged,) = merge_files(str(tmp_path), DUPLICATES, groups)
 
     assert ids_in(str(tmp_path), merged) == ["1", "2", "4", "5"]
+
+
+def test_a_file_that_another_writer_rewrote_gives_plain_strings(tmp_path):
+    (tmp_path / "sources").mkdir()
+    rows = pa.table({"uri": pa.array(["a", None, "ARROW:schema"], pa.string_view())})
+    pq.write_table(rows, tmp_path / "sources" / "rewritten.parquet")
+
+    (batch,) = read_file(str(tmp_path), DataFile("sources", "rewritten.parquet", {}), ["uri"])
+
+    assert batch["uri"].equals(pa.array(["a", None, "ARROW:schema"], pa.string()))
 
 
 def test_a_failed_task_leaves_no_file(tmp_path):

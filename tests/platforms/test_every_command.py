@@ -89,11 +89,19 @@ def round_trip(platform, folder, first):
     assert sorted(imported) == sorted(row["text"] for row in first if row["language"] == "de")
 
 
+def tidy(platform, folder, first):
+    platform.command("ingest", "--input", reference(folder), "--snapshot", "CC-MAIN-2024-10")
+    before = platform.stored().rows("sources")
+    assert platform.json("gc")["tables"]["sources"]["files_merged"] != 0
+    assert platform.stored().rows("sources") == before
+
+
 def reference(folder):
     return write_jsonl(folder / "good.jsonl", {f"http://a.test/{n}": prose(n) for n in range(20)})
 
 
-LATER_STEPS = (explain, diff, evaluate, report, models, estimate, take_down, export, round_trip)
+READING_STEPS = (explain, diff, evaluate, report, models, estimate)
+LATER_STEPS = (*READING_STEPS, take_down, export, round_trip, tidy)
 
 
 @pytest.mark.full
