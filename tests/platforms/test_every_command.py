@@ -84,7 +84,7 @@ def export(platform, folder, first):
 def round_trip(platform, folder, first):
     flags = ["--release", "first", "--format", "redpajama-v2", "--language", "de"]
     platform.command("export", *flags, "--out", folder / "published")
-    platform.command("import", "--input", folder / "published")
+    platform.command("import", "--input", folder / "published", "--snapshot", "imported")
     imported = [row["text"] for row in platform.stored().rows("documents") if row["imported_id"]]
     assert sorted(imported) == sorted(row["text"] for row in first if row["language"] == "de")
 
