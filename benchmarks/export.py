@@ -1,9 +1,9 @@
 """Compare tokenised export with the bare tokenizer, and its memory at one size and at ten times it.
 
-Run as `python -m benchmarks.export [TOKENIZER [ROUNDS]]`. The smaller corpus is the WET texts,
-ROUNDS times over.
+Run as `python -m benchmarks.export [TOKENIZER]`. The corpora are copies of the WET texts.
 """
 
+import argparse
 import os
 import sys
 import tempfile
@@ -79,32 +79,54 @@ def bare_on_every_core(name: str, texts: pa.Array, rounds: int) -> list[dict[str
         return [run.result() for run in runs]
 
 
-def main(name: str = "openai-community/gpt2", smaller: str = "10") -> None:
-    sizes = int(smaller), 10 * int(smaller)
-    bodies = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
-    texts = pa.array(bodies)
+def one_trial(name: str, texts: pa.Array, smaller: int) -> dict[str, float]:
+    sizes = smaller, 10 * smaller
     megabytes = pc.sum(pc.binary_length(texts)).as_py() / 1e6
     usages, bare_runs = [], []
     for rounds in sizes:
         with tempfile.TemporaryDirectory() as folder:
             corpus, out = Path(folder, "corpus"), Path(folder, "out")
             write_corpus(corpus, texts, rounds)
-            usage = cpu.measure([sys.executable, "-m", "benchmarks.export", name, corpus, out])
-        usages.append(usage)
-        shares = ", ".join(f"{kind} {seconds:.0f}" for kind, seconds in usage.cpu_by_kind.items())
-        print(f"{rounds * megabytes:,.0f} MB: CPU seconds: {shares}; peak {usage.peak_mb:,.0f} MB")
+            command = [sys.executable, "-m", "benchmarks.export", name, "--export", corpus, out]
+            usages.append(cpu.measure(command))
         # Before and after the larger export, since a machine's speed drifts.
-        bare_runs += bare_on_every_core(name, texts, sizes[0])
+        bare_runs += bare_on_every_core(name, texts, smaller)
 
     small, large = usages
-    seconds = (large.cpu_seconds - small.cpu_seconds) / (sizes[1] - sizes[0])
-    print(f"Export: {megabytes / seconds:.1f} MB of added text for each CPU second")
+    added = sizes[1] - sizes[0]
+    seconds = (large.cpu_seconds - small.cpu_seconds) / added
+    figures = {"Export, MB/s": megabytes / seconds}
     for way in bare_runs[0]:
-        bare = np.mean([run[way] for run in bare_runs])
-        print(f"Bare {tokenizers.__version__}, {way}: {megabytes / bare:.1f} MB/s")
-        print(f"  export reaches {bare / seconds:.0%} of that")
-    print(f"Peak memory at ten times the input: {large.peak_mb / small.peak_mb - 1:+.0%}")
+        bare = float(np.mean([run[way] for run in bare_runs]))
+        figures[f"Bare, {way}, MB/s"] = megabytes / bare
+        figures[f"Export against {way}, %"] = 100 * bare / seconds
+    for kind in ("jvm", "workers"):
+        spent = large.cpu_by_kind[kind] - small.cpu_by_kind[kind]
+        figures[f"In the {kind}, ms a MB"] = 1000 * spent / added / megabytes
+    for rounds, usage in zip(sizes, usages, strict=True):
+        figures[f"Peak memory for {rounds * megabytes:,.0f} MB of text, MB"] = usage.peak_mb
+    return figures | {"Growth of peak memory, %": 100 * (large.peak_mb / small.peak_mb - 1)}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("tokenizer", nargs="?", default="openai-community/gpt2")
+    parser.add_argument("--rounds", type=int, default=10, help="copies in the smaller corpus")
+    parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument("--export", nargs=2, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if options.export:
+        run_export(options.tokenizer, *options.export)
+        return
+
+    bodies = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
+    texts = pa.array(bodies)
+    trials = [one_trial(options.tokenizer, texts, options.rounds) for _ in range(options.trials)]
+    print(f"{options.tokenizer} on tokenizers {tokenizers.__version__}: median (lowest, highest)")
+    for figure in trials[0]:
+        values = [trial[figure] for trial in trials]
+        print(f"{figure}: {np.median(values):,.1f} ({min(values):,.1f}, {max(values):,.1f})")
 
 
 if __name__ == "__main__":
-    (run_export if len(sys.argv) == 4 else main)(*sys.argv[1:])
+    main()
