@@ -92,17 +92,19 @@ def one_trial(name: str, texts: pa.Array, smaller: int) -> dict[str, float]:
         # Before and after the larger export, since a machine's speed drifts.
         bare_runs += bare_on_every_core(name, texts, smaller)
 
+    def ms_for_each_mb(*seconds: float) -> float:
+        return cpu.added_and_fixed(*zip(sizes, seconds, strict=True))[0] / megabytes
+
     small, large = usages
-    added = sizes[1] - sizes[0]
-    seconds = (large.cpu_seconds - small.cpu_seconds) / added
-    figures = {"Export, MB/s": megabytes / seconds}
+    rate = 1000 / ms_for_each_mb(small.cpu_seconds, large.cpu_seconds)
+    figures = {"Export, MB/s": rate}
     for way in bare_runs[0]:
-        bare = float(np.mean([run[way] for run in bare_runs]))
-        figures[f"Bare, {way}, MB/s"] = megabytes / bare
-        figures[f"Export against {way}, %"] = 100 * bare / seconds
+        bare_rate = megabytes / float(np.mean([run[way] for run in bare_runs]))
+        figures[f"Bare, {way}, MB/s"] = bare_rate
+        figures[f"Export against {way}, %"] = 100 * rate / bare_rate
     for kind in ("jvm", "workers"):
-        spent = large.cpu_by_kind[kind] - small.cpu_by_kind[kind]
-        figures[f"In the {kind}, ms a MB"] = 1000 * spent / added / megabytes
+        spent = small.cpu_by_kind[kind], large.cpu_by_kind[kind]
+        figures[f"In the {kind}, ms a MB"] = ms_for_each_mb(*spent)
     for rounds, usage in zip(sizes, usages, strict=True):
         figures[f"Peak memory for {rounds * megabytes:,.0f} MB of text, MB"] = usage.peak_mb
     return figures | {"Growth of peak memory, %": 100 * (large.peak_mb / small.peak_mb - 1)}
