@@ -7,6 +7,7 @@ near-copies in pairs. Run as `python -m benchmarks.dedup [DOCUMENTS]`.
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -58,7 +59,8 @@ class Meter:
 
     def read(self) -> np.ndarray:
         for process in (psutil.Process(), *psutil.Process().children(recursive=True)):
-            self._seconds[process.pid] = sum(process.cpu_times()[:2])
+            with suppress(psutil.NoSuchProcess):
+                self._seconds[process.pid] = sum(process.cpu_times()[:2])
         shuffled = self._status.executorList(True).apply(0).totalShuffleWrite()
         return np.array([time.monotonic(), sum(self._seconds.values()), shuffled])
 

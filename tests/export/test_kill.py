@@ -2,7 +2,7 @@ import pytest
 
 from tests.export.samples import contents
 from tests.pipeline.helpers import COMMAND
-from tests.platforms.processes import environment, kill_tree, running, wait_until
+from tests.processes import environment, kill_tree, running, wait_until
 
 
 @pytest.mark.full

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 
 import psutil
 import pytest
@@ -12,6 +13,7 @@ from redpajama_spark.crawl import isolation
 from redpajama_spark.crawl.extraction import extract_text
 from redpajama_spark.crawl.isolation import Failure, Page, Sandbox, extract_pages
 from tests.paths import ROOT
+from tests.processes import survivors
 
 SENTENCE = "One plain sentence survives the markup around it."
 STORMS = {
@@ -128,13 +130,5 @@ def test_the_child_ends_when_its_parent_is_killed():
         subprocess.run([sys.executable, "-c", code], cwd=ROOT, stdout=subprocess.PIPE).stdout
     )
 
-    def is_alive():
-        try:
-            return psutil.Process(child).status() != psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return False
-
-    deadline = time.monotonic() + 30
-    while is_alive() and time.monotonic() < deadline:
-        time.sleep(0.05)
-    assert not is_alive()
+    with suppress(psutil.NoSuchProcess):
+        assert survivors([psutil.Process(child)]) == []

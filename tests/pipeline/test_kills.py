@@ -4,9 +4,8 @@ import os
 import signal
 import subprocess
 import time
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 
-import psutil
 import pytest
 
 from redpajama_spark.lake.lake import Lake
@@ -14,6 +13,7 @@ from redpajama_spark.stages.progress import current_progress
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import SAMPLE_WARC
 from tests.pipeline.helpers import COMMAND, contents, inputs, prose, write_jsonl
+from tests.processes import command_lines, descendants, kill_tree, survivors
 
 RUN = ("run", "--input", str(SAMPLE_WARC))
 STAGES = ("ingest", "annotate", "dedup", "build")
@@ -26,24 +26,11 @@ def running(lake, *arguments):
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
     command = [*COMMAND, *arguments, "--lake", lake.path]
     pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
-    with psutil.Popen(command, env=environment, text=True, **pipes) as process:
+    with subprocess.Popen(command, env=environment, text=True, **pipes) as process:
         try:
             yield process
         finally:
             kill_tree(process)
-
-
-def kill_tree(process):
-    with suppress(psutil.NoSuchProcess):
-        for member in [process, *process.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                member.kill()
-
-
-def command_lines(process):
-    with suppress(psutil.Error):
-        return [" ".join(child.cmdline()) for child in process.children(recursive=True)]
-    return []
 
 
 def has_workers(process):
@@ -58,11 +45,6 @@ def wait_until_working_on(stage, process, lake):
             return
         time.sleep(0.02)
     pytest.fail(f"It ended before {stage}: {process.stderr.read()}")
-
-
-def survivors(processes):
-    _, alive = psutil.wait_procs(processes, timeout=60)
-    return [process for process in alive if process.status() != psutil.STATUS_ZOMBIE]
 
 
 def slice_of(values, in_ci):
@@ -87,7 +69,7 @@ def test_a_rerun_after_sigkill_gives_the_tables_of_a_clean_run(lake, sample_lake
 def test_a_signal_stops_the_run_cleanly(lake, sample_lake, number):
     with running(lake, *RUN) as process:
         wait_until_working_on("ingest", process, lake)
-        started = process.children(recursive=True)
+        started = descendants(process)
         process.send_signal(number)
         stdout, stderr = process.communicate()
 
@@ -105,7 +87,7 @@ def test_a_signal_while_spark_is_starting_leaves_no_jvm(lake):
         while not any("SparkSubmit" in line for line in command_lines(process)):
             assert process.poll() is None
             time.sleep(0.02)
-        started = process.children(recursive=True)
+        started = descendants(process)
         process.send_signal(signal.SIGINT)
         process.communicate()
 

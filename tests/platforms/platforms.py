@@ -16,7 +16,7 @@ from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.spark.local import local_conf
 from redpajama_spark.testing import Result, TemporaryLake
 from tests.paths import ROOT
-from tests.platforms.processes import (
+from tests.processes import (
     BIN,
     LOOPBACK,
     conf_flags,

@@ -3,7 +3,7 @@ import pytest
 
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import ROOT
-from tests.platforms.processes import environment
+from tests.processes import environment
 
 NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
 

@@ -14,7 +14,7 @@ from redpajama_spark.stages.progress import current_progress
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import ROOT, SAMPLE_WARC
 from tests.platforms.platforms import assert_same_rows
-from tests.platforms.processes import (
+from tests.processes import (
     BIN,
     LOOPBACK,
     conf_flags,

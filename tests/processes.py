@@ -47,12 +47,37 @@ def running(command, log, env, **streams):
                 kill_tree(child)
 
 
+def descendants(child):
+    return psutil.Process(child.pid).children(recursive=True) if child.poll() is None else []
+
+
 def kill_tree(child):
-    if child.poll() is None:
-        root = psutil.Process(child.pid)
-        for process in [root, *root.children(recursive=True)]:
-            with suppress(psutil.NoSuchProcess):
-                process.kill()
+    below = descendants(child)
+    for process in [child, *below]:
+        with suppress(psutil.NoSuchProcess):
+            process.kill()
+
+
+def command_lines(child):
+    """Of the living processes below `child`. Spark's launcher can leave a zombie under the JVM."""
+    lines = []
+    for process in descendants(child):
+        with suppress(psutil.Error):
+            lines.append(" ".join(process.cmdline()))
+    return lines
+
+
+def is_alive(process):
+    with suppress(psutil.NoSuchProcess):
+        return process.is_running() and process.status() != psutil.STATUS_ZOMBIE
+    return False
+
+
+def survivors(processes, seconds=60):
+    deadline = time.monotonic() + seconds
+    while any(map(is_alive, processes)) and time.monotonic() < deadline:
+        time.sleep(0.05)
+    return list(filter(is_alive, processes))
 
 
 def wait_until(condition, child, log, seconds=300):
