@@ -25,7 +25,7 @@ TROUBLE = [
     Fault(cut_after=100_000, stall=30),
     Fault(cut_after=0),
 ]
-IMPATIENT = quick(timeout_seconds=0.5)
+IMPATIENT = quick(timeout_seconds=2)
 
 
 @pytest.fixture

@@ -14,7 +14,8 @@ from tests.crawl.reading import faulty_s3, members, prose, url, zeroed
 from tests.paths import ROOT, SAMPLE
 
 CRAWL = SAMPLE.name
-QUICK = ("--set", "crawl.backoff_seconds=0.001", "--set", "crawl.timeout_seconds=1")
+# Requests are counted, so only a planned stall may time out, even on a busy machine.
+QUICK = ("--set", "crawl.backoff_seconds=0.001", "--set", "crawl.timeout_seconds=5")
 
 
 def from_crawl_at(base, *settings):
