@@ -9,6 +9,7 @@ from typing import Literal
 from redpajama_spark.crawl import archive, compression, parquet
 from redpajama_spark.crawl.download import Download
 from redpajama_spark.crawl.jsonl import wide_encoding
+from redpajama_spark.parquet import MAGIC as PARQUET_MAGIC
 
 Kind = Literal["warc", "wet", "jsonl", "parquet"]
 HEAD_BYTES = 64 << 10
@@ -40,7 +41,7 @@ def kind_from_name(name: str) -> Kind | None:
 
 
 def detect(file: Download, name: str) -> Format:
-    if file.read(0, 4) == parquet.MAGIC:
+    if file.read(0, 4) == PARQUET_MAGIC:
         columns = parquet.column_names(file)
         return Format("parquet", b"", fields=None if columns is None else tuple(columns))
     head = compression.beginning(file, HEAD_BYTES)

@@ -1,7 +1,7 @@
 """Parquet files, streamed a few rows at a time."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import IO, Any, cast
 
 import pyarrow as pa
 import pyarrow.parquet as pq
@@ -10,21 +10,18 @@ from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.crawl.download import Download, DownloadFile
 from redpajama_spark.crawl.fields import from_fields, text_field
 from redpajama_spark.crawl.records import Content, Reject
+from redpajama_spark.parquet import open_parquet
 
-MAGIC = b"PAR1"
 _BUFFER_BYTES = 4 << 20
 # The footer understates dictionary-encoded text, so a batch is never long.
 _MOST_BATCH_ROWS = 64
 _BROKEN = (pa.ArrowException, OSError, UnicodeDecodeError)
+_VERIFYING = {"page_checksum_verification": True} if pa.cpp_version_info.major >= 15 else {}
 
 
 def _open(file: Download) -> pq.ParquetFile:
-    return pq.ParquetFile(
-        pa.PythonFile(DownloadFile(file), "r"),
-        buffer_size=_BUFFER_BYTES,
-        pre_buffer=False,
-        page_checksum_verification=True,
-    )
+    stream = cast(IO[bytes], DownloadFile(file))
+    return open_parquet(stream, buffer_size=_BUFFER_BYTES, **_VERIFYING)
 
 
 def column_names(file: Download) -> list[str] | None:
@@ -87,10 +84,7 @@ def _items(batch: pa.RecordBatch, first: int, limits: LimitSettings) -> list[Con
 
 def _text_values(column: pa.Array) -> list[Any]:
     """Return texts as bytes: Parquet does not check that its strings are UTF-8."""
-    if pa.types.is_dictionary(column.type):
-        column = column.dictionary_decode()
-    is_string = "string" in str(column.type) and not pa.types.is_nested(column.type)
-    return _values(column.cast(pa.large_binary()) if is_string else column)
+    return _values(column.cast(pa.binary()) if pa.types.is_string(column.type) else column)
 
 
 def _values(column: pa.Array) -> list[Any]:

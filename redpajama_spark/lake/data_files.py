@@ -2,7 +2,6 @@
 
 import itertools
 import json
-import os
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
@@ -16,13 +15,12 @@ import pyarrow.parquet as pq
 
 from redpajama_spark import storage
 from redpajama_spark.lake.schemas import Table
+from redpajama_spark.parquet import open_parquet
 from redpajama_spark.spark.tasks import Batches
 
 _ROW_GROUP_BYTES = 16 << 20
 _FULL = 512 << 20
 _READ_BYTES = 4 << 20
-# A Parquet file ends with its footer, the footer's length and "PAR1".
-_TRAILER_BYTES = 8
 # A dictionary only costs time on values that never repeat.
 _UNIQUE_COLUMNS = {"id", "url", "text", "title", "minhash", "text_hash", "digest", "record_id"}
 
@@ -120,18 +118,8 @@ def growing_bytes(lake: str, file: DataFile) -> int:
 
 @contextmanager
 def _opened(lake: str, file: DataFile) -> Iterator[pq.ParquetFile]:
-    """Open a file with Parquet's own types, whichever Arrow types its writer noted in the footer.
-
-    When delta-rs rewrites a file it notes `string_view`, which our kernels cannot take and
-    pyarrow 14 cannot even open. pyarrow has no option to ignore the note, so we rename it.
-    """
     with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
-        stream.seek(-_TRAILER_BYTES, os.SEEK_END)
-        length = int.from_bytes(stream.read(4), "little")
-        stream.seek(-_TRAILER_BYTES - length, os.SEEK_END)
-        footer = stream.read().replace(b"ARROW:schema", b"ARROW:unused")
-        metadata = pq.read_metadata(pa.BufferReader(b"PAR1" + footer))
-        yield pq.ParquetFile(stream, metadata=metadata, pre_buffer=False, buffer_size=1 << 20)
+        yield open_parquet(stream, buffer_size=1 << 20)
 
 
 def _parquet_writer(sink: Any, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:

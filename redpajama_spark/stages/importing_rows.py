@@ -9,11 +9,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.crawl.records import Reject, Skipped, SourceFailed
+from redpajama_spark.parquet import open_parquet
 from redpajama_spark.signals.published import WHOLE_SIGNATURE, from_band, from_spans
 from redpajama_spark.stages.importing_files import Shard
 
@@ -179,7 +179,7 @@ def _lines(shard: Shard, kind: str, limit: int) -> Iterator[bytes | None]:
 def _parquet_rows(shard: Shard, kind: str, *columns: str) -> Iterator[dict[str, Any]]:
     if kind in shard.uris:
         with storage.open_file(shard.uris[kind]) as file:
-            parquet = pq.ParquetFile(file)
+            parquet = open_parquet(file)
             # Choosing by name would take the dot in `signature_sim1.0` for a nested field.
             for batch in parquet.iter_batches(1024, use_threads=False):
                 yield from batch.select(columns).to_pylist()
