@@ -15,8 +15,9 @@ test: install-dev
 test-slow: install-dev .venv-spark35/installed
 	$(BIN)/pytest -m slow
 
-test-full: install-dev .venv-spark35/installed
+test-full: install-dev .venv-spark35/installed .venv-spark35-dev/installed
 	$(BIN)/pytest -m full
+	NUMBA_CACHE_DIR="$(CURDIR)/.venv-spark35-dev/kernels" .venv-spark35-dev/bin/pytest
 
 # Reads exports with the trainers' own libraries, which take about 6 GB.
 test-interop: install-dev
@@ -40,8 +41,10 @@ bench: install-dev
 dist: install-dev
 	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/pack_env.sh
 
-.venv-spark35/installed: pyproject.toml scripts/make_spark35_env.sh | install-dev
-	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/make_spark35_env.sh
+.venv-spark35/installed: EXTRA := tokenize
+.venv-spark35-dev/installed: EXTRA := dev
+.venv-spark35/installed .venv-spark35-dev/installed: pyproject.toml $(wildcard scripts/*spark35*) | install-dev
+	PATH="$(CURDIR)/$(BIN):$$PATH" scripts/make_spark35_env.sh $(@D) $(EXTRA)
 	touch $@
 
 install: .venv/local.installed

@@ -1,12 +1,10 @@
 #!/bin/sh
-# Make .venv-spark35, with the oldest libraries that we support, for tests/platforms.
-# Run it with .venv/bin on PATH.
+# Usage: make_spark35_env.sh FOLDER EXTRA, with .venv/bin on PATH.
+# Make an environment with the libraries of spark35.txt, and this project with that extra.
 set -eu
 cd "$(dirname "$0")/.."
 export UV_SYSTEM_CERTS=1
 
-uv venv --quiet --allow-existing --python python .venv-spark35
-# pyspark 3.5 imports distutils, which setuptools supplies from Python 3.12 on.
-uv pip install --quiet --python .venv-spark35/bin/python --editable '.[tokenize]' \
-    'pyspark>=3.5.3,<3.6' 'delta-spark>=3.3,<3.4' 'numpy<2' 'pyarrow>=14.0.1,<15' 'pandas<2.2' \
-    setuptools
+uv venv --quiet --allow-existing --python python "$1"
+uv pip install --quiet --python "$1/bin/python" --editable ".[$2]" \
+    --requirements scripts/spark35.txt --overrides scripts/spark35.txt

@@ -21,10 +21,12 @@ def written(table, **options):
     return file.getvalue()
 
 
-@pytest.mark.parametrize("noted", [pa.string_view(), pa.large_string(), pa.string()])
+@pytest.mark.parametrize("noted", ["string_view", "large_string", "string"])
 def test_strings_are_plain_whichever_type_the_writer_noted(noted):
+    if not hasattr(pa, noted):
+        pytest.skip(f"this pyarrow cannot write {noted}")
     values = ["a", None, "ARROW:schema"]
-    file = io.BytesIO(written(pa.table({"text": pa.array(values, noted)})))
+    file = io.BytesIO(written(pa.table({"text": pa.array(values, getattr(pa, noted)())})))
 
     assert open_parquet(file).read() == pa.table({"text": pa.array(values, pa.string())})
 

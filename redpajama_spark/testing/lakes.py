@@ -44,7 +44,10 @@ class TemporaryLake:
 
     def rows(self, table: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
         """Return a table's rows in the order of their ids, read without Spark."""
-        rows = DeltaTable(self.path / table).to_pyarrow_table(engine="datafusion").to_pylist()
+        # Not through pyarrow, whose version 14 lacks the string type that delta-rs gives.
+        found = DeltaTable(self.path / table).scan().read_all()
+        values = zip(*(column.to_pylist() for column in found.columns), strict=True)
+        rows = [dict(zip(found.column_names, row, strict=True)) for row in values]
         rows.sort(key=lambda row: [row[key] or "" for key in _ROW_KEYS if key in row])
         return [{column: row[column] for column in columns or row} for row in rows]
 

@@ -174,6 +174,7 @@ def test_parquet_text_that_is_not_utf8_is_rejected(tmp_path):
     assert reasons(items) == ["invalid_unicode"] and pages(items)[0].text == "fine"
 
 
+@pytest.mark.skipif(pa.cpp_version_info.major < 15, reason="this pyarrow has no page checksums")
 def test_a_corrupt_row_group_costs_only_its_rows(tmp_path):
     path, table = tmp_path / "rows", pa.table({"text": [prose(n) for n in range(9)]})
     pq.write_table(table, path, row_group_size=3, write_page_checksum=True, use_dictionary=False)

@@ -70,6 +70,7 @@ def test_small_files_of_one_partition_merge_into_a_sorted_one(tmp_path):
     assert ids_in(str(tmp_path), merged) == ["1", "2", "4", "5"]
 
 
+@pytest.mark.skipif(not hasattr(pa, "string_view"), reason="this pyarrow cannot write string_view")
 def test_a_file_that_another_writer_rewrote_gives_plain_strings(tmp_path):
     (tmp_path / "sources").mkdir()
     rows = pa.table({"uri": pa.array(["a", None, "ARROW:schema"], pa.string_view())})

@@ -72,7 +72,7 @@ def _platform(folder, lake=None, flags=(), stored=None, python=sys.executable, *
 def spark35(folder):
     """Spark 3.5 and Delta 3.3, on NumPy 1 and pyarrow 14."""
     python = SPARK35 / "bin" / "python"
-    assert python.exists(), "Run scripts/make_spark35_env.sh first."
+    assert python.exists(), "Run `make .venv-spark35/installed` first."
     # Kernels must compile under this NumPy, not come from the main environment's cache.
     return _platform(folder, python=python, NUMBA_CACHE_DIR=SPARK35 / "kernels")
 

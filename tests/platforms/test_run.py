@@ -1,7 +1,10 @@
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 from tests.paths import SAMPLE_WARC
-from tests.platforms.platforms import PLATFORMS, assert_same_rows
+from tests.pipeline.helpers import prose
+from tests.platforms.platforms import PLATFORMS, assert_same_rows, spark35
 
 
 @pytest.mark.slow
@@ -13,3 +16,14 @@ def test_a_run_gives_the_rows_of_a_local_one(start, tmp_path, sample_lake):
 
         assert not any(again["work"].values())
         assert_same_rows(platform.stored(), sample_lake)
+
+
+@pytest.mark.slow
+def test_the_oldest_libraries_ingest_parquet_that_the_newest_wrote(tmp_path):
+    texts = [prose(number) for number in range(3)]
+    pq.write_table(pa.table({"text": pa.array(texts, pa.string_view())}), tmp_path / "a.parquet")
+
+    with spark35(tmp_path) as platform:
+        platform.command("ingest", "--input", tmp_path / "a.parquet")
+
+        assert [row["text"] for row in platform.stored().rows("documents")] == texts
