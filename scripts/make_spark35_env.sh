@@ -1,10 +1,13 @@
 #!/bin/sh
 # Usage: make_spark35_env.sh FOLDER EXTRA, with .venv/bin on PATH.
-# Make an environment with the libraries of spark35.txt, and this project with that extra.
+# Install this project with that extra, on spark35.txt and the oldest wheels that it accepts.
 set -eu
 cd "$(dirname "$0")/.."
 export UV_SYSTEM_CERTS=1
 
 uv venv --quiet --allow-existing --python python "$1"
+uv pip compile --quiet --python "$1/bin/python" pyproject.toml --extra tokenize --extra perplexity \
+    --extra trafilatura --no-deps --only-binary :all: --resolution lowest-direct \
+    --overrides scripts/spark35.txt --output-file "$1/oldest.txt" --upgrade
 uv pip install --quiet --python "$1/bin/python" --editable ".[$2]" \
-    --requirements scripts/spark35.txt --overrides scripts/spark35.txt
+    --requirements scripts/spark35.txt --overrides scripts/spark35.txt --constraints "$1/oldest.txt"

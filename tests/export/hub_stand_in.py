@@ -58,6 +58,8 @@ class StandIn(ThreadingHTTPServer):
             asked = json.loads(body)
             self.private = asked.get("private", asked.get("visibility") == "private")
             return 200, {"url": f"{self.url}/datasets/me/corpus"}
+        if "/revision/" in path:
+            return 200, {"id": "me/corpus", "xetEnabled": False}
         if "/tree/" in path:
             return 200, list(self.tree())
         if "/preupload/" in path:
