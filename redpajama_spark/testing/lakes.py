@@ -45,10 +45,8 @@ class TemporaryLake:
     def rows(self, table: str, columns: Sequence[str] | None = None) -> list[dict[str, Any]]:
         """Return a table's rows in the order of their ids, read without Spark."""
         # Not through pyarrow, whose version 14 lacks the string type that delta-rs gives.
-        found = DeltaTable(self.path / table).scan().read_all()
-        values = zip(*(column.to_pylist() for column in found.columns), strict=True)
-        rows = [dict(zip(found.column_names, row, strict=True)) for row in values]
-        rows.sort(key=lambda row: [row[key] or "" for key in _ROW_KEYS if key in row])
+        found = DeltaTable(self.path / table).scan().read_all().to_struct_array().to_pylist()
+        rows = sorted(found, key=lambda row: [row[key] or "" for key in _ROW_KEYS if key in row])
         return [{column: row[column] for column in columns or row} for row in rows]
 
     def versions(self) -> dict[str, int]:
