@@ -18,6 +18,7 @@ from redpajama_spark.export.destination import MANIFEST, Destination, read_manif
 from redpajama_spark.export.files import File, Store
 from redpajama_spark.export.ledger import Manifest, files_of, to_json
 from redpajama_spark.export.plan import HUB_LAYOUT
+from redpajama_spark.export.privacy import without_locations
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -154,11 +155,13 @@ class Hub(Destination):
         wanted = {file["path"]: file for file in files_of(manifest)}
         changed = [f for path, f in wanted.items() if self._present.get(path) != f["sha256"]]
         self._commit_some(changed[_FILES_IN_A_COMMIT:])
-        card = dataset_card(manifest, self._repository.name).encode()
+        # A repository may be made public later, with all its history.
+        shown = without_locations(manifest)
+        card = dataset_card(shown, self._repository.name).encode()
         self._commit(
             f"Export {manifest['documents']:,} documents",
             changed[:_FILES_IN_A_COMMIT],
-            {**extras, "README.md": card, MANIFEST: to_json(manifest)},
+            {**extras, "README.md": card, MANIFEST: to_json(shown)},
             [path for path in self._present if _SHARD.fullmatch(path) and path not in wanted],
         )
         if self._squash_history:

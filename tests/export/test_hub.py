@@ -92,6 +92,16 @@ def test_an_interrupted_upload_carries_on(spark, tmp_path, hub, monkeypatch):
     assert (hub.commits, len(hub.uploads)) == (commits, 10)
 
 
+def test_nothing_uploaded_says_where_the_lake_or_its_files_are(built_lake, hub):
+    built_lake.command("export", "--out", "hf://datasets/me/corpus")
+
+    lineage = json.loads(hub.files["manifest.json"])["lineage"]
+    assert lineage["recipe"]["name"] == "default"
+    assert len(lineage["models"]["lid.176.ftz"]) == 64
+    folder = str(built_lake.path.parent).encode()
+    assert [path for path, content in hub.files.items() if folder in content] == []
+
+
 def test_a_repository_that_holds_something_else_is_refused(tmp_path, hub):
     hub.files["README.md"] = b"Someone's work"
 
