@@ -11,7 +11,7 @@ import pyarrow as pa
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of, quote
-from redpajama_spark.spark.session import task_slots, temporary_conf
+from redpajama_spark.spark.session import task_slots, temporary_conf, unlogged_query_errors
 from redpajama_spark.spark.tasks import Batches, Rows, spark_schema
 
 if TYPE_CHECKING:
@@ -44,7 +44,8 @@ class SparkTables(Tables):
 
         if name not in self._checked:
             try:
-                properties = self._sql(f"SHOW TBLPROPERTIES {self.sql_name(name)}")
+                with unlogged_query_errors():
+                    properties = self._sql(f"SHOW TBLPROPERTIES {self.sql_name(name)}")
             except AnalysisException as error:
                 if any(sign in str(error) for sign in ("NOT_FOUND", "NOT_EXIST", "MISSING_DELTA")):
                     return False

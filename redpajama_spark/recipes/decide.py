@@ -1,6 +1,7 @@
 """Which documents a recipe keeps, and what it cuts from them. Transforms only, and no text."""
 
-from contextlib import AbstractContextManager
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame, SparkSession
@@ -11,7 +12,7 @@ from redpajama_spark.recipes import translate
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.urls import normalised_url
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
-from redpajama_spark.spark.session import temporary_conf
+from redpajama_spark.spark.session import temporary_conf, unlogged_query_errors
 
 # What `drop_duplicates` reads, and so what a table between the two halves must keep.
 CHOICE_COLUMNS = ("id", "snapshot", "url", "date", "doc_chars", "cluster_id", "dropped_by")
@@ -25,9 +26,11 @@ _SEMANTICS = {
 _RANK = "struct(coalesce(-unix_micros(date), 9223372036854775807) AS age, -doc_chars AS gap, id)"
 
 
-def recipe_semantics(spark: SparkSession) -> AbstractContextManager[None]:
+@contextmanager
+def recipe_semantics(spark: SparkSession) -> Iterator[None]:
     """Make rules mean the same in every session. Build decisions and run them inside this."""
-    return temporary_conf(spark, _SEMANTICS)
+    with temporary_conf(spark, _SEMANTICS), unlogged_query_errors():
+        yield
 
 
 def decide(

@@ -1,5 +1,6 @@
 """Use the session we are given, or start a local one."""
 
+import logging
 import os
 import signal
 import threading
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
 
 # Set by spark-submit, for Spark Connect, and on Databricks.
 _PLATFORM_VARIABLES = ("PYSPARK_GATEWAY_PORT", "SPARK_REMOTE", "DATABRICKS_RUNTIME_VERSION")
+_QUERY_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 
 
 def get_spark(
@@ -58,6 +60,29 @@ def temporary_conf(spark: "SparkSession", conf: Mapping[str, str]) -> Iterator[N
         for key, before in previous.items():
             with suppress(Exception):
                 spark.conf.unset(key) if before is None else spark.conf.set(key, before)
+
+
+@contextmanager
+def unlogged_query_errors() -> Iterator[None]:
+    """PySpark 4 prints a JVM stack trace for each refused query, even one that we catch."""
+    logs: list[logging.Logger] = []
+    with suppress(ImportError):
+        # A plain logger of the same name would refuse PySpark's keyword arguments.
+        from pyspark.logger import PySparkLogger
+
+        logs = [PySparkLogger.getLogger(name) for name in _QUERY_LOGS]
+    thread = threading.get_ident()
+
+    def is_another_threads(record: logging.LogRecord) -> bool:
+        return record.thread != thread
+
+    for log in logs:
+        log.addFilter(is_another_threads)
+    try:
+        yield
+    finally:
+        for log in logs:
+            log.removeFilter(is_another_threads)
 
 
 def task_slots(spark: "SparkSession") -> int:

@@ -51,6 +51,7 @@ class Platform:
         assert answer, tail(self.log)
         result = Result(*json.loads(answer))
         assert result.code == 0, f"{arguments}: {result.stderr}"
+        assert "at org.apache.spark" not in result.stderr, f"{arguments} printed a stack trace"
         return result
 
     def json(self, *arguments):
