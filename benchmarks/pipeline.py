@@ -1,6 +1,6 @@
 """What our own `run` costs for each added page, and where that goes.
 
-python -m benchmarks.pipeline wet
+python -m benchmarks.pipeline wet [--catalog]
 """
 
 import argparse
@@ -8,6 +8,7 @@ import json
 import statistics
 import sys
 import tempfile
+from contextlib import chdir
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -52,22 +53,25 @@ class Cost:
         return stages | {k: self.of(lambda one, k=k: one.run.cpu_by_kind[k])[0] for k in KINDS}
 
 
-def measure_run(kind, pages, cores=None, rebuild=False):
+def measure_run(kind, pages, cores=None, rebuild=False, catalog=False):
     """Run with default settings, and then perhaps build with another recipe."""
-    with tempfile.TemporaryDirectory() as folder:
-        lake = TemporaryLake(Path(folder, "lake"))
-        flags = ["--lake", lake.path, *(["--set", f"spark.cores={cores}"] if cores else [])]
-        run = measure([*COMMAND, "run", "--input", make_pages(kind, pages), "--json", *flags])
+    source = make_pages(kind, pages)
+    # A local Spark keeps its catalog in the current folder.
+    with tempfile.TemporaryDirectory() as folder, chdir(folder):
+        lake = TemporaryLake(Path(folder, "spark-warehouse/crawl.db" if catalog else "lake"))
+        place = ["spark_catalog.crawl", "--work-dir", "work"] if catalog else [lake.path]
+        flags = ["--lake", *place, *(["--set", f"spark.cores={cores}"] if cores else [])]
+        run = measure([*COMMAND, "run", "--input", source, "--json", *flags])
         assert json.loads(run.stdout)["duplicates"] < pages / 10, "dedup got these pages for free"
         by_stage = {row["stage"]: row["cpu_seconds"] for row in lake.rows("runs")}
         again = measure([*COMMAND, "build", "--recipe", "gopher", *flags]) if rebuild else None
     return Measured(run, by_stage, again)
 
 
-def measure_cost(kind, rebuild=False):
+def measure_cost(kind, **options):
     """A small run is nearly all start-up, which varies by more than some stages add."""
     first, large, *others = (
-        measure_run(kind, pages, rebuild=rebuild) for pages in (SMALL, LARGE, SMALL, SMALL)
+        measure_run(kind, pages, **options) for pages in (SMALL, LARGE, SMALL, SMALL)
     )
     return Cost([first, *others], large)
 
@@ -75,8 +79,10 @@ def measure_cost(kind, rebuild=False):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("kind", choices=["warc", "wet"])
+    parser.add_argument("--catalog", action="store_true", help="write catalog tables")
+    arguments = parser.parse_args()
     compile_kernels()
-    cost = measure_cost(parser.parse_args().kind)
+    cost = measure_cost(arguments.kind, catalog=arguments.catalog)
     print("{:.2f} ms for each added page, and {:.0f} s fixed".format(*cost.run))
     for part, ms in cost.breakdown().items():
         print(f"  {part:9}{ms:6.2f}")
