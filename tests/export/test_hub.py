@@ -27,6 +27,8 @@ ROWS = documents(
 def hub(monkeypatch):
     with serving() as server:
         monkeypatch.setenv("HF_ENDPOINT", server.url)
+        # The client read that variable when it was imported.
+        monkeypatch.setattr("huggingface_hub.constants.ENDPOINT", server.url)
         monkeypatch.setenv("HF_TOKEN", TOKEN)
         monkeypatch.setattr(hub_module, "_RETRY_PAUSES", (0,) * 5)
         yield server
