@@ -22,12 +22,12 @@ from warcio.archiveiterator import ArchiveIterator
 from benchmarks.labels import crawl_files, load_pages
 from benchmarks.peers.environments import as_jsonl, python_of
 from redpajama_spark.config.language_codes import base_code
-from redpajama_spark.crawl.extraction import extract_text
+from redpajama_spark.engine.session import get_spark
+from redpajama_spark.extract.pages import extract_text
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.recipes.decide import judge, recipe_semantics
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.signals.measure import measure
-from redpajama_spark.spark.session import get_spark
 
 TARGETS = {"gopher": 0.95, "c4": 0.95, "fineweb": 0.90}
 EXTRACTED, WET = "extracted", "WET"

@@ -3,7 +3,7 @@
 import numpy as np
 
 from benchmarks.labels import LabelledPage, collapse, tokens
-from redpajama_spark.crawl.html.blocks import Layout
+from redpajama_spark.extract.html.blocks import Layout
 
 SHINGLE = 4
 # A page without a true text is labelled by another extractor, which is trusted this much.

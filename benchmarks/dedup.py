@@ -20,8 +20,8 @@ from redpajama_spark.config.dedup import SIGNATURE_VALUES, DedupSettings
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.dedup.clusters import find_duplicates
 from redpajama_spark.dedup.kernels import as_binary
+from redpajama_spark.engine.session import get_spark
 from redpajama_spark.lake.scratch import Scratch
-from redpajama_spark.spark.session import get_spark
 
 FILE_ROWS = 50_000
 SIMILARITY = 0.9

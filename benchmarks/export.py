@@ -20,12 +20,12 @@ import tokenizers
 from benchmarks import cpu
 from benchmarks.labels import crawl_files, read_records
 from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.engine.session import get_spark
 from redpajama_spark.export.destination import Folder
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import folder_layout
 from redpajama_spark.export.run import Corpus, export
 from redpajama_spark.export.tokenizer import load_tokenizer
-from redpajama_spark.spark.session import get_spark
 
 OPTIONS = ExportOptions("megatron", shard_size=64_000_000)
 CORES = 2

@@ -11,7 +11,7 @@ import psutil
 
 from benchmarks.labels import LabelledPage, load_pages, score
 from redpajama_spark.config.extraction import ExtractionLimits
-from redpajama_spark.crawl.isolation import Page, extract_pages
+from redpajama_spark.extract.isolation import Page, extract_pages
 
 
 def measure(pages: Sequence[LabelledPage], extractor: str = "main") -> dict[str, float | None]:

@@ -14,14 +14,14 @@ from collections.abc import Iterator
 
 from benchmarks.labels import DATA, crawl_files, load_pages, read_records
 from redpajama_spark.config.settings import Settings
-from redpajama_spark.crawl.ccnet import ccnet_records
-from redpajama_spark.crawl.inputs import Source
-from redpajama_spark.crawl.records import Content
+from redpajama_spark.inputs.ccnet import ccnet_records
+from redpajama_spark.inputs.records import Content
+from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.models.loading import fasttext_model
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.stages.train_models import fit_classifier, fit_dsir
-from redpajama_spark.stages.train_sample import TextSample, reference_texts
+from redpajama_spark.train.fitting import fit_classifier, fit_dsir
+from redpajama_spark.train.sample import TextSample, reference_texts
 
 PAGES_IN_A_FILE = 21_000
 SETTINGS = Settings()

@@ -10,9 +10,9 @@ from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.labels import crawl_files
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
-from redpajama_spark.crawl.inputs import resolve_inputs
-from redpajama_spark.crawl.reader import read_source
-from redpajama_spark.crawl.records import Content, Item
+from redpajama_spark.inputs.reader import read_source
+from redpajama_spark.inputs.records import Content, Item
+from redpajama_spark.inputs.resolve import resolve_inputs
 
 
 def with_ours(path: Path) -> Iterable[Item]:

@@ -17,14 +17,14 @@ import numpy as np
 from benchmarks.block_labels import label_blocks
 from benchmarks.labels import LabelledPage, load_pages, score
 from benchmarks.peers.measure import trafilatura_texts
-from redpajama_spark.crawl.charsets import to_utf8
-from redpajama_spark.crawl.html.blocks import Layout, parse
-from redpajama_spark.crawl.html.context import add_context
-from redpajama_spark.crawl.html.lookup import Table, make_table
-from redpajama_spark.crawl.html.model import HOPELESS, MODEL_FILE, Model, features
-from redpajama_spark.crawl.html.selection import main_text
-from redpajama_spark.crawl.html.trees import DEPTH, LEAVES, TREE, predict
-from redpajama_spark.crawl.html.words import Words, name_stems, text_words
+from redpajama_spark.extract.charsets import to_utf8
+from redpajama_spark.extract.html.blocks import Layout, parse
+from redpajama_spark.extract.html.context import add_context
+from redpajama_spark.extract.html.lookup import Table, make_table
+from redpajama_spark.extract.html.model import HOPELESS, MODEL_FILE, Model, features
+from redpajama_spark.extract.html.selection import main_text
+from redpajama_spark.extract.html.trees import DEPTH, LEAVES, TREE, predict
+from redpajama_spark.extract.html.words import Words, name_stems, text_words
 
 # A word is learned only if this many sites use it, so no site's own names or phrases are.
 MIN_SITES = 8

@@ -4,8 +4,8 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from redpajama_spark.api import read_corpus, read_signals, with_signals
-    from redpajama_spark.crawl.extraction import extract_text
+    from redpajama_spark.api.frames import read_corpus, read_signals, with_signals
+    from redpajama_spark.extract.pages import extract_text
     from redpajama_spark.signals.api import minhash, quality_signals
 
 __all__ = [
@@ -18,7 +18,7 @@ __all__ = [
 ]
 
 _MODULES = {
-    "extract_text": "crawl.extraction",
+    "extract_text": "extract.pages",
     "minhash": "signals.api",
     "quality_signals": "signals.api",
 }

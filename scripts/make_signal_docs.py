@@ -1,10 +1,16 @@
 """Write the tables of docs/signals.md from the registries: `python -m scripts.make_signal_docs`."""
 
+import functools
+import json
+import os
+import tempfile
 from collections.abc import Iterable, Sequence
 from pathlib import Path
+from unittest import mock
 
 import pyarrow as pa
 
+from redpajama_spark import quality_signals
 from redpajama_spark.signals.registry import LINE_FLAGS, SIGNALS
 from redpajama_spark.signals.score_columns import SCORE_COLUMNS
 
@@ -19,6 +25,24 @@ def _sql_type(kind: pa.DataType) -> str:
     return "struct" if pa.types.is_struct(kind) else _SQL_TYPES.get(str(kind), str(kind))
 
 
+@functools.cache
+def _signals_of_empty_text() -> dict[str, object]:
+    """Use stand-in word lists, so that the page does not depend on what has been downloaded."""
+    with tempfile.TemporaryDirectory() as folder:
+        for name, content in (("stopwords/en.json", '["the"]'), ("ldnoobw/en.txt", "spam")):
+            Path(folder, name).parent.mkdir()
+            Path(folder, name).write_text(content, encoding="utf-8")
+        with mock.patch.dict(os.environ, REDPAJAMA_SPARK_MODELS=folder):
+            return quality_signals([""], language="en").to_pylist()[0]
+
+
+def _on_empty_text(name: str) -> str:
+    value = _signals_of_empty_text()[name]
+    if isinstance(value, bytes):
+        return "its hash"
+    return f"`{json.dumps(0 if value == 0 else value)}`"
+
+
 def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:
     cells = [header, ["---"] * len(header), *([f"`{name}`", *rest] for name, *rest in rows)]
     return f"\n### {title}\n\n" + "".join(f"| {' | '.join(map(str, row))} |\n" for row in cells)
@@ -26,11 +50,11 @@ def _section(title: str, header: Sequence[str], rows: Iterable[Sequence[object]]
 
 def _signal_section(title: str, *, per_line: bool, redpajama: bool) -> str:
     rows = [
-        (signal.name, _sql_type(signal.type), signal.description)
+        (signal.name, _sql_type(signal.type), _on_empty_text(signal.name), signal.description)
         for signal in SIGNALS
         if (signal.per_line, signal.name.startswith("rps_")) == (per_line, redpajama)
     ]
-    return _section(title, ("Column", "Type", "Meaning"), rows)
+    return _section(title, ("Column", "Type", "Empty text", "Meaning"), rows)
 
 
 def tables() -> str:
@@ -45,7 +69,7 @@ def tables() -> str:
             _signal_section("RedPajama-V2, per line", per_line=True, redpajama=True),
             _signal_section("Others, per document", per_line=False, redpajama=False),
             _signal_section("Others, per line", per_line=True, redpajama=False),
-            _section("Line flags", ("Name", "Bit", "The trimmed line"), flags),
+            _section("Line flags", ("Name", "Bit", "True if the trimmed line…"), flags),
             _section("Scores", ("Column", "Type", "Turned on by", "Meaning"), scores),
         ]
     )

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import psutil
 
-from redpajama_spark.spark.local import QUICK_START
+from redpajama_spark.engine.local import QUICK_START
 
 LOOPBACK = "127.0.0.1"
 BIN = Path(sys.executable).parent

@@ -10,8 +10,8 @@ from benchmarks.cpu import Usage, added_and_fixed
 from benchmarks.labels import LabelledPage, score
 from benchmarks.pages import ROUND, make_pages
 from benchmarks.peers.environments import as_jsonl, run_in
-from redpajama_spark.crawl.charsets import to_utf8
 from redpajama_spark.errors import require
+from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.models.store import ModelStore
 
 

@@ -17,13 +17,13 @@ from redpajama_spark.cli.explain import explain
 from redpajama_spark.cli.export import export
 from redpajama_spark.cli.importing import import_published
 from redpajama_spark.cli.models import models
-from redpajama_spark.cli.output import inert
 from redpajama_spark.cli.report import report
 from redpajama_spark.cli.stages import stage_command
 from redpajama_spark.cli.status import status
 from redpajama_spark.cli.train import train
 from redpajama_spark.cli.upkeep import gc, release, remove
 from redpajama_spark.errors import RedPajamaError
+from redpajama_spark.text.terminal import inert
 
 app = typer.Typer(
     help="Turn Common Crawl into LLM training data, on Spark and Delta Lake.",
@@ -78,7 +78,7 @@ def run_command(arguments: Sequence[str]) -> int:
     except Exception as error:
         if os.environ.get("REDPAJAMA_SPARK_DEBUG"):
             raise
-        from redpajama_spark.cli.failures import describe_failure
+        from redpajama_spark.engine.failures import describe_failure
 
         _complain(describe_failure(error))
         return 1
@@ -112,7 +112,7 @@ def _stopping_on_signals() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    from redpajama_spark.spark.local import stop_local
+    from redpajama_spark.engine.local import stop_local
 
     received: list[int] = []
 

@@ -3,17 +3,17 @@
 from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING, Any
 
-from redpajama_spark.cli.output import plural, table
+from redpajama_spark.text.terminal import plural, table
 
 if TYPE_CHECKING:
-    from redpajama_spark.stages.job import Job
+    from redpajama_spark.job.job import Job
 
 
 def audit_lake(job: "Job") -> dict[str, Any]:
     from redpajama_spark.dedup.audit import audit
+    from redpajama_spark.job.scopes import scopes
     from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
     from redpajama_spark.lake.tables import one_of
-    from redpajama_spark.stages.scopes import scopes
 
     chosen = one_of("snapshot", [name for scope in scopes(job) for name in scope])
     signatures, duplicates, documents = (

@@ -14,7 +14,7 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit, table
+from redpajama_spark.text.terminal import emit, table
 
 _SIDE = "A release, a version such as 3 or latest, or a recipe's name or file."
 FirstSide = Annotated[str, typer.Argument(metavar="A", help=_SIDE)]
@@ -40,9 +40,9 @@ def diff(
     as_json: JsonFlag = False,
 ) -> None:
     """Count the documents added, removed and changed from A to B, built or not."""
+    from redpajama_spark.report.corpora import opened
     from redpajama_spark.report.diff import diff as compare
     from redpajama_spark.report.selection import parse_share
-    from redpajama_spark.report.sides import opened
 
     share = parse_share(sample)
     job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)

@@ -19,9 +19,9 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, duration, emit, plural, table
 from redpajama_spark.cli.stages import InputFlag
 from redpajama_spark.errors import UsageError
+from redpajama_spark.text.terminal import byte_size, duration, emit, plural, table
 
 
 def estimate(
@@ -49,9 +49,9 @@ def estimate(
     """Predict time, storage and cost, from a run on a few of the files."""
     from redpajama_spark import storage
     from redpajama_spark.config.loading import remembered_form
-    from redpajama_spark.lake.lake import Lake
-    from redpajama_spark.stages import estimate as estimating
-    from redpajama_spark.stages.ingest_plan import Inputs
+    from redpajama_spark.estimate import run as estimating
+    from redpajama_spark.ingest.plan import Inputs
+    from redpajama_spark.lake.store import LakeStore
 
     if not inputs:
         raise UsageError("estimate needs --input: a file, folder, glob, listing or crawl id.")
@@ -63,7 +63,7 @@ def estimate(
     if lake and (given.lake.last_run or not storage.is_local(lake)):
         folder = given.lake.work(name)
     overrides = replace(given.overrides, config=remembered_form(given.settings))
-    job = replace(given, lake=Lake(folder, lambda: given.lake.spark), overrides=overrides)
+    job = replace(given, lake=LakeStore(folder, lambda: given.lake.spark), overrides=overrides)
     try:
         chosen, cores = Inputs(inputs, limit, seed), cores or os.cpu_count() or 1
         result = estimating.estimate(job, chosen, sample_files, cores, price)

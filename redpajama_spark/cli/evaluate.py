@@ -16,7 +16,7 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, emit, plural, table
+from redpajama_spark.text.terminal import byte_size, emit, plural, table
 
 ReferenceFlag = Annotated[
     list[str],
@@ -43,9 +43,9 @@ def evaluate(
     as_json: JsonFlag = False,
 ) -> None:
     """Rank A and B by how well a small model trained on each predicts reference texts."""
+    from redpajama_spark.report.corpora import opened
     from redpajama_spark.report.evaluate import evaluate as rank
     from redpajama_spark.report.selection import parse_share
-    from redpajama_spark.report.sides import opened
 
     share = parse_share(sample)
     job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)

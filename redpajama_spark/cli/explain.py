@@ -17,8 +17,8 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit, plural, table
 from redpajama_spark.errors import UsageError
+from redpajama_spark.text.terminal import emit, plural, table
 
 _LISTED = 10
 _WIDTH = 100
@@ -38,8 +38,8 @@ def explain(
     as_json: JsonFlag = False,
 ) -> None:
     """Say where a page came from, and why it is kept or dropped."""
+    from redpajama_spark.report.corpora import subject
     from redpajama_spark.report.explain import explain as explain_pages
-    from redpajama_spark.report.sides import subject
 
     job = open_job(lake, work_dir, config, assignments, recipe, snapshot)
     job.lake.require_existing()

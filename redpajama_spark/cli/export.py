@@ -19,15 +19,15 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, emit, plural, table
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.export.options import FORMATS, ExportOptions
+from redpajama_spark.text.terminal import byte_size, emit, plural, table
 
 if TYPE_CHECKING:
     from redpajama_spark.export.destination import Destination
     from redpajama_spark.export.run import OnProgress
-    from redpajama_spark.lake.lake import Lake
-    from redpajama_spark.stages.progress import Display
+    from redpajama_spark.job.progress import Display
+    from redpajama_spark.lake.store import LakeStore
 
 Key = TypeVar("Key")
 Value = TypeVar("Value")
@@ -140,7 +140,7 @@ def export(
 
 
 def _destination(
-    out: str, options: ExportOptions, lake: "Lake", public: bool, squash_history: bool
+    out: str, options: ExportOptions, lake: "LakeStore", public: bool, squash_history: bool
 ) -> "Destination":
     from redpajama_spark.export.destination import Folder
     from redpajama_spark.export.hub import Hub
@@ -193,7 +193,7 @@ def _amount(flag: str, given: str, units: Mapping[str, int], example: str) -> in
 
 @contextmanager
 def _progress(display: "Display") -> Iterator["OnProgress"]:
-    from redpajama_spark.stages.progress import Progress
+    from redpajama_spark.job.progress import Progress
 
     started = time.monotonic()
 

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from redpajama_spark.cli.output import plural, share, table
+from redpajama_spark.text.terminal import plural, share, table
 
 _LISTED_LANGUAGES = 12
 _COLUMNS = ("documents", "dropped", "duplicates", "kept")

@@ -15,9 +15,9 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit, plural
 from redpajama_spark.cli.stages import LimitFlag, describe_unread
 from redpajama_spark.errors import RedPajamaError
+from redpajama_spark.text.terminal import emit, plural
 
 PublishedFlag = Annotated[
     list[str],
@@ -37,8 +37,8 @@ def import_published(
     as_json: JsonFlag = False,
 ) -> None:
     """Take in RedPajama-V2's published documents, signals, signatures and duplicates."""
-    from redpajama_spark.stages.importing import import_shards, plan_import
-    from redpajama_spark.stages.importing_files import find_shards
+    from redpajama_spark.redpajama_v2.files import find_shards
+    from redpajama_spark.redpajama_v2.importing import import_shards, plan_import
 
     job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)
     shards = find_shards(inputs, job.settings.crawl)[:limit]

@@ -13,8 +13,8 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, emit, table
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.text.terminal import byte_size, emit, table
 
 if TYPE_CHECKING:
     from redpajama_spark.config.settings import Settings

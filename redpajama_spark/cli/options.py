@@ -8,7 +8,7 @@ import typer
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
-    from redpajama_spark.stages.job import Job
+    from redpajama_spark.job.job import Job
 
 LakeFlag = Annotated[str, typer.Option("--lake", help="A folder, a URI, or catalog.schema.")]
 WorkDirFlag = Annotated[
@@ -45,14 +45,14 @@ def open_job(
 ) -> "Job":
     """Check the settings and open the lake. Spark starts when something first needs it."""
     # Imported here, so that --help is quick.
-    from redpajama_spark.cli.progress import progress_display
     from redpajama_spark.config.loading import read_overrides
-    from redpajama_spark.lake.lake import Lake
-    from redpajama_spark.spark.session import get_spark
-    from redpajama_spark.stages.job import Job
+    from redpajama_spark.engine.session import get_spark
+    from redpajama_spark.job.display import progress_display
+    from redpajama_spark.job.job import Job
+    from redpajama_spark.lake.store import LakeStore
 
     overrides = read_overrides(config, assignments or [], recipe)
-    opened: Lake | None = None
+    opened: LakeStore | None = None
 
     @cache
     def spark() -> "SparkSession":
@@ -60,5 +60,5 @@ def open_job(
         is_small = opened is not None and opened.is_small
         return get_spark(overrides.spark(), [lake, work_dir or ""], is_small)
 
-    opened = Lake(lake, spark, work_dir)
+    opened = LakeStore(lake, spark, work_dir)
     return Job(opened, overrides, snapshot, recompute, progress_display())

@@ -17,8 +17,8 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit
 from redpajama_spark.errors import UsageError
+from redpajama_spark.text.terminal import emit
 
 AgainstFlag = Annotated[
     str | None, typer.Option(help="Add the changes from this release, version or recipe.")
@@ -42,11 +42,11 @@ def report(
 ) -> None:
     """Write one offline HTML page about a corpus and what each rule does to it."""
     from redpajama_spark import storage
+    from redpajama_spark.report.corpora import opened, subject
     from redpajama_spark.report.diff import diff
     from redpajama_spark.report.html.page import render_page
     from redpajama_spark.report.overview import overview
     from redpajama_spark.report.selection import parse_share
-    from redpajama_spark.report.sides import opened, subject
 
     share, target = parse_share(sample), storage.absolute(out)
     _check_target(out, target)

@@ -20,12 +20,12 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit, plural
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.text.terminal import emit, plural
 
 if TYPE_CHECKING:
-    from redpajama_spark.stages.ingest_plan import Inputs
-    from redpajama_spark.stages.job import Job
+    from redpajama_spark.ingest.plan import Inputs
+    from redpajama_spark.job.job import Job
 
 _LISTED_UNREAD = 20
 
@@ -84,8 +84,8 @@ def stage_command(*stages: str) -> Callable[..., None]:
         dry_run: DryRunFlag = False,
         as_json: JsonFlag = False,
     ) -> None:
-        from redpajama_spark.stages.ingest_plan import Inputs
-        from redpajama_spark.stages.pipeline import pending_work
+        from redpajama_spark.ingest.plan import Inputs
+        from redpajama_spark.pipeline import pending_work
 
         if seed is not None and limit is None:
             raise UsageError("--seed chooses which files --limit takes. Give --limit too.")
@@ -105,8 +105,8 @@ def stage_command(*stages: str) -> Callable[..., None]:
 
 
 def _run(job: "Job", stages: Sequence[str], inputs: "Inputs", audit: bool, as_json: bool) -> None:
+    from redpajama_spark.pipeline import run_stages
     from redpajama_spark.report.funnel import funnel
-    from redpajama_spark.stages.pipeline import run_stages
 
     outcome = run_stages(job, stages, inputs)
     result = funnel(job.lake, job.snapshots) | {"work": outcome.work, "unread": outcome.unread}
@@ -118,7 +118,7 @@ def _run(job: "Job", stages: Sequence[str], inputs: "Inputs", audit: bool, as_js
         logging.getLogger(__name__).warning("The recipe keeps no document; the funnel says why.")
     if audit:
         from redpajama_spark.cli.audit import render_audit
-        from redpajama_spark.stages.dedup import audit_lake
+        from redpajama_spark.dedup.run import audit_lake
 
         emit(result | {"audit": audit_lake(job)}, as_json, lambda r: render_audit(r["audit"]))
     else:

@@ -15,7 +15,7 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, emit, table
+from redpajama_spark.text.terminal import byte_size, emit, table
 
 
 def status(
@@ -40,8 +40,8 @@ def status(
 
 
 def _render(status: Mapping[str, Any]) -> Iterator[str]:
-    from redpajama_spark.cli.progress import describe
-    from redpajama_spark.stages.progress import Progress
+    from redpajama_spark.job.display import describe
+    from redpajama_spark.job.progress import Progress
 
     if status["writer"]:
         yield f"Running: {status['writer']}"

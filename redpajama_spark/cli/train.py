@@ -16,8 +16,8 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import emit, plural
 from redpajama_spark.errors import UsageError
+from redpajama_spark.text.terminal import emit, plural
 
 train = typer.Typer(
     help="Fit a classifier, a DSIR model or perplexity cut-offs to your own data.",
@@ -53,7 +53,7 @@ def _scorer_command(kind: Literal["classifiers", "dsir"], suffix: str) -> Callab
         work_dir: WorkDirFlag = None,
         as_json: JsonFlag = False,
     ) -> None:
-        from redpajama_spark.stages.train import Sampling, train_scorer
+        from redpajama_spark.train.run import Sampling, train_scorer
 
         job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)
         sampling = Sampling(texts, seed, _codes(languages))
@@ -86,7 +86,7 @@ def cutoffs(
     as_json: JsonFlag = False,
 ) -> None:
     """Find the perplexities that divide the lake into head, middle and tail."""
-    from redpajama_spark.stages.train import Sampling, train_cutoffs
+    from redpajama_spark.train.run import Sampling, train_cutoffs
 
     if not 0 <= head <= middle <= 100:
         raise UsageError(

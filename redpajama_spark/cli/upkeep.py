@@ -15,8 +15,8 @@ from redpajama_spark.cli.options import (
     WorkDirFlag,
     open_job,
 )
-from redpajama_spark.cli.output import byte_size, emit, inert, plural, table
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.text.terminal import byte_size, emit, inert, plural, table
 
 
 def release(
@@ -37,7 +37,7 @@ def release(
     as_json: JsonFlag = False,
 ) -> None:
     """Pin the corpus under a name, for good."""
-    from redpajama_spark.stages import release as releases
+    from redpajama_spark.upkeep import release as releases
 
     job = open_job(lake, work_dir, config, assignments)
     if not verify:
@@ -81,8 +81,8 @@ def remove(
     as_json: JsonFlag = False,
 ) -> None:
     """Erase pages from every table, version and release, and keep them out."""
-    from redpajama_spark.stages import remove as removal
-    from redpajama_spark.stages.remove_targets import read_targets
+    from redpajama_spark.upkeep import remove as removal
+    from redpajama_spark.upkeep.targets import read_targets
 
     takedowns = read_targets(urls or [], domains or [], lists or [])
 
@@ -135,7 +135,7 @@ def gc(
     as_json: JsonFlag = False,
 ) -> None:
     """Merge small files, and delete old versions and scratch data."""
-    from redpajama_spark.stages.gc import collect_garbage
+    from redpajama_spark.upkeep.gc import collect_garbage
 
     emit(
         collect_garbage(open_job(lake, work_dir, config, assignments), dry_run), as_json, _render_gc

@@ -140,7 +140,7 @@ def _true_jaccard(
     """Compare the pairs' texts in one task. A pair with a page that was removed is left out."""
 
     def compare(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-        from redpajama_spark.dedup.signatures import shingle_hashes
+        from redpajama_spark.signals.signatures import shingle_hashes
 
         shingles: dict[str, NDArray[Any]] = {}
         for batch in batches:

@@ -11,8 +11,8 @@ from redpajama_spark.config.dedup import DedupSettings
 from redpajama_spark.dedup import candidates
 from redpajama_spark.dedup.components import connected_components
 from redpajama_spark.dedup.in_memory import duplicates_in_memory
+from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.lake.scratch import Scratch
-from redpajama_spark.spark.session import temporary_conf
 
 # About 200 MB of a worker's memory.
 DOCUMENTS_IN_ONE_TASK = 50_000

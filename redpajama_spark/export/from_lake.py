@@ -8,18 +8,18 @@ from pyspark.sql import functions as F
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
-from redpajama_spark.export.published import MEASURED
 from redpajama_spark.export.run import Corpus
 from redpajama_spark.export.text_formats import COLUMNS
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.lake.exports import record_export
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version
 from redpajama_spark.lake.views import SignalViews, tables_holding
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.models.wordlists import all_word_lists
-from redpajama_spark.signals.published import BUCKETS, SIGNAL_KEYS, published_snapshot
+from redpajama_spark.redpajama_v2.exporting import MEASURED
+from redpajama_spark.redpajama_v2.layout import BUCKETS, SIGNAL_KEYS, published_snapshot
 
 _KEYS = ["id", *PARTITIONS]
 _READ = [*COLUMNS, "text_bytes"]
@@ -57,7 +57,7 @@ def corpus_of(
     )
 
 
-def lake_language(lake: Lake, code: str) -> str:
+def lake_language(lake: LakeStore, code: str) -> str:
     """Return the lake's name for a language given as `fr`, `FR` or `fra`."""
     known = sorted(set(_languages(lake)))
     if code.lower() == OTHER_LANGUAGES:
@@ -70,12 +70,12 @@ def lake_language(lake: Lake, code: str) -> str:
     raise UsageError(f"The corpus has no language '{code}'. It has: {', '.join(known)}.")
 
 
-def _languages(lake: Lake) -> Iterable[str]:
+def _languages(lake: LakeStore) -> Iterable[str]:
     for snapshot in lake.state.snapshots.values():
         yield from snapshot.corpus.counts["languages"] if snapshot.corpus else ()
 
 
-def _with_published_columns(rows: DataFrame, lake: Lake, snapshots: list[str]) -> DataFrame:
+def _with_published_columns(rows: DataFrame, lake: LakeStore, snapshots: list[str]) -> DataFrame:
     score_tables = tables_holding(lake.state.score_columns, SIGNAL_KEYS)
     signals = SignalViews(lake, snapshots).signals(score_tables)
     signals = signals.select(*_KEYS, *sorted({*MEASURED, *SIGNAL_KEYS} & set(signals.columns)))

@@ -27,7 +27,7 @@ _GENEROUS_BYTES_PER_TOKEN = 8
 Histogram = dict[str, list[tuple[int, int]]]
 
 
-class Take(BaseModel):
+class SamplingPlan(BaseModel):
     """All of a pool `epochs` times, and its tiers up to `last_tier` once more."""
 
     epochs: int
@@ -43,7 +43,9 @@ def with_split(corpus: DataFrame, options: ExportOptions) -> DataFrame:
     return corpus.withColumn("split", F.when(held_out, "validation").otherwise("train"))
 
 
-def with_copies(rows: DataFrame, options: ExportOptions, takes: Mapping[str, Take]) -> DataFrame:
+def with_copies(
+    rows: DataFrame, options: ExportOptions, takes: Mapping[str, SamplingPlan]
+) -> DataFrame:
     """Add `copies`, the times that a row is written, and drop the rows that are not."""
     epochs = F.lit(0 if takes else 1)
     for pool, take in takes.items():
@@ -54,9 +56,9 @@ def with_copies(rows: DataFrame, options: ExportOptions, takes: Mapping[str, Tak
     return rows.withColumn("copies", copies).where(F.col("copies") > 0)
 
 
-def choose_takes(
+def plan_sampling(
     rows: DataFrame, options: ExportOptions, tokenizer: Tokenizer | None
-) -> dict[str, Take]:
+) -> dict[str, SamplingPlan]:
     """Return what to take from each pool of `rows`; nothing, if all is to be taken once."""
     if not options.weights and not options.max_tokens:
         return {}
@@ -92,12 +94,12 @@ def choose_takes(
     return {pool: fitting(sizes[pool], budgets[pool], options.max_epochs) for pool in budgets}
 
 
-def fitting(tiers: list[tuple[int, int]], budget: int, max_epochs: int) -> Take:
+def fitting(tiers: list[tuple[int, int]], budget: int, max_epochs: int) -> SamplingPlan:
     """Return the most that fits `budget`, from the (tier, size) of a pool in rising order."""
     epochs, left = divmod(budget, max(_total(tiers), 1))
     if epochs >= max_epochs:
-        return Take(epochs=max_epochs)
-    take = Take(epochs=epochs)
+        return SamplingPlan(epochs=max_epochs)
+    take = SamplingPlan(epochs=epochs)
     for tier, size in tiers:
         if (left := left - size) < 0:
             break

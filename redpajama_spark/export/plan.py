@@ -9,11 +9,11 @@ from pydantic import BaseModel
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
+from redpajama_spark.engine.partitions import partition_keys
 from redpajama_spark.errors import UsageError
-from redpajama_spark.export.mixture import Take, choose_takes, with_copies, with_split
+from redpajama_spark.export.mixture import SamplingPlan, plan_sampling, with_copies, with_split
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
-from redpajama_spark.spark.partitions import partition_keys
 
 MAX_SHARDS = 1_000_000
 # What a positive 64-bit number has left beside a shard's index.
@@ -54,7 +54,7 @@ class Series(BaseModel):
 
 
 class Plan(BaseModel):
-    takes: dict[str, Take]
+    takes: dict[str, SamplingPlan]
     series: list[Series]
 
     def shards(self, layout: Layout) -> Iterator[tuple[str, str]]:
@@ -68,7 +68,7 @@ def make_plan(
     corpus: DataFrame, options: ExportOptions, layout: Layout, tokenizer: Tokenizer | None
 ) -> Plan:
     rows = with_split(corpus, options)
-    takes = choose_takes(rows, options, tokenizer)
+    takes = plan_sampling(rows, options, tokenizer)
     size = F.col("text_bytes").cast("long") * F.col("copies")
     totals = with_copies(rows, options, takes).groupBy(layout.series(), "split").agg(F.sum(size))
     series = [

@@ -11,19 +11,19 @@ from typing import Any
 from pyspark.sql import DataFrame
 
 from redpajama_spark import storage
+from redpajama_spark.engine.session import temporary_conf
+from redpajama_spark.engine.tasks import Rows
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.destination import Destination
 from redpajama_spark.export.ledger import Ledger, Manifest
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import make_plan, shuffled
-from redpajama_spark.export.published import listings
 from redpajama_spark.export.shards import ShardWriter
 from redpajama_spark.export.token_formats import token_type
 from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.spark.session import temporary_conf
-from redpajama_spark.spark.tasks import Rows
+from redpajama_spark.redpajama_v2.exporting import listings
 
 _log = logging.getLogger(__name__)
 # Raise this whenever the same options come to give other rows in a shard.

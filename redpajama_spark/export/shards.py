@@ -12,14 +12,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.export import text_formats, tfrecord, token_formats
 from redpajama_spark.export.files import ShardFiles, Store
 from redpajama_spark.export.options import ExportOptions
-from redpajama_spark.export.published import write_published
 from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.lake.data_files import runs_of
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.spark.tasks import Batches
+from redpajama_spark.redpajama_v2.exporting import write_published
 
 _CHUNK_BYTES = 4 << 20
 # Counted for each row besides its text, so that a chunk of tiny texts is bounded too.

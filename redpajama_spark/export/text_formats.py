@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from isal import igzip
 
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.export.files import ShardFiles
-from redpajama_spark.spark.tasks import Batches
 
 COLUMNS = ["id", "url", "text", "language", "snapshot", "cluster_size"]
 SUFFIXES = {"gzip": ".jsonl.gz", "zstd": ".jsonl.zst"}

@@ -5,9 +5,9 @@ import struct
 import numpy as np
 import pyarrow as pa
 
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.errors import require
 from redpajama_spark.export.files import ShardFiles
-from redpajama_spark.spark.tasks import Batches
 
 # Field numbers in TensorFlow's feature.proto.
 _BYTES_LIST, _INT64_LIST = 1, 3

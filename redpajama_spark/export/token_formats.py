@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.export.files import ShardFiles
 from redpajama_spark.export.tokenizer import Tokenizer
-from redpajama_spark.spark.tasks import Batches
 
 _MEGATRON_CODES = {"uint16": 8, "int32": 4}
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterable, Mapping
 
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
     CORPUS,
@@ -11,32 +10,33 @@ from redpajama_spark.lake.schemas import (
     RUNS,
     SOURCES,
 )
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import pinned_versions
 
 
-def all_tables(lake: Lake) -> list[str]:
+def all_tables(lake: LakeStore) -> list[str]:
     later = [table.name for table in LATER_TABLES if lake.tables.exists(table.name)]
     return [*(table.name for table in BASE_TABLES), *lake.state.score_columns, *later]
 
 
-def rewritten_tables(lake: Lake) -> list[str]:
+def rewritten_tables(lake: LakeStore) -> list[str]:
     """The others only grow, and listing their files after every build would be slow."""
     return [CORPUS.name, DUPLICATES.name, SOURCES.name, RUNS.name, *sorted(lake.state.rewritten)]
 
 
-def needed_versions(lake: Lake, table: str) -> list[int]:
+def needed_versions(lake: LakeStore, table: str) -> list[int]:
     needed = [*(build.versions for build in lake.state.builds), *pinned_versions(lake)]
     return sorted({held[table] for held in needed if table in held})
 
 
 def free_old_files(
-    lake: Lake, tables: Iterable[str], dry_run: bool = False
+    lake: LakeStore, tables: Iterable[str], dry_run: bool = False
 ) -> dict[str, int | None]:
     """Return the bytes freed in each table. The state must be saved first."""
     return {name: lake.tables.free(name, needed_versions(lake, name), dry_run) for name in tables}
 
 
-def repoint_builds(lake: Lake, table: str, successors: Mapping[int, int]) -> None:
+def repoint_builds(lake: LakeStore, table: str, successors: Mapping[int, int]) -> None:
     """Move builds on to the versions that replace theirs, so that the old files can go.
 
     In a table that only grows, the current version serves any build, which knows its batches.

@@ -14,9 +14,9 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.schemas import Table
 from redpajama_spark.parquet import open_parquet
-from redpajama_spark.spark.tasks import Batches
 
 _ROW_GROUP_BYTES = 16 << 20
 _FULL = 512 << 20

@@ -8,15 +8,15 @@ from redpajama_spark.lake.cleanup import (
     repoint_builds,
     rewritten_tables,
 )
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import CORPUS, RELEASE_SOURCES, REMOVED, RUNS, SOURCES
+from redpajama_spark.lake.store import LakeStore
 
 _WITHOUT_PAGES = {table.name for table in (SOURCES, RUNS, RELEASE_SOURCES, REMOVED)}
 
 
 def start_erasure(
-    lake: Lake,
+    lake: LakeStore,
     per_batch: Mapping[tuple[str, int], int],
     per_build: Mapping[str, int],
     per_release: Mapping[str, int],
@@ -42,7 +42,9 @@ def start_erasure(
         state.erasing[table] = sorted({*kept, current})
 
 
-def erase_pages(lake: Lake, run: Run, on_step: Callable[[str], None] = lambda step: None) -> None:
+def erase_pages(
+    lake: LakeStore, run: Run, on_step: Callable[[str], None] = lambda step: None
+) -> None:
     state, tables = lake.state, lake.tables
     pages = tables.read(REMOVED.name).where(f"removal = {state.removals} AND id IS NOT NULL")
     remaining = state.erasing or {}
@@ -60,5 +62,5 @@ def erase_pages(lake: Lake, run: Run, on_step: Callable[[str], None] = lambda st
     state.erasing = None
 
 
-def _tables_with_pages(lake: Lake) -> list[str]:
+def _tables_with_pages(lake: LakeStore) -> list[str]:
     return [table for table in all_tables(lake) if table not in _WITHOUT_PAGES]

@@ -7,7 +7,7 @@ from pydantic import BaseModel
 
 from redpajama_spark import storage
 from redpajama_spark.fingerprints import fingerprint
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version
 
 
@@ -25,7 +25,7 @@ class ExportRecord(BaseModel):
 
 
 def record_export(
-    lake: Lake,
+    lake: LakeStore,
     out: str,
     version: Version,
     format: str,
@@ -47,6 +47,6 @@ def record_export(
     storage.write_bytes(uri, record.model_dump_json().encode())
 
 
-def recorded_exports(lake: Lake) -> list[ExportRecord]:
+def recorded_exports(lake: LakeStore) -> list[ExportRecord]:
     records = map(ExportRecord.model_validate_json, storage.read_folder(lake.work("exports")))
     return sorted(records, key=lambda record: record.out)

@@ -16,12 +16,12 @@ from deltalake.exceptions import TableNotFoundError
 from deltalake.transaction import AddAction, CommitProperties, RemoveAction, Transaction
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import Batches, Rows, pack, run_tasks, spark_schema
 from redpajama_spark.lake.compaction import merge_files, small_file_groups
 from redpajama_spark.lake.data_files import DataFile, read_file, write_files
 from redpajama_spark.lake.schemas import DOCUMENTS, INDEXED_PROPERTY, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, quote
 from redpajama_spark.lake.text_lookup import look_up_text
-from redpajama_spark.spark.tasks import Batches, Rows, pack, run_tasks, spark_schema
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import REMOVED
-from redpajama_spark.signals.lists_format import split_url
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.scores.lists_format import split_url
 
 
 def url_target(url: str) -> str | None:
@@ -35,7 +35,7 @@ class Takedowns:
         return next((target for target in (page, *hosts) if target in self.targets), None)
 
 
-def requests(lake: Lake) -> list[dict[str, Any]]:
+def requests(lake: LakeStore) -> list[dict[str, Any]]:
     """Return each target with its takedown's number, time and reason."""
     if not lake.state.removals:
         return []
@@ -45,5 +45,5 @@ def requests(lake: Lake) -> list[dict[str, Any]]:
     )
 
 
-def takedowns(lake: Lake) -> Takedowns:
+def takedowns(lake: LakeStore) -> Takedowns:
     return Takedowns(frozenset(request["target"] for request in requests(lake)))

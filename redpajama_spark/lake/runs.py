@@ -9,9 +9,9 @@ from typing import Any
 
 import pyarrow as pa
 
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.engine.clock import cpu_seconds
 from redpajama_spark.lake.schemas import RUNS
-from redpajama_spark.spark.clock import cpu_seconds
+from redpajama_spark.lake.store import LakeStore
 
 _JSON_COLUMNS = ("settings", "recipe", "models", "versions_read", "versions_written", "counts")
 
@@ -23,7 +23,7 @@ def code_version() -> str:
 class Run:
     """A run that was killed keeps the status `started`."""
 
-    def __init__(self, lake: Lake, stage: str) -> None:
+    def __init__(self, lake: LakeStore, stage: str) -> None:
         self.number = lake.last_run + 1
         self.build: int | None = None
         self.recipe = lake.state.recipe
@@ -63,7 +63,7 @@ class Run:
 
 
 @contextmanager
-def recorded(lake: Lake, stage: str) -> Iterator[Run]:
+def recorded(lake: LakeStore, stage: str) -> Iterator[Run]:
     """Record a run of `stage`. If it raises, the state stays as last saved."""
     if not lake.last_run:
         lake.create_tables()
@@ -72,7 +72,7 @@ def recorded(lake: Lake, stage: str) -> Iterator[Run]:
     run.save("done")
 
 
-def read_runs(lake: Lake, where: str | None = None) -> list[dict[str, Any]]:
+def read_runs(lake: LakeStore, where: str | None = None) -> list[dict[str, Any]]:
     """Return rows of `runs`, oldest first, with their JSON parsed."""
     columns = [column for column in RUNS.schema.names if column != "state"]
     rows = sorted(lake.tables.rows(RUNS, columns, where).to_pylist(), key=lambda row: row["run"])

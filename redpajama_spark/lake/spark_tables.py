@@ -8,11 +8,11 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from redpajama_spark.engine.session import task_slots, temporary_conf, unlogged_query_errors
+from redpajama_spark.engine.tasks import Batches, Rows, spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of, quote
-from redpajama_spark.spark.session import task_slots, temporary_conf, unlogged_query_errors
-from redpajama_spark.spark.tasks import Batches, Rows, spark_schema
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

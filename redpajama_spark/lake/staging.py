@@ -11,10 +11,10 @@ import pyarrow.compute as pc
 from pydantic import BaseModel
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.data_files import runs_of
-from redpajama_spark.lake.lake import Lake
-from redpajama_spark.lake.state import Annotation, Basis
-from redpajama_spark.spark.tasks import Batches
+from redpajama_spark.lake.state import Annotation, MadeWith
+from redpajama_spark.lake.store import LakeStore
 
 _MANIFEST = "manifest.json"
 
@@ -66,7 +66,7 @@ class StagedSource(BaseModel):
 class StagedBatch(BaseModel):
     number: int
     snapshot: str
-    basis: Basis
+    basis: MadeWith
     sources: list[StagedSource]
     # Prefixes of failed rows of `sources` that stand for these files under another key.
     superseded: list[str] = []
@@ -112,17 +112,17 @@ def read_piece(folder: str, file: str, piece: Piece) -> Batches:
     yield from pa.ipc.open_stream(content, options=pa.ipc.IpcReadOptions(use_threads=False))
 
 
-def staging_folder(lake: Lake, number: int) -> str:
+def staging_folder(lake: LakeStore, number: int) -> str:
     return lake.work("staging", str(number))
 
 
-def fix_outcome(lake: Lake, batch: StagedBatch) -> None:
+def write_manifest(lake: LakeStore, batch: StagedBatch) -> None:
     with lake.tables.committing("staging"):
         manifest = storage.join(staging_folder(lake, batch.number), _MANIFEST)
         storage.write_bytes(manifest, batch.model_dump_json().encode())
 
 
-def unclosed_batch(lake: Lake) -> StagedBatch | None:
+def uncommitted_batch(lake: LakeStore) -> StagedBatch | None:
     """Return the batch that a killed run staged in full and did not close."""
     manifest = storage.join(staging_folder(lake, lake.state.last_batch + 1), _MANIFEST)
     if not storage.exists(manifest):

@@ -6,13 +6,13 @@ from typing import Any
 from pydantic import BaseModel
 
 # Setting or model name -> value: what a stored result was made with.
-Basis = dict[str, Any]
+MadeWith = dict[str, Any]
 
 
 class Annotation(BaseModel):
     """How far one table has got in one snapshot."""
 
-    basis: Basis
+    basis: MadeWith
     # Names this filling of the table in Delta's log, so that a recompute starts afresh.
     writer: str
     through_batch: int = 0
@@ -32,7 +32,7 @@ class Derived(BaseModel):
 
 
 class Snapshot(BaseModel):
-    basis: Basis
+    basis: MadeWith
     # Closed batches, and the documents in each.
     batches: dict[int, int] = {}
     annotations: dict[str, Annotation] = {}

@@ -11,9 +11,9 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import FORMAT_PROPERTY, FORMAT_VERSION, Table
-from redpajama_spark.spark.tasks import Batches, Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -10,9 +10,9 @@ from typing import TYPE_CHECKING
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from redpajama_spark.engine.partitions import partition_keys
+from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.lake.data_files import DataFile, read_file, runs_of
-from redpajama_spark.spark.partitions import partition_keys
-from redpajama_spark.spark.tasks import Batches, Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession

@@ -12,8 +12,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.errors import UsageError, did_you_mean
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.locks import lock_at
 from redpajama_spark.lake.runs import read_runs
 from redpajama_spark.lake.schemas import (
@@ -25,8 +25,8 @@ from redpajama_spark.lake.schemas import (
     RELEASES,
 )
 from redpajama_spark.lake.state import Build
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
-from redpajama_spark.spark.tasks import Batches, Rows
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -37,7 +37,7 @@ LATEST = "latest"
 
 @dataclass(frozen=True)
 class Version:
-    lake: Lake
+    lake: LakeStore
     build: Build
     release: str | None = None
 
@@ -91,15 +91,15 @@ def with_edits_applied(batches: Batches) -> Batches:
         yield pa.RecordBatch.from_arrays(columns, schema=CORPUS.schema)
 
 
-def is_version_name(lake: Lake, name: str) -> bool:
+def is_version_name(lake: LakeStore, name: str) -> bool:
     return name.lower() in (LATEST, *lake.state.releases) or bool(BUILD_NAME.fullmatch(name))
 
 
-def is_readable(lake: Lake, name: str) -> bool:
+def is_readable(lake: LakeStore, name: str) -> bool:
     return name in lake.state.releases or name in (str(b.number) for b in lake.state.builds)
 
 
-def find_version(lake: Lake, name: str | None = None) -> Version:
+def find_version(lake: LakeStore, name: str | None = None) -> Version:
     """Return a release by name, else a build as `3` or `v3`, or by default the latest build."""
     lake.require_existing()
     builds, releases = lake.state.builds, lake.state.releases
@@ -126,7 +126,7 @@ def find_version(lake: Lake, name: str | None = None) -> Version:
 
 
 @contextmanager
-def pinned(lake: Lake, name: str | None = None) -> Iterator[Version]:
+def pinned(lake: LakeStore, name: str | None = None) -> Iterator[Version]:
     """Give a version whose files clean-up leaves alone until the block ends, or its process."""
     version = find_version(lake, name)
     needed = version.build.versions
@@ -147,7 +147,7 @@ def pinned(lake: Lake, name: str | None = None) -> Iterator[Version]:
         storage.remove(uri)
 
 
-def pinned_versions(lake: Lake) -> list[dict[str, int]]:
+def pinned_versions(lake: LakeStore) -> list[dict[str, int]]:
     """Return the table versions that running readers hold."""
     pins = (lock_at(lake.work("pins", name)) for name in storage.names_in(lake.work("pins")))
     holders = (pin.holder() or "" for pin in pins)

@@ -3,8 +3,8 @@
 from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING
 
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import DUPLICATES, PARTITIONS, SIGNALS
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ class SignalViews:
     """Of some snapshots, as they are now or at the table versions of a build."""
 
     def __init__(
-        self, lake: Lake, snapshots: Collection[str], versions: Mapping[str, int] | None = None
+        self, lake: LakeStore, snapshots: Collection[str], versions: Mapping[str, int] | None = None
     ) -> None:
         self._lake, self._snapshots, self._versions = lake, snapshots, versions or {}
 

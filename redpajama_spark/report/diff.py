@@ -5,13 +5,18 @@ import os
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import PARTITIONS
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.report.corpora import (
+    NOT_BUILT,
+    ComparedCorpus,
+    in_selected_snapshots,
+    with_domains,
+)
 from redpajama_spark.report.selection import Selection, rows_by_id, sampled
-from redpajama_spark.report.sides import NOT_BUILT, Side, in_selected_snapshots, with_domains
 from redpajama_spark.report.tally import Facet, Tallies, documents_by_key, tally, total
 from redpajama_spark.report.texts import edited, excerpt
-from redpajama_spark.stages.job import Job
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -32,7 +37,9 @@ _EXAMPLE = """to_json(struct(
     id, rule, if(change = 'changed', array(a.edits, b.edits), NULL) AS edits))"""
 
 
-def diff(job: Job, a: Side, b: Side, share: float | None, examples: int) -> dict[str, Any]:
+def diff(
+    job: Job, a: ComparedCorpus, b: ComparedCorpus, share: float | None, examples: int
+) -> dict[str, Any]:
     """Count the documents added, removed and changed from `a` to `b`, in one query."""
     from redpajama_spark.recipes.decide import recipe_semantics
 
@@ -70,7 +77,7 @@ def diff(job: Job, a: Side, b: Side, share: float | None, examples: int) -> dict
     }
 
 
-def _pairs(job: Job, a: Side, b: Side, selection: Selection) -> "DataFrame":
+def _pairs(job: Job, a: ComparedCorpus, b: ComparedCorpus, selection: Selection) -> "DataFrame":
     """Return a row for each document that either side keeps."""
     keys = ["id", *PARTITIONS]
     facts = "dropped_by IS NULL AS kept, dropped_by, words, struct(kept_lines, splices) AS edits"
@@ -89,7 +96,7 @@ def _pairs(job: Job, a: Side, b: Side, selection: Selection) -> "DataFrame":
     )
 
 
-def _examples(lake: Lake, tallies: Tallies, count: int) -> dict[str, list[dict[str, Any]]]:
+def _examples(lake: LakeStore, tallies: Tallies, count: int) -> dict[str, list[dict[str, Any]]]:
     """Take one example of each rule, the largest first, before a second of any."""
     chosen: dict[str, list[dict[str, Any]]] = {}
     for change in CHANGES:

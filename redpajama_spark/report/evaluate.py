@@ -8,8 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.report.contest import (
     CONFIDENCE,
     DRAWS,
@@ -18,14 +20,12 @@ from redpajama_spark.report.contest import (
     draws,
     reference_of,
 )
+from redpajama_spark.report.corpora import ComparedCorpus, in_selected_snapshots, with_domains
 from redpajama_spark.report.ngrams import ORDER, repeated_share
 from redpajama_spark.report.selection import Selection, sampled, uniform
-from redpajama_spark.report.sides import Side, in_selected_snapshots, with_domains
 from redpajama_spark.report.tally import Facet, documents_by_key, tally, total
 from redpajama_spark.report.texts import edited
-from redpajama_spark.spark.tasks import Batches
-from redpajama_spark.stages.job import Job
-from redpajama_spark.stages.train_sample import TextSample, reference_texts
+from redpajama_spark.train.sample import TextSample, reference_texts
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -51,7 +51,7 @@ class _Contender:
 
 def evaluate(
     job: Job,
-    sides: Sequence[Side],
+    sides: Sequence[ComparedCorpus],
     references: Sequence[str],
     words: int,
     seed: int,
@@ -103,7 +103,7 @@ def evaluate(
 
 
 def _contenders(
-    job: Job, sides: Sequence[Side], words: int, seed: int, share: float | None
+    job: Job, sides: Sequence[ComparedCorpus], words: int, seed: int, share: float | None
 ) -> list[_Contender]:
     from redpajama_spark.recipes.decide import recipe_semantics
 
@@ -159,7 +159,7 @@ def _pool(members: "DataFrame", count: int, seed: int) -> dict[str, dict[str, An
     return {row.id: row.asDict(True) for row in nearest.limit(count).collect()}
 
 
-def _texts(lake: Lake, documents: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
+def _texts(lake: LakeStore, documents: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
     def id_and_text(batches: Batches) -> Iterator[tuple[str, str]]:
         for batch in batches:
             yield from zip(batch["id"].to_pylist(), batch["text"].to_pylist(), strict=True)

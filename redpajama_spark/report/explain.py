@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, RELEASES, SOURCES
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
+from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus
 from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
 from redpajama_spark.report.selection import among, rows_by_id
-from redpajama_spark.report.sides import NOT_BUILT, Side
 from redpajama_spark.report.texts import excerpt
 from redpajama_spark.report.verdicts import Documents, choices, rule_verdicts
-from redpajama_spark.stages.job import Job
 
 Explanation = dict[str, Any]
 
@@ -30,7 +30,7 @@ _ORIGIN = (
 _HEADLINE = ("id", "url", "title", "snapshot", "language", "language_score", "date")
 
 
-def explain(job: Job, side: Side | None, queries: Sequence[str]) -> list[Explanation]:
+def explain(job: Job, side: ComparedCorpus | None, queries: Sequence[str]) -> list[Explanation]:
     """Explain each id, imported id or URL, in the same few queries however many there are.
 
     Each result is about the capture that got furthest, and lists the rest in `other_captures`.
@@ -79,7 +79,7 @@ def _stored(job: Job, ids: Collection[str]) -> tuple[dict[str, Any], dict[str, A
     return documents, rejects
 
 
-def _origins(lake: Lake, ids: Collection[str]) -> Callable[[str], dict[str, Any]]:
+def _origins(lake: LakeStore, ids: Collection[str]) -> Callable[[str], dict[str, Any]]:
     """Return a function that gives the file and the position which an id stands for."""
     uris = {}
     if ids:
@@ -99,7 +99,10 @@ def _rejected(reject: Mapping[str, Any], origin: Callable[[str], Explanation]) -
 
 
 def _decided(
-    lake: Lake, side: Side | None, documents: Documents, origin: Callable[[str], Explanation]
+    lake: LakeStore,
+    side: ComparedCorpus | None,
+    documents: Documents,
+    origin: Callable[[str], Explanation],
 ) -> Iterator[tuple[str, Explanation]]:
     from redpajama_spark.recipes.decide import recipe_semantics
 
@@ -108,8 +111,8 @@ def _decided(
     if side and documents:
         with recipe_semantics(lake.spark):
             chosen = choices(side, documents)
-            for ruling in side.rulings:
-                rules |= rule_verdicts(ruling, documents)
+            for inputs in side.decision_inputs:
+                rules |= rule_verdicts(inputs, documents)
     releases = _releases(lake, documents)
     for one, document in documents.items():
         choice, verdicts = chosen.get(one, {}), rules.get(one, [])
@@ -156,7 +159,7 @@ def _lines_cut(
     ]
 
 
-def _releases(lake: Lake, ids: Collection[str]) -> dict[str, list[str]]:
+def _releases(lake: LakeStore, ids: Collection[str]) -> dict[str, list[str]]:
     held = defaultdict(list)
     if ids and lake.state.releases:
         where = f"{one_of('release', lake.state.releases)} AND {among(ids)}"

@@ -5,8 +5,8 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import CORPUS, SOURCES
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
 
@@ -14,7 +14,7 @@ _COUNTS = ("records", "skipped", "rejected", "documents")
 _PER_LANGUAGE = ("documents", "dropped", "duplicates", "kept", "words")
 
 
-def funnel(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+def funnel(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     """`dropped`, `duplicates`, `kept` and `languages` describe the latest build."""
     ingested = _ingested(lake, snapshots)
     stored = [lake.state.snapshots[name] for name in snapshots]
@@ -27,7 +27,7 @@ def funnel(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
     }
 
 
-def _ingested(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+def _ingested(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     files = Counter(dict.fromkeys(("done", "damaged", "failed"), 0))
     totals = Counter(dict.fromkeys(_COUNTS, 0))
     reasons: Counter[str] = Counter()
@@ -41,7 +41,7 @@ def _ingested(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
     return {"sources": dict(files), **totals, "reject_reasons": _largest_first(reasons)}
 
 
-def _built(lake: Lake, snapshots: Sequence[str]) -> dict[str, Any]:
+def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     dropped: Counter[str] = Counter()
     hits: Counter[str] = Counter()
     languages: dict[str, Counter[str]] = defaultdict(Counter)

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from datetime import UTC, datetime
 from typing import Any
 
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.report.corpora import ComparedCorpus, in_selected_snapshots, with_domains
 from redpajama_spark.report.funnel import funnel
 from redpajama_spark.report.rule_effects import rule_effects
 from redpajama_spark.report.selection import rows_by_id, sampled
-from redpajama_spark.report.sides import Side, in_selected_snapshots, with_domains
 from redpajama_spark.report.tally import Entry, Facet, Tallies, documents_by_key, tally, total
 from redpajama_spark.report.texts import excerpt
-from redpajama_spark.stages.job import Job
 
 _INGESTED = ("sources", "records", "skipped", "rejected", "documents", "reject_reasons")
 _FACETS = {
@@ -24,7 +24,7 @@ _FACETS = {
 }
 
 
-def overview(job: Job, side: Side, share: float | None) -> dict[str, Any]:
+def overview(job: Job, side: ComparedCorpus, share: float | None) -> dict[str, Any]:
     """One query for the documents, one for each recipe's rules, and a look-up of the examples."""
     from redpajama_spark.recipes.decide import recipe_semantics
 
@@ -39,14 +39,14 @@ def overview(job: Job, side: Side, share: float | None) -> dict[str, Any]:
         languages = documents_by_key(tallies["language"][""])
         recipes: list[dict[str, Any]] = [
             {
-                "name": ruling.recipe.name,
+                "name": inputs.recipe.name,
                 "snapshots": snapshots,
                 "rules": rule_effects(
-                    ruling.recipe, in_selected_snapshots(job, ruling.signals(selection)), languages
+                    inputs.recipe, in_selected_snapshots(job, inputs.signals(selection)), languages
                 ),
             }
-            for ruling in side.rulings
-            if (snapshots := [name for name in ruling.snapshots if name in job.snapshots])
+            for inputs in side.decision_inputs
+            if (snapshots := [name for name in inputs.snapshots if name in job.snapshots])
         ]
     ingested = funnel(lake, job.snapshots)
     reasons = tallies["reason"][""]
@@ -87,7 +87,7 @@ def _cluster_sizes(tallies: Tallies) -> dict[str, dict[str, int]]:
     return _kept_of(entries)
 
 
-def _add_text(lake: Lake, examples: Sequence[dict[str, Any]]) -> None:
+def _add_text(lake: LakeStore, examples: Sequence[dict[str, Any]]) -> None:
     documents = rows_by_id(lake, {example["id"] for example in examples}, ["url", "text"])
     for example in examples:
         document = documents.get(example["id"], {"url": None, "text": ""})

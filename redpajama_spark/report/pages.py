@@ -5,9 +5,9 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.removals import Takedowns, requests
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, REMOVED
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.recipes.sql import quote
 from redpajama_spark.recipes.urls import normalised_url
@@ -22,7 +22,9 @@ def as_id(query: str) -> str | None:
     return query.lower() if _ID.fullmatch(query.lower()) else None
 
 
-def ids_named(lake: Lake, snapshots: Sequence[str], queries: Sequence[str]) -> dict[str, list[str]]:
+def ids_named(
+    lake: LakeStore, snapshots: Sequence[str], queries: Sequence[str]
+) -> dict[str, list[str]]:
     """Return the documents and rejects whose URL or imported id each query is. One query in all."""
     if not queries:
         return {}
@@ -51,7 +53,7 @@ def ids_named(lake: Lake, snapshots: Sequence[str], queries: Sequence[str]) -> d
     return {query: list(matches)[:MAX_CAPTURES] for query, matches in ids.items()}
 
 
-def takedowns_of(lake: Lake, queries: Sequence[str]) -> dict[str, dict[str, Any]]:
+def takedowns_of(lake: LakeStore, queries: Sequence[str]) -> dict[str, dict[str, Any]]:
     """Return the takedown that erased, or now bars, each id or URL that has one."""
     by_target = {request["target"]: request for request in requests(lake)}
     if not by_target:

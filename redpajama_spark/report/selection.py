@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS, Table
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.lake.views import SignalViews
 
@@ -50,7 +50,7 @@ def uniform(expression: str, seed: int) -> str:
     return f"(shiftrightunsigned(xxhash64({seed:d}L, {expression}), 11) / {2**53}D)"
 
 
-def sampled(lake: Lake, share: float | None) -> Selection:
+def sampled(lake: LakeStore, share: float | None) -> Selection:
     """Select clusters as they are now, so that every side of a comparison gets the same pages."""
     if share is None:
         return EVERYTHING
@@ -91,7 +91,7 @@ def _any_of(conditions: Sequence[str]) -> str:
 
 
 def rows_by_id(
-    lake: Lake, ids: Collection[str], columns: Sequence[str], table: Table = DOCUMENTS
+    lake: LakeStore, ids: Collection[str], columns: Sequence[str], table: Table = DOCUMENTS
 ) -> dict[str, dict[str, Any]]:
     """Bring a few rows to the driver, from only the files whose range of ids can hold them."""
     if not ids:

@@ -4,13 +4,13 @@ from dataclasses import asdict
 from typing import Any
 
 from redpajama_spark.errors import UsageError
+from redpajama_spark.job.job import Job
+from redpajama_spark.job.progress import current_progress
 from redpajama_spark.lake.schemas import SOURCES
 from redpajama_spark.lake.state import Build
 from redpajama_spark.lake.tables import one_of
+from redpajama_spark.pipeline import STAGES, pending_work
 from redpajama_spark.report.funnel import funnel
-from redpajama_spark.stages.job import Job
-from redpajama_spark.stages.pipeline import STAGES, pending_work
-from redpajama_spark.stages.progress import current_progress
 
 _LISTED_SOURCES = 20
 

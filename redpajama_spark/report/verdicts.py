@@ -8,8 +8,8 @@ from redpajama_spark.recipes.model import Recipe, Rule
 from redpajama_spark.recipes.sql import quote
 from redpajama_spark.recipes.urls import normalised_url
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
+from redpajama_spark.report.corpora import ComparedCorpus, DecisionInputs
 from redpajama_spark.report.selection import EVERYTHING, among, with_ids
-from redpajama_spark.report.sides import Ruling, Side
 
 if TYPE_CHECKING:
     from pyspark.sql import Row
@@ -18,13 +18,13 @@ Documents = Mapping[str, Mapping[str, Any]]
 _LISTED_COPIES = 10_000
 
 
-def choices(side: Side, documents: Documents) -> dict[str, dict[str, Any]]:
+def choices(side: ComparedCorpus, documents: Documents) -> dict[str, dict[str, Any]]:
     """Return each document's `dropped_by` and edits, and the copies that were preferred to it."""
     from pyspark.sql import functions as F
 
     ids = list(documents)
-    clusters, copies = _clusters(side.rulings[0], ids)
-    by_url = any(ruling.by_url for ruling in side.rulings)
+    clusters, copies = _clusters(side.decision_inputs[0], ids)
+    by_url = any(inputs.by_url for inputs in side.decision_inputs)
     is_listed = not by_url and len(copies) <= _LISTED_COPIES
     decided = side.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
     wanted = F.expr(among(ids)) | F.col("cluster_id").isin(*clusters) & F.isnull("dropped_by")
@@ -49,9 +49,9 @@ def choices(side: Side, documents: Documents) -> dict[str, dict[str, Any]]:
     }
 
 
-def _clusters(ruling: Ruling, ids: Sequence[str]) -> tuple[set[str], list[str]]:
+def _clusters(inputs: DecisionInputs, ids: Sequence[str]) -> tuple[set[str], list[str]]:
     """Return the clusters of `ids`, and their members unless there are too many to list."""
-    table = ruling.lake.tables.read(DUPLICATES.name, ruling.versions.get(DUPLICATES.name))
+    table = inputs.lake.tables.read(DUPLICATES.name, inputs.versions.get(DUPLICATES.name))
     own = table.where(among(ids)).select("cluster_id")
     members = table.join(own.hint("broadcast"), "cluster_id", "left_semi")
     rows = members.select("id", "cluster_id").limit(_LISTED_COPIES + 1).collect()
@@ -83,15 +83,15 @@ def _named(row: "Row | None") -> dict[str, Any] | None:
     return None if row is None else {"id": row.id, "url": row.url}
 
 
-def rule_verdicts(ruling: Ruling, documents: Documents) -> dict[str, list[dict[str, Any]]]:
+def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, list[dict[str, Any]]]:
     """Return every rule that applies to each document, with its values and whether it passed."""
     from redpajama_spark.recipes.inspection import effective_sql, measurement, verdict
 
-    ids = [one for one, document in documents.items() if document["snapshot"] in ruling.snapshots]
-    recipe, rules = ruling.recipe, ruling.recipe.rules()
+    ids = [one for one, document in documents.items() if document["snapshot"] in inputs.snapshots]
+    recipe, rules = inputs.recipe, inputs.recipe.rules()
     if not ids or not rules:
         return {}
-    signals = ruling.signals(with_ids(ids))
+    signals = inputs.signals(with_ids(ids))
     scalars = {n.lower() for n, kind in signals.dtypes if not kind.startswith(("array", "binary"))}
     shown = {
         (rule.name, language): list(_shown_values(recipe, rule, language, scalars))

@@ -10,11 +10,11 @@ import pyarrow as pa
 
 from redpajama_spark.config.dedup import SIGNATURE_VALUES, MinHashSettings
 from redpajama_spark.config.language_codes import base_code
-from redpajama_spark.dedup.signatures import signatures
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore, model_folders
 from redpajama_spark.models.wordlists import word_lists
 from redpajama_spark.signals.measure import measure
+from redpajama_spark.signals.signatures import signatures
 from redpajama_spark.text.buffers import as_texts, pieces, utf8_buffers
 
 Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray

@@ -9,7 +9,6 @@ import xxhash
 from numpy.typing import NDArray
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.dedup.signatures import signatures
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.columns import Columns, lengths
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
@@ -17,6 +16,7 @@ from redpajama_spark.signals.lines import line_signals
 from redpajama_spark.signals.normalised_words import normalised_word_signals
 from redpajama_spark.signals.raw_words import count_raw, raw_word_signals
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA, SIGNALS, Signal
+from redpajama_spark.signals.signatures import signatures
 from redpajama_spark.signals.tokens import token_signals
 from redpajama_spark.text.blocks import lines_and_paragraphs
 from redpajama_spark.text.buffers import Int32s, Utf8, as_texts, pieces, utf8_buffers

@@ -1,1 +1,1 @@
-"""Getting a Spark session, and running plain Python tasks on it."""
+"""Where the first release kept `get_spark`. It lives in `engine` now."""

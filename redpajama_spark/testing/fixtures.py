@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import pytest
 
 from redpajama_spark.config.engine import SparkSettings
-from redpajama_spark.spark.session import get_spark
+from redpajama_spark.engine.session import get_spark
 from redpajama_spark.testing.lakes import TemporaryLake
 
 if TYPE_CHECKING:

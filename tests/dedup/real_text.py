@@ -9,7 +9,7 @@ import pyarrow as pa
 from warcio import ArchiveIterator
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.dedup.signatures import signatures
+from redpajama_spark.signals.signatures import signatures
 from redpajama_spark.text.buffers import utf8_buffers
 
 

@@ -6,8 +6,8 @@ import pytest
 from redpajama_spark import quality_signals
 from redpajama_spark.export import run
 from redpajama_spark.lake.exports import recorded_exports
-from redpajama_spark.lake.lake import Lake
-from redpajama_spark.signals.published import SIGNAL_KEYS
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.redpajama_v2.layout import SIGNAL_KEYS
 from redpajama_spark.testing import TemporaryLake
 from tests.export.samples import as_ids, byte_tokenizer, json_rows, megatron_rows
 
@@ -52,7 +52,7 @@ def test_the_corpus_of_some_languages_is_tokenised(built_lake, tmp_path):
     manifest = json.loads((tmp_path / "out/manifest.json").read_text())
     assert manifest["lineage"]["recipe"]["name"] == "default"
     assert manifest["tokenizer"]["dtype"] == "uint16"
-    (record,) = recorded_exports(Lake(built_lake.path, spark=None))
+    (record,) = recorded_exports(LakeStore(built_lake.path, spark=None))
     assert (record.out, record.languages) == (str(tmp_path / "out"), ["de", "fr"])
     again = built_lake.command("export", "--out", tmp_path / "out", *flags)
     assert "1 shard of megatron (1 there already)" in again.stdout

@@ -7,11 +7,11 @@ import pytest
 from deltalake import DeltaTable
 
 from redpajama_spark import storage
+from redpajama_spark.engine.tasks import pack
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.compaction import merge_files, small_file_groups
 from redpajama_spark.lake.data_files import DataFile, growing_bytes, read_file, write_files
 from redpajama_spark.lake.ids import document_id, id_prefix
-from redpajama_spark.lake.lake import Lake
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
     CORPUS,
@@ -19,9 +19,9 @@ from redpajama_spark.lake.schemas import (
     FORMAT_PROPERTY,
     LATER_TABLES,
 )
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA
-from redpajama_spark.spark.tasks import pack
 from tests.paths import ROOT
 
 
@@ -106,7 +106,7 @@ def test_packing_keeps_every_item_in_order_and_balances_the_tasks(seed):
 
 
 def test_tables_keep_to_the_protocol_that_every_reader_knows(tmp_path):
-    Lake(tmp_path, None).create_tables()
+    LakeStore(tmp_path, None).create_tables()
 
     for table in BASE_TABLES:
         protocol = DeltaTable(tmp_path / table.name).protocol()
@@ -114,19 +114,19 @@ def test_tables_keep_to_the_protocol_that_every_reader_knows(tmp_path):
 
 
 def test_a_newer_format_is_refused_with_the_remedy(tmp_path):
-    Lake(tmp_path, None).create_tables()
+    LakeStore(tmp_path, None).create_tables()
     runs = DeltaTable(tmp_path / "runs")
     runs.alter.set_table_properties({FORMAT_PROPERTY: "99"}, raise_if_not_exists=False)
 
     with pytest.raises(UsageError, match=r"format version 99.*Upgrade"):
-        Lake(tmp_path, None)
+        LakeStore(tmp_path, None)
 
 
 def test_somebody_elses_table_is_never_written_to(tmp_path):
     DeltaTable.create(tmp_path / "documents", pa.schema([("id", pa.string())]))
 
     with pytest.raises(UsageError, match="did not make"):
-        Lake(tmp_path, None).create_tables()
+        LakeStore(tmp_path, None).create_tables()
     assert [path.name for path in tmp_path.iterdir()] == ["documents"]
 
 

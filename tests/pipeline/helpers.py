@@ -76,4 +76,4 @@ def forbid_spark(monkeypatch):
     def started(*arguments):
         raise AssertionError("Spark was asked for")
 
-    monkeypatch.setattr("redpajama_spark.spark.session.get_spark", started)
+    monkeypatch.setattr("redpajama_spark.engine.session.get_spark", started)

@@ -8,8 +8,8 @@ from contextlib import contextmanager
 
 import pytest
 
-from redpajama_spark.lake.lake import Lake
-from redpajama_spark.stages.progress import current_progress
+from redpajama_spark.job.progress import current_progress
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import SAMPLE_WARC
 from tests.pipeline.helpers import COMMAND, contents, inputs, prose, write_jsonl
@@ -34,11 +34,11 @@ def running(lake, *arguments):
 
 
 def has_workers(process):
-    return sum("-m redpajama_spark.spark.daemon" in line for line in command_lines(process)) > 1
+    return sum("-m redpajama_spark.engine.daemon" in line for line in command_lines(process)) > 1
 
 
 def wait_until_working_on(stage, process, lake):
-    watched = Lake(lake.path, None)
+    watched = LakeStore(lake.path, None)
     while process.poll() is None:
         progress = current_progress(watched)
         if progress and progress.stage == stage and has_workers(process):

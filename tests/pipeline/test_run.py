@@ -7,7 +7,7 @@ import pytest
 
 from redpajama_spark import quality_signals, read_corpus, read_signals, with_signals
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.store import LakeStore
 from tests.paths import SAMPLE, SAMPLE_WARC, SAMPLE_WET
 from tests.pipeline.helpers import contents, data_files, forbid_spark
 
@@ -186,7 +186,7 @@ def test_with_signals_adds_columns_to_any_frame(spark):
 
 
 def test_deltas_own_connector_reads_the_rows_that_we_read(spark, sample_lake, monkeypatch):
-    tables = Lake(sample_lake.path, lambda: spark).tables
+    tables = LakeStore(sample_lake.path, lambda: spark).tables
     listed = {name: tables.read(name).sort("id").collect() for name in ("signals", "corpus")}
 
     monkeypatch.setattr("redpajama_spark.lake.path_tables._FEW_FILES", 0)

@@ -13,7 +13,7 @@ from pathlib import Path
 import fsspec
 
 from redpajama_spark.config.engine import SparkSettings
-from redpajama_spark.spark.local import local_conf
+from redpajama_spark.engine.local import local_conf
 from redpajama_spark.testing import Result, TemporaryLake
 from tests.paths import ROOT
 from tests.processes import (

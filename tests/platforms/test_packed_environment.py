@@ -7,10 +7,10 @@ from contextlib import ExitStack
 
 import pytest
 
-from redpajama_spark.lake.lake import Lake
-from redpajama_spark.spark.jars import delta_jars
-from redpajama_spark.spark.local import DELTA_CONF
-from redpajama_spark.stages.progress import current_progress
+from redpajama_spark.engine.jars import delta_jars
+from redpajama_spark.engine.local import DELTA_CONF
+from redpajama_spark.job.progress import current_progress
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.testing import TemporaryLake
 from tests.paths import ROOT, SAMPLE_WARC
 from tests.platforms.platforms import assert_same_rows
@@ -78,7 +78,7 @@ def start_cluster(processes, folder):
 
 
 def stage_in_progress(lake):
-    progress = current_progress(Lake(lake.path, None))
+    progress = current_progress(LakeStore(lake.path, None))
     return progress and progress.stage
 
 

@@ -5,6 +5,7 @@ import random
 import pytest
 from pyspark.sql import functions as F
 
+from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.errors import UsageError
 from redpajama_spark.recipes.decide import decide, judge, recipe_semantics
 from redpajama_spark.recipes.hits import hits_per_set
@@ -18,7 +19,6 @@ from redpajama_spark.recipes.inspection import (
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.recipes.percentiles import resolve_percentiles
 from redpajama_spark.recipes.urls import normalised_url
-from redpajama_spark.spark.session import temporary_conf
 from tests.recipes.support import outcomes, recipe_from, signals_of
 
 WHOLE_LANGUAGE = """

@@ -5,9 +5,9 @@ import pytest
 import yaml
 
 from redpajama_spark.config.files import preset_names
+from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.recipes.decide import decide, judge, recipe_semantics
 from redpajama_spark.recipes.load import PRESETS, load_recipe
-from redpajama_spark.spark.session import temporary_conf
 from tests.recipes.support import edited_texts, recipe_from, signals_of
 
 ARTICLES = yaml.safe_load(Path(__file__).with_name("articles.yaml").read_text(encoding="utf-8"))

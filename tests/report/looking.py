@@ -1,8 +1,8 @@
 from collections import Counter
 
 from redpajama_spark.cli.options import open_job
+from redpajama_spark.report.corpora import opened
 from redpajama_spark.report.explain import explain
-from redpajama_spark.report.sides import opened
 
 
 def explain_all(lake, side, queries, *assignments):

@@ -7,7 +7,7 @@ from redpajama_spark.cli.options import open_job
 from redpajama_spark.report.selection import rows_by_id
 from tests.paths import ROOT
 from tests.pipeline.helpers import forbid_spark, write_jsonl
-from tests.redpajama.layout import write_shard
+from tests.redpajama_v2.layout import write_shard
 from tests.report.looking import assert_explanations_are_true, corpus_texts, explain_all
 
 TIDES = "https://coast.example.org/guides/tides"

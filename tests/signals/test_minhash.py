@@ -8,11 +8,11 @@ import pyarrow as pa
 import pytest
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.dedup.signatures import shingle_hashes
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.api import minhash
 from redpajama_spark.signals.measure import measure
+from redpajama_spark.signals.signatures import shingle_hashes
 from tests.reference import redpajama
 from tests.signals.prose import PROSE
 from tests.text.random_texts import random_texts

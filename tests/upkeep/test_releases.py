@@ -5,7 +5,7 @@ from deltalake import DeltaTable
 
 from redpajama_spark import read_corpus
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import pinned
 from tests.pipeline.helpers import contents, inputs, prose, write_jsonl
 
@@ -66,7 +66,7 @@ def test_a_materialized_release_needs_no_documents_and_verify_notices_their_loss
 def test_clean_up_leaves_a_version_that_is_being_read(spark, built_lake):
     before, files = built_lake.rows("corpus", ["id", "text"]), on_disk(built_lake, "corpus")
 
-    with pinned(Lake(built_lake.path, lambda: spark)) as version:
+    with pinned(LakeStore(built_lake.path, lambda: spark)) as version:
         built_lake.command("build", "--recipe", "none", "--set", "retention.keep_versions=1")
         read = version.corpus().select("id", "text").sort("id").collect()
     built_lake.command("gc")

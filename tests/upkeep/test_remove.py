@@ -5,7 +5,7 @@ import pytest
 
 from redpajama_spark import read_corpus
 from redpajama_spark.lake.exports import record_export
-from redpajama_spark.lake.lake import Lake
+from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import find_version
 from redpajama_spark.testing import TemporaryLake
 from tests.pipeline.helpers import Killed, contents, inputs, prose, watching_commits, write_jsonl
@@ -30,7 +30,7 @@ def original(spark, tmp_path_factory):
     (folder / "long.yaml").write_text("keep:\n  long: doc_words > 50\n")
     lake.command("build", "--recipe", folder / "long.yaml")
     lake.command("release", "second")
-    opened = Lake(lake.path, None)
+    opened = LakeStore(lake.path, None)
     record_export(opened, "/exports/shards", find_version(opened), "jsonl")
     return lake
 

@@ -1,7 +1,7 @@
 import pytest
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.stages.remove_targets import read_targets
+from redpajama_spark.upkeep.targets import read_targets
 
 CLEAN = "spam.example\nhttps://news.example/story\n"
 

@@ -1,0 +1,1 @@
+"""The annotate stage: compute signals, MinHash signatures and scores from each document's text."""

@@ -1,0 +1,72 @@
+"""The executors' half of annotate: documents in, rows for each wanted table out."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import pyarrow as pa
+
+from redpajama_spark.config.dedup import MinHashSettings
+from redpajama_spark.engine.tasks import Batches
+from redpajama_spark.job.progress import Meter
+from redpajama_spark.lake.data_files import runs_of
+from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, SIGNATURES, Table
+from redpajama_spark.models.wordlists import WordLists
+from redpajama_spark.scores.scorer import Scorer
+
+
+@dataclass(frozen=True)
+class Annotator:
+    lists: Mapping[str, WordLists]
+    minhash: MinHashSettings
+    scorers: Sequence[Scorer]
+    meter: Meter
+
+    def inputs(self, tables: Sequence[Table]) -> list[str]:
+        """Return the columns of `documents` that filling `tables` reads."""
+        needed = {column for table in tables for column in table.schema.names}
+        for table in tables:
+            needed.update(self._scorer(table).inputs if _holds_scores(table) else ["text"])
+        return [column for column in DOCUMENTS.schema.names if column in needed]
+
+    def __call__(
+        self, batches: Batches, tables: Sequence[Table]
+    ) -> Iterator[tuple[Table, pa.RecordBatch]]:
+        with self.meter.counting() as count:
+            for batch in batches:
+                for documents in runs_of(batch, ["language"]):
+                    yield from self._annotate(documents, tables)
+                count(done=len(batch), pages=len(batch))
+
+    def _annotate(
+        self, documents: pa.RecordBatch, tables: Sequence[Table]
+    ) -> Iterator[tuple[Table, pa.RecordBatch]]:
+        language = documents["language"][0].as_py()
+        measured = None
+        for table in tables:
+            if _holds_scores(table):
+                computed = self._scorer(table)(documents, language)
+            else:
+                computed = measured = measured or self._measure(documents, language, tables)
+            columns = [
+                (computed if field.name in computed.schema.names else documents)[field.name]
+                for field in table.schema
+            ]
+            yield table, pa.RecordBatch.from_arrays(columns, schema=table.schema)
+
+    def _measure(
+        self, documents: pa.RecordBatch, language: str, tables: Sequence[Table]
+    ) -> pa.RecordBatch:
+        # Imported here so that the driver never loads Numba.
+        from redpajama_spark.signals.measure import measure, sign
+
+        if SIGNALS not in tables:
+            return sign(documents["text"], self.minhash)
+        lists = self.lists.get(language, WordLists())
+        return measure(documents["text"], lists, self.minhash if SIGNATURES in tables else None)
+
+    def _scorer(self, table: Table) -> Scorer:
+        return next(s for s in self.scorers if SCORES_PREFIX + s.name == table.name)
+
+
+def _holds_scores(table: Table) -> bool:
+    return table not in (SIGNALS, SIGNATURES)

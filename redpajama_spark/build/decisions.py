@@ -1,0 +1,93 @@
+"""What a recipe decides about each document. `build` stores this; `diff` and `explain` show it."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.schemas import DUPLICATES, SIGNALS, scores_table
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.views import CLUSTER_COLUMNS, SignalViews, tables_holding
+from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.recipes import sql
+from redpajama_spark.recipes.check import check_recipe
+from redpajama_spark.recipes.model import Recipe
+from redpajama_spark.recipes.vocabulary import PERCENTILE
+from redpajama_spark.redpajama_v2.tables import IMPORTED_WITH
+from redpajama_spark.scores.columns import score_columns
+from redpajama_spark.signals import registry
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+_NO_LIST = (
+    "Its word list was absent. Run `redpajama-spark models`, or put the list in a folder named in "
+    "REDPAJAMA_SPARK_MODELS, and then `annotate --recompute`."
+)
+# What is left of a document's wide row once its rules are evaluated.
+_JUDGED = (
+    *("id", "snapshot", "language", "batch", "url", "date", "doc_chars"),
+    *("dropped_by", "kept_lines", "splices"),
+)
+_KEPT_WORDS = """
+    if(kept_lines IS NULL, doc_words, aggregate(
+        zip_with(line_words, split(kept_lines, ''), (words, mark) -> if(mark = '1', words, 0)),
+        0, (total, words) -> total + words))
+"""
+
+
+def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[str]:
+    """Return the `scores_` tables that `recipe` reads, or refuse a rule that cannot be decided.
+
+    A score counts if the settings ask for it, or if it is stored for all of `snapshots`.
+    """
+    state = job.lake.state
+    fields = [*SIGNALS.schema, *map(DUPLICATES.schema.field, CLUSTER_COLUMNS)]
+    tables = [scores_table(scorer.name, scorer.schema) for scorer in job.scorers]
+    available = {table.name: table.schema.names for table in tables}
+    fields += [field for scorer in job.scorers for field in scorer.schema]
+    known = {column.name: column for column in score_columns(job.settings.scores)}
+    for name, columns in state.score_columns.items():
+        if name not in available and all(state.snapshots[s].is_annotated(name) for s in snapshots):
+            available[name] = columns
+            fields += [pa.field(c, known[c].type if c in known else pa.float64()) for c in columns]
+    held = pa.schema({field.name: field for field in reversed(fields)}.values())
+    missing = {name: column.remedy for name, column in known.items() if name not in held.names}
+    lists = all_word_lists(job.models).values()
+    is_published = any(state.snapshots[name].basis == IMPORTED_WITH for name in snapshots)
+    for signal in () if is_published else registry.SIGNALS:
+        if signal.word_list and all(getattr(entry, signal.word_list) is None for entry in lists):
+            missing[signal.name] = _NO_LIST
+    check_recipe(recipe, held, missing)
+    return tables_holding(available, recipe.columns())
+
+
+def has_percentiles(recipe: Recipe) -> bool:
+    forms = (form for rule in recipe.rules() for form in rule.variants())
+    return any(any(sql.calls(form, [PERCENTILE])) for form in forms)
+
+
+def resolved(lake: LakeStore, recipe: Recipe, tables: Sequence[str]) -> Recipe:
+    """Return `recipe` with its percentiles as numbers."""
+    if not has_percentiles(recipe):
+        return recipe
+    from redpajama_spark.recipes.percentiles import resolve_percentiles
+
+    views = SignalViews(lake, lake.snapshots())
+    return resolve_percentiles(recipe, views.with_clusters(views.signals(tables)))
+
+
+def judged_documents(
+    views: SignalViews, recipe: Recipe, score_tables: Sequence[str]
+) -> "DataFrame":
+    """Return a narrow row per document with its verdict and its cluster, copies still in."""
+    from redpajama_spark.recipes.decide import judge
+
+    words = f"{_KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"
+    signals = views.signals(score_tables)
+    if recipe.columns().intersection(CLUSTER_COLUMNS):
+        judged = judge(views.with_clusters(signals), recipe)
+        return judged.selectExpr(*_JUDGED, words, *CLUSTER_COLUMNS)
+    # Joining afterwards keeps the signals, and above all the line arrays, out of the shuffle.
+    return views.with_clusters(judge(signals, recipe).selectExpr(*_JUDGED, words))

@@ -1,0 +1,248 @@
+"""Apply the recipe, keep the best of each cluster, and replace the snapshots that differ."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from datetime import UTC, datetime
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+
+from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.build.decisions import (
+    has_percentiles,
+    judged_documents,
+    recipe_tables,
+    resolved,
+)
+from redpajama_spark.dedup.run import require_deduplicated
+from redpajama_spark.engine.tasks import Batches, Rows
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.job.job import Job
+from redpajama_spark.job.progress import Meter, Tracker
+from redpajama_spark.job.scopes import contents, scopes
+from redpajama_spark.lake.cleanup import free_old_files, rewritten_tables
+from redpajama_spark.lake.runs import Run
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, SCORES_PREFIX, SIGNALS
+from redpajama_spark.lake.state import Build, Derived
+from redpajama_spark.lake.tables import Replace, one_of
+from redpajama_spark.lake.versions import with_edits_applied
+from redpajama_spark.lake.views import SignalViews
+from redpajama_spark.recipes.check import warn_of_unused_lists
+from redpajama_spark.recipes.model import Recipe
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# Raise this when the same recipe and signals would give another corpus.
+_BUILD_VERSION = 1
+_CHOSEN = ("id", "snapshot", "language", "batch", "cluster_size", "kept_lines", "splices")
+
+
+@dataclass
+class _Tally:
+    """One snapshot's decisions, summed."""
+
+    dropped: Counter[str] = field(default_factory=Counter)
+    languages: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
+    kept_characters: dict[str, int] = field(default_factory=dict)
+    digests: dict[str, list[int]] = field(default_factory=dict)
+
+
+def stale_scopes(job: Job) -> list[list[str]]:
+    state, every_scope = job.lake.state, scopes(job)
+    tables = recipe_tables(job, job.recipe, [name for scope in every_scope for name in scope])
+    return [
+        scope
+        for scope in every_scope
+        if {getattr(state.snapshots[name].corpus, "inputs", None) for name in scope}
+        != {_inputs(job, scope, tables)}
+    ]
+
+
+def is_unnumbered(job: Job) -> bool:
+    """Whether a killed build replaced snapshots that no version accounts for yet."""
+    builds = job.lake.state.builds
+    return bool(_decided_by(job)) and (not builds or builds[-1].decided_by != _decided_by(job))
+
+
+def build(job: Job) -> Build | None:
+    """Return the new version of the corpus, or None if it is up to date."""
+    lake = job.lake
+    snapshots = [name for scope in scopes(job) for name in scope]
+    tables = recipe_tables(job, job.recipe, snapshots)
+    require_annotated(job, snapshots, [SIGNALS.name, *tables])
+    require_deduplicated(job)
+    stale = stale_scopes(job)
+    if not stale and not is_unnumbered(job):
+        return None
+    scores = pa.schema([field for scorer in job.scorers for field in scorer.schema])
+    warn_of_unused_lists(job.recipe, scores)
+    pages = sum(lake.state.snapshots[name].documents for scope in stale for name in scope)
+    with job.tracking("build", "pages", pages) as tracker:
+        with job.recorded("build") as run:
+            run.reads(DOCUMENTS.name, SIGNALS.name, DUPLICATES.name, *tables)
+            _build_scopes(job, stale, tables, run, tracker)
+            version = _number(job, run)
+        tracker.step("cleaning up")
+        free_old_files(lake, rewritten_tables(lake))
+    return version
+
+
+def _inputs(job: Job, scope: Sequence[str], score_tables: Sequence[str]) -> str:
+    state = job.lake.state
+    # Percentiles are taken over the whole lake.
+    seen = job.lake.snapshots() if has_percentiles(job.recipe) else scope
+    return fingerprint(
+        _BUILD_VERSION,
+        # As text, since the order of rules matters.
+        job.recipe.model_dump_json(exclude={"name", "needs"}),
+        job.settings.dedup.by_url,
+        contents(state, seen, [SIGNALS.name, *score_tables, *_lists_and_sets(job)]),
+        {name: getattr(state.snapshots[name].duplicates, "digest", None) for name in scope},
+    )
+
+
+def _build_scopes(
+    job: Job, stale: Sequence[list[str]], tables: Sequence[str], run: Run, tracker: Tracker
+) -> None:
+    from redpajama_spark.recipes.decide import drop_duplicates, recipe_semantics
+
+    lake = job.lake
+    with recipe_semantics(lake.spark):
+        recipe = resolved(lake, job.recipe, tables)
+        run.recipe = recipe.model_dump(mode="json")
+        for scope in stale:
+            with lake.scratch("build") as scratch:
+                tracker.step("applying the recipe")
+                judged = judged_documents(SignalViews(lake, scope), recipe, tables)
+                by_url = job.settings.dedup.by_url
+                judged = scratch.keep(judged if by_url else judged.drop("url"), "judged")
+                tracker.step("choosing among copies")
+                decided = drop_duplicates(judged, by_url=by_url, across_snapshots=True)
+                decided = scratch.keep(decided.drop("url", "date", "cluster_id"), "decided")
+                tallies = _tally(decided, recipe)
+                for name in scope:
+                    tracker.step(f"writing {name}")
+                    inputs = _inputs(job, scope, tables)
+                    _store(job, name, decided, tallies[name], inputs, run, tracker)
+
+
+def _tally(decided: "DataFrame", recipe: Recipe) -> dict[str, _Tally]:
+    from pyspark.sql import functions as F
+
+    from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
+
+    groups = decided.groupBy("snapshot", "language", "dropped_by").agg(
+        F.expr("count(*) AS documents"),
+        F.expr("sum(words) AS words"),
+        F.expr("sum(doc_chars) AS characters"),
+        F.expr("bit_xor(xxhash64(id, cluster_size, kept_lines, splices)) AS digest"),
+    )
+    order = {rule.name: rank for rank, rule in enumerate(recipe.rules())}
+    tallies: dict[str, _Tally] = defaultdict(_Tally)
+    for row in sorted(groups.collect(), key=lambda row: order.get(row.dropped_by, len(order))):
+        tally = tallies[row.snapshot]
+        counts = tally.languages[row.language]
+        counts["documents"] += row.documents
+        if row.dropped_by is None:
+            counts.update(kept=row.documents, words=row.words)
+            tally.kept_characters[row.language] = row.characters
+            tally.digests[row.language] = [row.documents, row.digest]
+        else:
+            tally.dropped[row.dropped_by] += row.documents
+            is_copy = row.dropped_by in (DUPLICATE, DUPLICATE_URL)
+            counts["duplicates" if is_copy else "dropped"] += row.documents
+    return tallies
+
+
+def _store(
+    job: Job,
+    name: str,
+    decided: "DataFrame",
+    tally: _Tally,
+    inputs: str,
+    run: Run,
+    tracker: Tracker,
+) -> None:
+    tables, snapshot = job.lake.tables, job.lake.state.snapshots[name]
+    digest = fingerprint(tally.digests)
+    if getattr(snapshot.corpus, "digest", None) != digest:
+        # Until the new rows are recorded, the state must not vouch for the old ones.
+        snapshot.corpus = None
+        run.save()
+        chosen = decided.where(f"dropped_by IS NULL AND {one_of('snapshot', [name])}")
+
+        def rows() -> Rows:
+            with_text = tables.beside_text(name, chosen.select(*_CHOSEN), tally.kept_characters)
+            return _edited(with_text, tracker.meter)
+
+        tables.write(CORPUS, rows, Replace((name,)))
+    snapshot.corpus = Derived(
+        inputs=inputs,
+        digest=digest,
+        run=run.number,
+        through_batch=snapshot.last_batch,
+        counts={"dropped": tally.dropped, "languages": tally.languages, "hits": _hits(job, name)},
+    )
+    run.counts[name] = snapshot.corpus.counts
+    run.save()
+    tracker.settle(done=snapshot.documents, pages=snapshot.documents)
+
+
+def _hits(job: Job, snapshot: str) -> dict[str, int]:
+    """Count the documents that each list and evaluation set matches, used by a rule or not."""
+    from redpajama_spark.recipes.hits import hits_per_set
+
+    hits: dict[str, int] = {}
+    for table in _lists_and_sets(job):
+        if job.lake.state.snapshots[snapshot].is_annotated(table):
+            hits |= hits_per_set(job.lake.tables.read(table).where(one_of("snapshot", [snapshot])))
+    return hits
+
+
+def _lists_and_sets(job: Job) -> list[str]:
+    names = (scorer.name for scorer in job.scorers)
+    return [SCORES_PREFIX + name for name in names if name.startswith(("listed_", "overlap_"))]
+
+
+def _edited(rows: Rows, meter: Meter) -> Rows:
+    with_text = rows.transform
+
+    def transform(batches: Batches) -> Batches:
+        with meter.counting() as count:
+            for batch in with_edits_applied(with_text(batches)):
+                count(done=len(batch), pages=len(batch))
+                yield batch
+
+    return Rows(rows.frame, transform)
+
+
+def _decided_by(job: Job) -> dict[str, int]:
+    return {name: s.corpus.run for name, s in job.lake.state.snapshots.items() if s.corpus}
+
+
+def _number(job: Job, run: Run) -> Build:
+    """Make what `corpus` holds now a version, and forget those that retention lets go."""
+    state = job.lake.state
+    built = {name: snapshot.corpus for name, snapshot in state.snapshots.items() if snapshot.corpus}
+    totals: Counter[Any] = Counter()
+    for corpus in built.values():
+        for counts in corpus.counts["languages"].values():
+            totals.update(counts)
+    run.wrote(CORPUS.name)
+    run.build = state.builds[-1].number + 1 if state.builds else 1
+    version = Build(
+        number=run.build,
+        run=run.number,
+        time=datetime.now(UTC),
+        recipe_name=job.recipe.name,
+        versions=run.versions_read | run.versions_written,
+        decided_by=_decided_by(job),
+        through_batch={name: corpus.through_batch for name, corpus in built.items()},
+        documents=totals["kept"],
+        words=totals["words"],
+        bytes=job.lake.tables.size(CORPUS.name),
+    )
+    state.builds = [*state.builds, version][-job.settings.retention.keep_versions :]
+    return version

@@ -1,1 +1,0 @@
-"""Reading a crawl: listings, fetching, records, charsets and extraction. Never imports Spark."""

@@ -1,0 +1,121 @@
+"""Fill `duplicates` from `signatures`, for each scope in which something has changed."""
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.errors import UsageError
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.job.job import Job
+from redpajama_spark.job.progress import Tracker
+from redpajama_spark.job.scopes import contents, scopes
+from redpajama_spark.lake.runs import Run
+from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
+from redpajama_spark.lake.state import Derived
+from redpajama_spark.lake.tables import Replace, in_files, one_of
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+def stale_scopes(job: Job) -> list[list[str]]:
+    stored = {name: snapshot.duplicates for name, snapshot in job.lake.state.snapshots.items()}
+    return [
+        scope
+        for scope in scopes(job)
+        if {getattr(stored[name], "inputs", None) for name in scope} != {_inputs(job, scope)}
+    ]
+
+
+def require_deduplicated(job: Job) -> None:
+    if stale := stale_scopes(job):
+        raise UsageError(
+            f"The duplicates of {', '.join(stale[0])} are out of date. Run `redpajama-spark dedup` "
+            "first, with the same settings, or `run` for all that is left."
+        )
+
+
+def dedup(job: Job) -> int:
+    """Return how many documents were compared."""
+    require_annotated(job, [name for scope in scopes(job) for name in scope], [SIGNATURES.name])
+    stale = stale_scopes(job)
+    if not stale:
+        return 0
+    snapshots = job.lake.state.snapshots
+    sizes = [sum(snapshots[name].documents for name in scope) for scope in stale]
+    with job.recorded("dedup") as run, job.tracking("dedup", "pages", sum(sizes)) as tracker:
+        run.reads(SIGNATURES.name)
+        for scope, documents in zip(stale, sizes, strict=True):
+            _dedup_scope(job, scope, documents, run, tracker)
+            tracker.settle(done=documents, pages=documents)
+        run.counts["documents"] = sum(sizes)
+        run.wrote(DUPLICATES.name)
+    return sum(sizes)
+
+
+def audit_lake(job: Job) -> dict[str, Any]:
+    """Check a sample of the stored clusters against their text. Changes no table."""
+    from redpajama_spark.dedup.audit import audit
+
+    where = one_of("snapshot", [name for scope in scopes(job) for name in scope])
+    signatures, duplicates, documents = (
+        job.lake.tables.read(table.name).where(where)
+        for table in (SIGNATURES, DUPLICATES, DOCUMENTS)
+    )
+    return audit(signatures, duplicates, documents, job.settings.minhash, job.settings.dedup)
+
+
+def _inputs(job: Job, scope: Sequence[str]) -> str:
+    settings = job.settings.dedup.model_dump(exclude={"scope", "by_url"})
+    return fingerprint(settings, contents(job.lake.state, scope, [SIGNATURES.name]))
+
+
+def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: Tracker) -> None:
+    from redpajama_spark.dedup.clusters import find_duplicates
+
+    lake, snapshots = job.lake, job.lake.state.snapshots
+    tracker.step("reading signatures")
+    signatures = lake.tables.read(SIGNATURES.name).where(one_of("snapshot", scope))
+    with lake.scratch("dedup") as scratch:
+        found = find_duplicates(signatures, job.settings.dedup, scratch, documents, tracker.step)
+        members = scratch.keep(found.select(*DUPLICATES.schema.names), "result")
+        summaries = _summarise(members)
+        results = {}
+        for name in scope:
+            counts = summaries.get(name, {"members": 0, "clusters": 0, "digest": 0})
+            results[name] = Derived(
+                inputs=_inputs(job, scope),
+                digest=fingerprint(counts["members"], counts.pop("digest")),
+                run=run.number,
+                through_batch=snapshots[name].last_batch,
+                counts=counts,
+            )
+        changed = tuple(
+            name
+            for name in scope
+            if getattr(snapshots[name].duplicates, "digest", None) != results[name].digest
+        )
+        if changed:
+            tracker.step("writing duplicates")
+            # Until the new rows are recorded, the state must not vouch for the old ones.
+            for name in changed:
+                snapshots[name].duplicates = None
+            run.save()
+            count = sum(results[name].counts["members"] for name in changed)
+            rows = in_files(DUPLICATES, members.where(one_of("snapshot", changed)), count)
+            lake.tables.write(DUPLICATES, lambda: rows, Replace(changed))
+    for name in scope:
+        snapshots[name].duplicates = results[name]
+    run.save()
+
+
+def _summarise(members: "DataFrame") -> dict[str, dict[str, int]]:
+    from pyspark.sql import functions as F
+
+    summaries = members.groupBy("snapshot").agg(
+        F.expr("count(*) AS members"),
+        F.expr("count_if(id = cluster_id) AS clusters"),
+        F.expr("bit_xor(xxhash64(id, cluster_id, cluster_size, similarity)) AS digest"),
+    )
+    rows = [row.asDict() for row in summaries.collect()]
+    return {row.pop("snapshot"): row for row in rows}

@@ -1,0 +1,1 @@
+"""Getting a Spark session, and running plain Python tasks on it."""

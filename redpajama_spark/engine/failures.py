@@ -1,0 +1,35 @@
+"""One readable paragraph for an error that we did not foresee, with the rest in a file."""
+
+import re
+import traceback
+from contextlib import suppress
+
+from redpajama_spark.engine.local import log_file
+
+_OUR_ERROR = re.compile(r"^redpajama_spark\.[\w.]+: (.+)$", re.MULTILINE)
+_ANY_ERROR = re.compile(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)$", re.MULTILINE)
+_REMEDIES = {
+    "OutOfMemoryError": "Give the JVM more memory: --set spark.memory=8g, or --executor-memory.",
+    "No space left": "Free some space, for which `redpajama-spark gc` may do.",
+    "exited unexpectedly": "A Python worker died, most often for lack of memory.",
+    "DELTA_CONFIGURE_SPARK_SESSION": "Start Spark with Delta's extension and catalog.",
+    "Failed to find the data source: delta": "Put Delta's JARs on Spark's class path.",
+    "No FileSystem for scheme": "Spark lacks a connector for this storage: see docs/clusters.md.",
+    "S3AFileSystem not found": "Spark lacks a connector for S3: see docs/clusters.md.",
+    "No module named": "Install redpajama-spark on the executors too.",
+}
+
+
+def describe_failure(error: Exception) -> str:
+    trace = "".join(traceback.format_exception(error))
+    # An error on an executor comes as the text of its traceback.
+    causes = _OUR_ERROR.findall(str(error)) or _ANY_ERROR.findall(str(error))
+    cause = causes[-1] if causes else f"{type(error).__name__}: {error}".splitlines()[0]
+    parts = [cause[:1000], *(remedy for sign, remedy in _REMEDIES.items() if sign in trace)]
+    parts.append("What was committed is kept, and the same command carries on from there.")
+    with suppress(OSError):
+        log_file().parent.mkdir(parents=True, exist_ok=True)
+        with log_file().open("a", errors="replace") as log:
+            log.write(trace)
+        parts.append(f"Details are in {log_file()}; REDPAJAMA_SPARK_DEBUG=1 prints them.")
+    return "\n".join(parts)

@@ -1,0 +1,125 @@
+"""From a trial on a sample of the files to the time, storage and cost of all of them."""
+
+import math
+import statistics
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.estimate.trial import SampledFile, Trial, run_trial
+from redpajama_spark.ingest.plan import Inputs, batch_size
+from redpajama_spark.inputs.resolve import Source, connection_limit
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.schemas import CORPUS, DUPLICATES
+
+_MOST_SAMPLED_FILES = 4
+# In a sample, Spark's joins and shuffles are lost in its start-up, so these are not measured anew.
+# They are per document. Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
+_SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
+_SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
+# Commits, and the wait for a batch's last task.
+_SECONDS_PER_BATCH = 20
+# Factors for what a sample cannot show, beyond chance: other hardware, waits and retries.
+_CPU_RANGE, _WALL_RANGE, _SIZE_RANGE = (0.7, 1.5), (0.7, 2.0), (0.9, 1.1)
+# The whole input has copies that the sample lacks.
+_CORPUS_RANGE = (0.5, 1.0)
+_DUPLICATES_RANGE = (1.0, 10.0)
+
+
+def estimate(
+    job: Job, inputs: Inputs, sample_files: int | None, cores: int, price: float | None
+) -> dict[str, Any]:
+    """`job` is on an empty lake, which the caller removes. `inputs` has a seed."""
+    sources = inputs.resolve(job.settings)
+    wanted = sample_files or min(math.ceil(len(sources) / 10), _MOST_SAMPLED_FILES)
+    trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
+    return extrapolate(trial, sources, job.settings, cores, price)
+
+
+def extrapolate(
+    trial: Trial, sources: Sequence[Source], settings: Settings, cores: int, price: float | None
+) -> dict[str, Any]:
+    scale, error = _scale(trial.files, sources)
+
+    def ranged(expected: float, factors: tuple[float, float] = (1, 1)) -> dict[str, float]:
+        low, high = expected * factors[0] / (1 + error), expected * factors[1] * (1 + error)
+        return {"low": low, "expected": expected, "high": high}
+
+    pages = sum(file.pages for file in trial.files)
+    documents = sum(file.documents for file in trial.files)
+    sampled = {
+        stage: seconds + documents * _SPARK_SECONDS.get(stage, 0)
+        for stage, seconds in trial.task_seconds.items()
+    }
+    growing = sum(sampled.values())
+    fixed = max(0.0, trial.cpu_seconds - growing)
+    batch = batch_size(len(sources), settings.ingest.batch_files)
+    readers, bottleneck = _readers(sources, settings, cores, batch)
+    wall = (
+        max(0.0, trial.wall_seconds - growing)
+        + _SECONDS_PER_BATCH * (math.ceil(len(sources) / batch) - 1)
+        + scale * (sampled["ingest"] / readers + (growing - sampled["ingest"]) / cores)
+    )
+    is_partial = len(trial.files) < len(sources)
+    unseen_copies = {CORPUS.name: _CORPUS_RANGE, DUPLICATES.name: _DUPLICATES_RANGE}
+    size_ranges = unseen_copies if is_partial else {}
+    tables = {
+        name: ranged(size * scale + trial.fixed_bytes[name], size_ranges.get(name, _SIZE_RANGE))
+        for name, size in trial.growing_bytes.items()
+    }
+    bands = 0 if settings.dedup.exact_only else settings.dedup.banding()[0]
+    shuffle = documents * scale * (_SHUFFLE_BYTES + bands * _SHUFFLE_BYTES_PER_BAND)
+    return {
+        "files": len(sources),
+        "sample": {"files": len(trial.files), "pages": pages, "documents": documents},
+        "pages": ranged(pages * scale),
+        "documents": ranged(documents * scale),
+        "kept": ranged(trial.kept * scale, size_ranges.get(CORPUS.name, (1, 1))),
+        "words": ranged(trial.words * scale, size_ranges.get(CORPUS.name, (1, 1))),
+        "fixed_cpu_seconds": fixed,
+        "cpu_ms_per_page": {stage: 1000 * cpu / max(pages, 1) for stage, cpu in sampled.items()},
+        "core_hours": ranged((fixed + growing * scale) / 3600, _CPU_RANGE),
+        "table_bytes": tables,
+        "storage_bytes": {key: sum(size[key] for size in tables.values()) for key in ranged(0)},
+        "shuffle_bytes": ranged(shuffle, _CPU_RANGE),
+        "cores": cores,
+        "wall_hours": ranged(wall / 3600, _WALL_RANGE),
+        "price": price,
+        # Idle cores are paid for too.
+        "cost": None if price is None else ranged(wall / 3600 * cores * price, _WALL_RANGE),
+        "bottleneck": bottleneck,
+    }
+
+
+def _scale(sample: Sequence[SampledFile], sources: Sequence[Source]) -> tuple[float, float]:
+    """Return how many samples the input is worth, and twice that figure's relative error."""
+    if len(sample) >= len(sources):
+        return 1.0, 0.0
+    # The files of a remote listing have no known size, and count alike.
+    by_size = all(source.size is not None for source in sources) and all(f.size for f in sample)
+    weights = [file.size or 1 if by_size else 1 for file in sample]
+    total = sum(source.size or 0 for source in sources) if by_size else len(sources)
+    yields = [file.pages / weight for file, weight in zip(sample, weights, strict=True)]
+    # One file says nothing of how files differ.
+    spread = 0.25
+    if len(yields) > 1 and any(yields):
+        spread = statistics.stdev(yields) / statistics.mean(yields)
+    return total / sum(weights), 2 * spread * math.sqrt(1 / len(sample) - 1 / len(sources))
+
+
+def _readers(
+    sources: Sequence[Source], settings: Settings, cores: int, batch: int
+) -> tuple[int, str | None]:
+    """Return how many cores ingest can use, and what keeps it from using all."""
+    limits = [
+        (cores, None),
+        (len(sources), "a file is read by one core"),
+        (
+            connection_limit(sources, settings.crawl) or cores,
+            "crawl.max_connections allows no more; on AWS, --set crawl.base=s3://commoncrawl",
+        ),
+        (batch, f"a batch has no more files; --set ingest.batch_files={3 * cores}"),
+    ]
+    readers, why = min(limits, key=lambda limit: limit[0])
+    return readers, why and f"Ingest can use {readers:,} of the {cores:,} cores: {why}."

@@ -1,0 +1,88 @@
+"""Features for the model's second pass: what the first made of each block's surroundings."""
+
+import numpy as np
+
+from redpajama_spark.extract.html.blocks import Layout
+from redpajama_spark.extract.html.features import BUCKETS, CONTEXT, SIZE, Matrix, bucket_of
+from redpajama_spark.extract.html.outline import group_of, holds
+from redpajama_spark.extract.html.tokens import Records
+from redpajama_spark.text.jit import helper, kernel
+
+_OWN, _PATH, _MASS_BEFORE, _MASS, _IN_BEST, _BEST_SHARE = range(CONTEXT, CONTEXT + 6)
+_SIDES = CONTEXT + 6  # Five columns for what comes before, and five for what comes after.
+_GROUPS = _SIDES + 10  # Two columns for each of three groups and the branch.
+
+
+def add_context(layout: Layout, sections: Records, beliefs: Matrix, rows: Matrix) -> None:
+    """Fill the CONTEXT columns from the first pass's belief, 0 to 1, in each block."""
+    masses = np.zeros(len(sections), np.float32)
+    paths = np.zeros((BUCKETS, 2), np.float32)
+    _add_context(layout.nodes, layout.blocks, sections, beliefs, masses, paths, rows)
+
+
+@kernel
+def _add_context(
+    nodes: Records,
+    blocks: Records,
+    sections: Records,
+    beliefs: Matrix,
+    masses: Matrix,
+    paths: Matrix,
+    rows: Matrix,
+) -> None:
+    # A block's mass is the number of its bytes that are expected to be content.
+    for index in range(len(blocks)):
+        node, mass = blocks[index]["node"], beliefs[index] * rows[index, SIZE]
+        masses[node] += mass
+        paths[bucket_of(sections[node]["path"]), 0] += mass
+        paths[bucket_of(sections[node]["path"]), 1] += rows[index, SIZE]
+    best, best_gain = 0, -1e30
+    for node in range(len(nodes) - 1, -1, -1):
+        if node:
+            masses[nodes[node]["parent"]] += masses[node]
+        gain = masses[node] - 0.3 * sections[node]["size"]
+        if sections[node]["blocks"] and gain > best_gain:
+            best, best_gain = node, gain
+    total = masses[0] + 1
+    before = 0.0
+    for index in range(len(blocks)):
+        row, node = rows[index], blocks[index]["node"]
+        size, mass = row[SIZE], beliefs[index] * row[SIZE]
+        path = paths[bucket_of(sections[node]["path"])]
+        row[_OWN] = beliefs[index]
+        row[_PATH] = _mean_of_others(path[0], path[1], mass, size)
+        row[_MASS_BEFORE], row[_MASS] = before / total, total
+        row[_IN_BEST] = holds(sections[best], index)
+        row[_BEST_SHARE] = masses[best] / total
+        before += mass
+        group = group_of(sections, node)
+        for level in range(4):
+            around = group if level < 3 else sections[node]["branch"]
+            at = _GROUPS + 2 * level
+            row[at] = _mean_of_others(masses[around], sections[around]["size"], mass, size)
+            row[at + 1] = masses[around] / total
+            group = sections[group]["group"]
+    for side in range(2):
+        _look_along(beliefs, rows, side)
+
+
+@helper
+def _mean_of_others(mass: float, size: float, own_mass: float, own_size: float) -> float:
+    return (mass - own_mass + 10 * own_mass / own_size) / (max(0.0, size - own_size) + 10)
+
+
+@helper
+def _look_along(beliefs: Matrix, rows: Matrix, side: int) -> None:
+    """Describe the blocks before each one (side 0) or after it (side 1)."""
+    at = _SIDES + 5 * side
+    last = second_last = near = mass = size = 0.0
+    gap = 1000
+    for step in range(len(rows)):
+        index = len(rows) - 1 - step if side else step
+        row, belief = rows[index], beliefs[index]
+        row[at], row[at + 1], row[at + 2] = last, second_last, near
+        row[at + 3], row[at + 4] = mass / (size + 1), gap
+        last, second_last = belief, last
+        near = 0.75 * near + 0.25 * belief
+        mass, size = 0.85 * mass + belief * row[SIZE], 0.85 * size + row[SIZE]
+        gap = 0 if belief > 0.7 else gap + 1

@@ -1,0 +1,51 @@
+"""The learned part of extraction: two passes of boosted trees, and two tables of word scores."""
+
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+import numpy as np
+
+from redpajama_spark.extract.html.blocks import Layout
+from redpajama_spark.extract.html.context import add_context
+from redpajama_spark.extract.html.features import Matrix, describe
+from redpajama_spark.extract.html.lookup import Table
+from redpajama_spark.extract.html.outline import outline
+from redpajama_spark.extract.html.tokens import Records
+from redpajama_spark.extract.html.trees import predict
+from redpajama_spark.extract.html.words import name_stems, text_words
+
+MODEL_FILE = Path(__file__).with_name("model.npz")
+
+# Most blocks are plainly furniture. Below this belief they skip the second pass.
+HOPELESS = 0.04
+
+
+class Model(NamedTuple):
+    """Made by benchmarks/train_extractor.py, and to be made again after any change to a feature."""
+
+    stem_scores: Table
+    word_scores: Table
+    first_pass: Records
+    second_pass: Records
+
+
+@cache
+def shipped_model() -> Model:
+    with np.load(MODEL_FILE) as arrays:
+        return Model(*(arrays[name] for name in Model._fields))
+
+
+def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Records, Matrix]:
+    """Return a page's sections, and the first pass's row for each block."""
+    sections, core = outline(layout, name_stems(layout), stem_scores)
+    return sections, describe(layout, sections, core, text_words(layout), word_scores)
+
+
+def judge(layout: Layout, sections: Records, rows: Matrix, model: Model) -> Matrix:
+    """Return the belief, from 0 to 1, that each block is main content."""
+    beliefs = predict(model.first_pass, rows, np.arange(len(rows)))
+    add_context(layout, sections, beliefs, rows)
+    hopeful = np.flatnonzero(beliefs >= HOPELESS)
+    beliefs[hopeful] = predict(model.second_pass, rows, hopeful)
+    return beliefs

@@ -1,0 +1,66 @@
+"""What the parser knows about each HTML element."""
+
+import numpy as np
+
+from redpajama_spark.extract.html.lookup import key_of, make_table
+
+BREAKS = 1  # Starts and ends a line.
+VOID = 2  # Has no content.
+MUTE = 4  # Its content is not text that a reader sees.
+RAW = 8  # Its content is not markup.
+FIRM = 16  # Its end tag closes whatever is still open inside it.
+IGNORED = 32  # Adds nothing to the tree.
+APART = 64  # Does not run into the word before it.
+BOLD = 128
+SLANTED = 256
+CONTROL = 512
+MEDIA = 1024
+
+# The model sees a block's tag as a number, so like elements stand next to each other.
+_GROUPS = (
+    ("h1 h2 h3 h4 h5 h6 p blockquote pre xmp listing li dd dt td th caption", BREAKS | FIRM),
+    ("tr tbody thead tfoot table ul ol dl dir menu article main section div center", BREAKS | FIRM),
+    ("details summary hgroup figure figcaption address header aside footer nav", BREAKS | FIRM),
+    ("dialog fieldset legend marquee", BREAKS | FIRM),
+    ("form", BREAKS),
+    ("br hr", BREAKS | VOID),
+    ("a span font code sup sub u time", 0),
+    ("b strong big", BOLD),
+    ("i em small cite", SLANTED),
+    ("button", FIRM | APART | CONTROL),
+    ("label", APART | CONTROL),
+    ("input", VOID | APART | CONTROL),
+    ("img embed", VOID | MEDIA),
+    ("meta link base area col param source track wbr frame keygen basefont bgsound", VOID),
+    ("noscript math", FIRM),
+    ("select datalist", MUTE | FIRM | APART | CONTROL),
+    ("svg video audio canvas applet", MUTE | FIRM | MEDIA),
+    ("template rt rp annotation annotation-xml xml", MUTE | FIRM),
+    ("script style title noembed noframes", RAW),
+    ("textarea", RAW | APART | CONTROL),
+    ("iframe", RAW | MEDIA),
+    ("html head body option optgroup", IGNORED),
+)
+_TRAITS_BY_NAME = {name: traits for names, traits in _GROUPS for name in names.split()}
+_IDS = {name: number for number, name in enumerate(_TRAITS_BY_NAME, start=1)}
+
+# Other elements share the ids from here up, by a hash of their names. The root has id 0.
+FIRST_UNKNOWN = 128
+TAG_COUNT = 256
+TAG_IDS = make_table({key_of(name): number for name, number in _IDS.items()})
+TRAITS = np.zeros(TAG_COUNT, np.int32)
+TRAITS[1 : len(_IDS) + 1] = list(_TRAITS_BY_NAME.values())
+
+
+def tag_ids(names: str) -> list[int]:
+    return [_IDS[name] for name in names.split()]
+
+
+H1, H6, P, BLOCKQUOTE, PRE, LISTING = tag_ids("h1 h6 p blockquote pre listing")
+LI, DD, DT, TD, TH, TR, TABLE, UL, OL, DL = tag_ids("li dd dt td th tr table ul ol dl")
+ARTICLE, MAIN, FIGURE, FIGCAPTION, HEADER = tag_ids("article main figure figcaption header")
+ASIDE, FOOTER, NAV, DIALOG, FORM, BUTTON, LABEL = tag_ids(
+    "aside footer nav dialog form button label"
+)
+A, BR, TIME, META, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br time meta noscript math annotation")
+SELECT, SVG, SCRIPT, STYLE, TITLE = tag_ids("select svg script style title")

@@ -1,0 +1,70 @@
+"""From a page's bytes to its title and text."""
+
+from typing import NamedTuple, get_args
+
+import numpy as np
+
+from redpajama_spark.config.extraction import Extractor
+from redpajama_spark.errors import UsageError, require
+from redpajama_spark.extract.charsets import to_utf8
+from redpajama_spark.extract.html.blocks import Layout, parse
+from redpajama_spark.extract.html.model import shipped_model
+from redpajama_spark.extract.html.selection import main_text, visible_text
+
+MAX_TITLE_CHARS = 1000
+# Offsets into a page, and into its text, are 32-bit.
+MAX_PAGE_BYTES = 1 << 29
+# Trafilatura's time grows much faster than a page. Past these, `main` stands in for it.
+TRAFILATURA_MAX_DEPTH = 200
+TRAFILATURA_MAX_PARTS = 50_000
+
+
+class Page(NamedTuple):
+    """What a page says. `text` is empty if it says nothing."""
+
+    title: str | None
+    text: str
+    charset: str
+
+
+def extract_text(html: bytes, content_type: str | None = None) -> str:
+    """Return the page's main text, as ingest stores it.
+
+    `content_type` is the HTTP header, which may name the charset.
+    """
+    if not isinstance(html, bytes | bytearray | memoryview):
+        raise UsageError(
+            f"extract_text needs the page as bytes, not {type(html).__name__}. "
+            "For a string, pass html.encode()."
+        )
+    return extract_page(bytes(html), content_type, "main").text
+
+
+def extract_page(html: bytes, content_type: str | None, extractor: str) -> Page:
+    """Decode and extract one page, in this process."""
+    if extractor not in get_args(Extractor):
+        choices = ", ".join(get_args(Extractor))
+        raise UsageError(f"There is no extractor '{extractor}'. Choose one of: {choices}.")
+    if len(html) > MAX_PAGE_BYTES:
+        raise UsageError(f"A page may have {MAX_PAGE_BYTES:,} bytes; this one has {len(html):,}.")
+    utf8, charset = to_utf8(html, content_type)
+    layout = parse(utf8)
+    if extractor == "all":
+        text = visible_text(layout)
+    elif extractor == "trafilatura" and _suits_trafilatura(layout):
+        trafilatura = require("trafilatura", "trafilatura")
+        text = trafilatura.extract(utf8.decode(), include_comments=False) or ""
+    else:
+        text = main_text(layout, shipped_model())
+    title = layout.title.tobytes().decode()[:MAX_TITLE_CHARS].strip()
+    return Page(title or None, "" if text.isspace() else text, charset)
+
+
+def _suits_trafilatura(layout: Layout) -> bool:
+    attributes = int(np.count_nonzero(layout.html == ord("=")))
+    if max(len(layout.tokens), attributes) > TRAFILATURA_MAX_PARTS:
+        return False
+    depths = [0]
+    for parent in layout.nodes["parent"][1:].tolist():
+        depths.append(depths[parent] + 1)
+    return max(depths) <= TRAFILATURA_MAX_DEPTH

@@ -1,0 +1,209 @@
+"""The bytes of one file, local or remote, behind retries that resume where they stopped."""
+
+import io
+import logging
+import random
+import ssl
+import time
+from contextlib import suppress
+from typing import Any, Self
+
+from redpajama_spark import storage
+from redpajama_spark.config.crawl import CrawlSettings
+from redpajama_spark.errors import RedPajamaError
+from redpajama_spark.fetch.transports import Connection, Refused, connect, is_http
+from redpajama_spark.inputs.records import Blocked, SourceFailed
+
+_BLOCK = 64 << 10
+# Looking back this far, as the search after damage does, needs no new request.
+_REMEMBERED_BLOCKS = 64
+_MOST_403S = 3
+_BACKOFF_GROWTH = 1.5
+_PASSING_STATUSES = (403, 408, 425, 429)
+
+
+class Missing(SourceFailed):
+    """There is no such file."""
+
+
+def backoff(crawl: CrawlSettings, failures: int, retry_after: float = 0) -> float:
+    """Return the seconds to wait. Jitter keeps throttled workers from returning together."""
+    longest = crawl.backoff_seconds * _BACKOFF_GROWTH ** min(failures, 100)
+    longest = min(longest, crawl.max_backoff_seconds)
+    wait = random.uniform(min(crawl.backoff_seconds, longest), longest)
+    return max(wait, min(retry_after, crawl.max_backoff_seconds))
+
+
+class Download:
+    """Reads at any offset, over one connection at a time; reading forwards is one request.
+
+    What `read` returns never depends on how the bytes arrived. It raises `SourceFailed` when
+    retries run out, or when the file differs from `size` or from what was read of it before.
+    """
+
+    def __init__(self, uri: str, crawl: CrawlSettings, size: int | None = None) -> None:
+        self.uri = uri
+        self._crawl = crawl
+        self._size = size
+        self._version: str | None = None
+        self._connection: Connection | None = None
+        self._blocks: dict[int, bytes] = {}  # By number, oldest first.
+        self._furthest = 0  # The file is at least this long.
+        self._next = 0  # Where the block fetched last ends.
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._disconnect()
+
+    def read(self, offset: int, count: int) -> bytes:
+        """Return `count` bytes from `offset`: fewer only at the end of the file."""
+        number, at = divmod(offset, _BLOCK)
+        block = self._blocks.get(number) or self._fetch_block(number)
+        if at + count <= len(block):
+            return block[at : at + count]
+        parts = [block[at:]]
+        while len(block) == _BLOCK and (missing := offset + count - (number + 1) * _BLOCK) > 0:
+            number += 1
+            block = self._blocks.get(number) or self._fetch_block(number)
+            parts.append(block[:missing])
+        return b"".join(parts)
+
+    def size(self) -> int:
+        """Return the file's length, reading to its end if the server does not state it."""
+        while self._size is None:
+            self._fetch_block(self._next // _BLOCK)
+        return self._size
+
+    def _fetch_block(self, number: int) -> bytes:
+        start, block = number * _BLOCK, b""
+        if self._blocks and self._size is not None and start >= self._size:
+            return block
+        if not self._next <= start <= self._next + 4 * _BLOCK:
+            self._disconnect()
+        while len(block) < _BLOCK and (more := self._fetch(start + len(block))):
+            block += more
+        self._next = start + len(block)
+        self._blocks[number] = block
+        if len(self._blocks) > _REMEMBERED_BLOCKS:
+            del self._blocks[next(iter(self._blocks))]
+        return block
+
+    def _fetch(self, offset: int) -> bytes:
+        """Return some bytes from `offset`, within its block; none at the end of the file."""
+        failures = forbidden = 0
+        while True:
+            try:
+                return self._try_fetch(offset)
+            except (RedPajamaError, MemoryError):
+                raise
+            except Exception as error:  # Each client library has its own family of errors.
+                self._disconnect()
+                failures += 1
+                forbidden = forbidden + 1 if _status(error) == 403 else 0
+                self._give_up_if_hopeless(error, failures, forbidden)
+                wait = backoff(self._crawl, failures, getattr(error, "retry_after", 0))
+                logging.getLogger(__name__).info("%s: %s; retry in %.1f s", self.uri, error, wait)
+                time.sleep(wait)
+
+    def _try_fetch(self, offset: int) -> bytes:
+        fresh = self._connection is None
+        connection = self._connection or self._connect(offset)
+        while block := connection.read(_BLOCK - connection.offset % _BLOCK):
+            connection.offset += len(block)
+            self._furthest = max(self._furthest, connection.offset)
+            if self._size is not None and connection.offset >= self._size:
+                version = connection.current_version() if connection.current_version else None
+                self._check_unchanged(connection.offset, version)
+            if connection.offset > offset:
+                return block[offset - connection.offset :]
+        if self._size is None and not fresh:
+            # With no stated length, an end looks like a cut. Asking for the rest tells which.
+            self._disconnect()
+            return self._try_fetch(offset)
+        if connection.offset < (self._size or self._furthest):
+            raise ConnectionError(f"cut off at byte {connection.offset:,}")
+        self._size = self._size or connection.offset
+        return b""
+
+    def _connect(self, offset: int) -> Connection:
+        self._connection = connect(self.uri, offset, self._crawl.timeout_seconds)
+        self._check_unchanged(self._connection.size, self._connection.version)
+        if self._connection.offset > offset:
+            raise ConnectionError("the server sent another part of the file than was asked for")
+        return self._connection
+
+    def _check_unchanged(self, size: int | None, version: str | None) -> None:
+        for before, now in ((self._size, size), (self._version, version)):
+            if None not in (before, now) and before != now:
+                raise SourceFailed(
+                    f"{self.uri} changed while it was being read. Run again once it is complete."
+                )
+        self._size = self._size if size is None else size
+        self._version = version or self._version
+
+    def _disconnect(self) -> None:
+        if self._connection:
+            with suppress(OSError):
+                self._connection.close()
+            self._connection = None
+
+    def _give_up_if_hopeless(self, error: Exception, failures: int, forbidden: int) -> None:
+        status = _status(error)
+        out_of_retries = failures > self._crawl.retries
+        if forbidden >= _MOST_403S or (forbidden and out_of_retries):
+            remedy = (
+                "The server may have blocked this address for asking too fast: wait, then lower "
+                "crawl.max_connections, or read from S3 with crawl.base=s3://commoncrawl."
+                if is_http(self.uri)
+                else "Check the credentials, and that they may read this bucket."
+            )
+            raise Blocked(f"{self.uri} is refused: {error}. {remedy}") from error
+        if status in (404, 410) or isinstance(error, FileNotFoundError):
+            answer = f" ({error})" if status else ""
+            raise Missing(f"{self.uri} does not exist{answer}. Check the address.") from error
+        if (
+            storage.is_local(self.uri)
+            or (status and status < 500 and status not in _PASSING_STATUSES)
+            or isinstance(error, PermissionError | ValueError)
+            or isinstance(getattr(error, "reason", None), ssl.SSLCertVerificationError)
+        ):
+            raise SourceFailed(f"{self.uri} cannot be read: {error}.") from error
+        if out_of_retries:
+            raise SourceFailed(
+                f"{self.uri} could not be fetched in {failures} tries: {error}. "
+                "Run again later, or raise crawl.retries."
+            ) from error
+
+
+def _status(error: Exception) -> int | None:
+    # gcsfs calls it `code`.
+    status = error.status if isinstance(error, Refused) else getattr(error, "code", None)
+    return status if isinstance(status, int) else None
+
+
+class DownloadFile(io.RawIOBase):
+    """A download as a file object, for libraries that want one."""
+
+    def __init__(self, download: Download) -> None:
+        self._download = download
+        self._offset = 0
+
+    def readable(self) -> bool:
+        return True
+
+    def seekable(self) -> bool:
+        return True
+
+    def seek(self, offset: int, whence: int = io.SEEK_SET) -> int:
+        if whence != io.SEEK_SET:
+            offset += self._offset if whence == io.SEEK_CUR else self._download.size()
+        self._offset = offset
+        return offset
+
+    def readinto(self, buffer: Any) -> int:
+        data = self._download.read(self._offset, len(buffer))
+        buffer[: len(data)] = data
+        self._offset += len(data)
+        return len(data)

@@ -1,0 +1,1 @@
+"""The ingest stage: read input files into `documents`, `rejects` and `sources`."""

@@ -1,0 +1,226 @@
+"""Which of the inputs still have to be read, in which batches. No Spark for a path lake."""
+
+import re
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from redpajama_spark.config.extraction import EXTRACTOR_VERSION
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.errors import UsageError, require
+from redpajama_spark.inputs.ccnet_scopes import scope_groups, whole_scopes
+from redpajama_spark.inputs.resolve import Source, resolve_inputs
+from redpajama_spark.inputs.sources import end_differently
+from redpajama_spark.job.job import Job, differences
+from redpajama_spark.lake.ids import id_prefix
+from redpajama_spark.lake.schemas import SOURCES
+from redpajama_spark.lake.state import MadeWith
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.models.language import UNDETERMINED, LanguageIdentifier
+
+DEFAULT_SNAPSHOT = "local"
+_PAGES_IN_A_CRAWL_FILE = 30_000
+_SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
+
+
+@dataclass(frozen=True)
+class Inputs:
+    """What `--input`, `--limit`, `--seed` and `--retry` ask for."""
+
+    names: Sequence[str] = ()
+    limit: int | None = None
+    seed: int | None = None
+    retry_damaged: bool = False
+
+    def resolve(self, settings: Settings) -> list[Source]:
+        sources = resolve_inputs(self.names, settings.crawl, self.limit, self.seed)
+        if settings.ccnet.enabled and self.limit:
+            return whole_scopes(sources, resolve_inputs(self.names, settings.crawl), settings.ccnet)
+        return sources
+
+
+@dataclass
+class SnapshotPlan:
+    snapshot: str
+    basis: MadeWith
+    groups: list[list[Source]] = field(default_factory=list)
+    # Keys of sources that have documents in the lake already.
+    read_before: set[str] = field(default_factory=set)
+    # The id prefix of each URI's failed row, where its key was another.
+    superseded: dict[str, str] = field(default_factory=dict)
+    # A repaired file is read under its old key. Its own is recorded, to know it next time.
+    repaired_as: dict[str, str] = field(default_factory=dict)
+    # Files that are left unread, with the reason.
+    changed: dict[str, str] = field(default_factory=dict)
+    finished: int = 0
+
+    @property
+    def files(self) -> int:
+        return sum(map(len, self.groups))
+
+    @property
+    def likely_documents(self) -> int:
+        """A guess that errs high: a page takes 3 kB in a WET file, and more in most others."""
+        sizes = (source.size for group in self.groups for source in group)
+        return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
+
+    def batches(self, files_in_batch: int | None) -> Iterator[list[list[Source]]]:
+        wanted = batch_size(self.files, files_in_batch)
+        batch: list[list[Source]] = []
+        files = 0
+        for group in self.groups:
+            batch.append(group)
+            files += len(group)
+            if files >= wanted:
+                yield batch
+                batch, files = [], 0
+        if batch:
+            yield batch
+
+
+def batch_size(files: int, given: int | None) -> int:
+    """The default follows the input and never the cores, as `batch` is a stored column."""
+    return given or min(max(files // 50, 32), 1000)
+
+
+def language_filter(job: Job) -> tuple[LanguageIdentifier, frozenset[str]]:
+    """Return the language model, and the languages to store; none means all."""
+    settings = job.settings
+    identifier = LanguageIdentifier(job.models.require(settings.language.model), settings.language)
+    try:
+        return identifier, frozenset(map(identifier.canonical, settings.ingest.languages))
+    except UsageError as error:
+        raise UsageError(f"ingest.languages: {error} `{UNDETERMINED}` means unsure.") from error
+
+
+def plan_ingest(job: Job, sources: Sequence[Source], retry_damaged: bool) -> list[SnapshotPlan]:
+    """Raises a UsageError if a snapshot was ingested in another way."""
+    if job.settings.ingest.extractor == "trafilatura":
+        require("trafilatura", "trafilatura")
+    by_snapshot: dict[str, list[Source]] = defaultdict(list)
+    spelling = {name.lower(): name for name in job.lake.state.snapshots}
+    for source in sources:
+        name = job.snapshot or source.snapshot or DEFAULT_SNAPSHOT
+        by_snapshot[spelling.get(name.lower(), name)].append(source)
+    return [
+        _plan_snapshot(job, snapshot, members, retry_damaged)
+        for snapshot, members in sorted(by_snapshot.items())
+    ]
+
+
+def damaged_sources(job: Job) -> dict[str, list[str]]:
+    """Return the URIs of each selected snapshot's damaged files."""
+    found: dict[str, list[str]] = defaultdict(list)
+    where = f"status = 'damaged' AND {one_of('snapshot', job.snapshots)}"
+    for row in job.lake.tables.rows(SOURCES, ["snapshot", "uri"], where).to_pylist():
+        found[row["snapshot"]].append(row["uri"])
+    return found
+
+
+def check_snapshot_name(snapshot: str) -> None:
+    if not _SNAPSHOT_NAME.fullmatch(snapshot):
+        raise UsageError(
+            f"'{snapshot}' cannot name a snapshot, as it names folders too. Give --snapshot up to "
+            "100 letters, digits, dots, hyphens and underscores."
+        )
+
+
+def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) -> SnapshotPlan:
+    check_snapshot_name(snapshot)
+    plan = SnapshotPlan(snapshot, _checked_made_with(job, snapshot, sources))
+    rows = _known_sources(job, snapshot)
+    by_key = {row["source"]: row for row in rows if row["snapshot"] == snapshot}
+    by_key |= {row["repaired_as"]: row for row in by_key.values() if row["repaired_as"]}
+    by_uri = {row["uri"]: row for row in [*rows, *by_key.values()]}
+    usable, unread = [], set()
+    for source in sources:
+        row = by_key.get(source.key) or by_uri.get(source.uri)
+        if row is None or row["status"] == "failed":
+            unread.add(source.key)
+            if row and row["id_prefix"] != id_prefix(snapshot, source.key):
+                plan.superseded[source.uri] = row["id_prefix"]
+        elif retry and row["status"] == "damaged" and row["source"] in unread:
+            continue  # A second copy of a file that is already being read again.
+        elif retry and row["status"] == "damaged":
+            source = _read_before(plan, source, row["source"])
+            unread.add(source.key)
+        elif _has_changed(source, row):
+            repaired = row["status"] == "damaged"
+            plan.changed[source.uri] = (
+                f"It has changed since snapshot {snapshot} took it in. "
+                + ("If it was repaired, add --retry damaged. " if repaired else "")
+                + "To add it as a new file, rename it or give --snapshot NEW."
+            )
+            continue
+        else:
+            source = _read_before(plan, source, row["source"])
+        usable.append(source)
+    ccnet = job.settings.ccnet
+    groups = scope_groups(usable, ccnet) if ccnet.enabled else [[source] for source in usable]
+    plan.groups = [group for group in groups if any(source.key in unread for source in group)]
+    plan.finished = len(usable) - plan.files
+    return plan
+
+
+def _read_before(plan: SnapshotPlan, source: Source, key: str) -> Source:
+    plan.read_before.add(key)
+    if source.key == key:
+        return source
+    plan.repaired_as[key] = source.key
+    return replace(source, key=key)
+
+
+def _has_changed(source: Source, row: dict[str, Any]) -> bool:
+    """Size is unknown for a remote file that is in a listing, or that cannot be reached now."""
+    if source.size is None:
+        return False
+    if source.uri != row["uri"] and end_differently(source.uri, row["uri"]):
+        return True
+    key = row["repaired_as"] or row["source"]
+    return bool(source.key != key or row["size"] not in (None, source.size))
+
+
+def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
+    """A file that could not be reached failed under a guess at its key and its snapshot."""
+    if not job.lake.state.snapshots:
+        return []
+    columns = ["snapshot", "source", "id_prefix", "uri", "status", "size", "repaired_as"]
+    guessed = f"status = 'failed' AND size IS NULL AND snapshot = '{DEFAULT_SNAPSHOT}'"
+    where = f"{one_of('snapshot', [snapshot])} OR ({guessed})"
+    return list(job.lake.tables.rows(SOURCES, columns, where).to_pylist())
+
+
+def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> MadeWith:
+    settings = job.settings
+    identifier, languages = language_filter(job)
+    basis: MadeWith = {
+        "language.model": f"sha256:{identifier.model.sha256[:12]}",
+        "language.method": settings.language.method,
+        "language.min_score": settings.language.min_score,
+        "the language identifier": identifier.fingerprint,
+        "ingest.languages": ",".join(sorted(languages)) or "all",
+        **{f"limits.{key}": value for key, value in settings.limits},
+        "ccnet.enabled": settings.ccnet.enabled,
+    }
+    if settings.ccnet.enabled:
+        basis |= {f"ccnet.{k}": v for k, v in settings.ccnet if k != "max_scope_files"}
+    archives = {s.kind.upper(): s for s in sources if s.kind in ("warc", "wet") and not s.problem}
+    if len(archives) > 1:
+        raise UsageError(
+            f"Snapshot {snapshot} would get WARC files ({archives['WARC'].uri}) and WET files "
+            f"({archives['WET'].uri}), and so every page twice. Give one kind now, and the other "
+            "with --snapshot NEW."
+        )
+    if archives:
+        basis["the archive format"] = next(iter(archives))
+    if "WARC" in archives:
+        basis["ingest.extractor"] = settings.ingest.extractor
+        basis["the extractor's version"] = EXTRACTOR_VERSION
+    stored = job.lake.state.snapshots.get(snapshot)
+    if stored and (changes := differences(stored.basis, basis)):
+        raise UsageError(
+            f"Snapshot {snapshot} was ingested in another way: {changes[0]}. Ingest these files "
+            "with --snapshot NEW, or go back to what it was."
+        )
+    return basis

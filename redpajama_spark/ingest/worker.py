@@ -1,0 +1,217 @@
+"""The executors' half of ingest: sources in, staged documents and rejects out."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass
+from typing import Any
+from urllib.parse import urlsplit
+
+import numpy as np
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from redpajama_spark import storage
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.extract.isolation import Failure, extract_pages
+from redpajama_spark.inputs.reader import read_source
+from redpajama_spark.inputs.records import Blocked, Content, Item, Reject, Skipped, SourceFailed
+from redpajama_spark.inputs.resolve import Source
+from redpajama_spark.job.progress import Meter
+from redpajama_spark.lake.ids import document_id, id_prefix
+from redpajama_spark.lake.removals import Takedowns
+from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
+from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
+from redpajama_spark.models.language import LanguageIdentifier
+
+BLOCKED_MARKER = "blocked"
+# What is held at once: raw pages on their way to the extractor, and rows on their way to staging.
+_PAGE_BYTES, _PAGES = 4 << 20, 256
+_ROW_BYTES, _BYTES_PER_ROW = 12 << 20, 600
+_COPIED = (
+    *("url", "date", "metadata", "record_id", "refers_to", "record_length"),
+    *("digest", "http_status", "content_type", "truncated"),
+)
+
+
+@dataclass(frozen=True)
+class IngestTask:
+    """All that a task needs to read its share of a batch."""
+
+    settings: Settings
+    identifier: LanguageIdentifier
+    languages: frozenset[str]
+    snapshot: str
+    batch: int
+    folder: str
+    meter: Meter
+    # For sources that are read again: the positions of their stored documents.
+    stored: Mapping[str, NDArray[np.int64]]
+    takedowns: Takedowns
+
+    def stage(self, groups: Iterable[Sequence[Source]]) -> Iterator[StagedSource]:
+        with self.meter.counting() as count:
+            for group in groups:
+                staged = self._stage_group(group, count)
+                count(done=len(staged), errors=sum(row.status == "failed" for row in staged))
+                yield from staged
+
+    def _stage_group(
+        self, group: Sequence[Source], count: Callable[..., None]
+    ) -> list[StagedSource]:
+        """A group commits whole or not at all. Without line dedup it is one source."""
+        stagers = {source.key: _Stager(self, source, count) for source in group}
+        marker = storage.join(self.folder, BLOCKED_MARKER)
+        try:
+            if storage.exists(marker):
+                raise SourceFailed("Not asked for, as the server was refusing this job.")
+            with ExitStack() as open_source:
+                current = None
+                for source, item in self._records(group):
+                    if source is not current:
+                        open_source.close()
+                        current, stager = source, stagers[source.key]
+                        stager.start(open_source)
+                    stager.add(item)
+            for stager in stagers.values():
+                stager.check_stored_were_found()
+        except SourceFailed as error:
+            if isinstance(error, Blocked):
+                storage.write_bytes(marker, str(error).encode())
+            return [stager.staged_source.failed(str(error)) for stager in stagers.values()]
+        return [stager.staged_source for stager in stagers.values()]
+
+    def _records(self, group: Sequence[Source]) -> Iterator[tuple[Source, Item]]:
+        def read(source: Source) -> Iterator[Item]:
+            return read_source(source, self.settings.crawl, self.settings.limits)
+
+        if self.settings.ccnet.enabled:
+            from redpajama_spark.inputs.ccnet import ccnet_records
+
+            return ccnet_records(read, group, self.settings.ccnet)
+        return ((source, item) for source in group for item in read(source))
+
+
+class _Stager:
+    """Turns one source's records into rows, a few megabytes at a time."""
+
+    _writer: SourceWriter
+
+    def __init__(self, task: IngestTask, source: Source, count: Callable[..., None]) -> None:
+        self._task, self._count = task, count
+        stored = task.stored.get(source.key)
+        self._unseen = set() if stored is None else set(stored.tolist())
+        self.staged_source = StagedSource(
+            source=source.key,
+            id_prefix=id_prefix(task.snapshot, source.key),
+            uri=source.uri,
+            kind=source.kind,
+            size=source.size,
+            stored_before=None if stored is None else len(stored),
+        )
+        self._pages: list[Content] = []
+        self._documents: list[dict[str, Any]] = []
+        self._rejects: list[dict[str, Any]] = []
+        self._page_bytes = self._row_bytes = 0
+
+    def start(self, resources: ExitStack) -> None:
+        """Open the staged file. Closing `resources` without an error finishes it."""
+        self._writer = resources.enter_context(source_writer(self._task.folder, self.staged_source))
+        resources.push(lambda failure, *_: None if failure else self._finish())
+
+    def add(self, item: Item) -> None:
+        if not isinstance(item, Skipped) and self._task.takedowns.covering(item.url):
+            item = Reject(
+                item.position, None, "removed", "see the table `removed`", _is_damage(item)
+            )
+        if item.position in self._unseen and isinstance(item, Content):
+            self._unseen.remove(item.position)
+            self.staged_source.documents += 1
+        elif isinstance(item, Content):
+            self._pages.append(item)
+            self._page_bytes += len(item.html or item.text or "") + len(item.metadata or "")
+            if self._page_bytes >= _PAGE_BYTES or len(self._pages) >= _PAGES:
+                self._convert_pages()
+        elif isinstance(item, Reject):
+            self._reject(item, item.reason, item.detail)
+            if item.damage:
+                self.staged_source.status = "damaged"
+        else:
+            self.staged_source.skipped += 1
+        if self._row_bytes >= _ROW_BYTES:
+            self._write_rows()
+
+    def check_stored_were_found(self) -> None:
+        if self._unseen:
+            raise SourceFailed(
+                f"{self.staged_source.uri} no longer has {len(self._unseen)} of its stored records "
+                "where they were, so it is not a repaired copy. Ingest it with --snapshot NEW."
+            )
+
+    def _finish(self) -> None:
+        self._convert_pages()
+        self._write_rows()
+
+    def _convert_pages(self) -> None:
+        pages, self._pages, self._page_bytes = self._pages, [], 0
+        readable = list(self._with_text(pages))
+        if not readable:
+            return
+        wanted = self._task.languages
+        identified = self._task.identifier.identify([row["text"] for _, row in readable])
+        for (page, row), language, label, score in zip(readable, *identified, strict=True):
+            if wanted and language not in wanted:
+                self._reject(page, "unwanted_language", f"{label} ({score:.2f})")
+                continue
+            row |= {column: getattr(page, column) for column in _COPIED}
+            row |= {"language": language, "language_label": label, "language_score": score}
+            self._documents.append(row | self._keys(page) | {"domain": host_of(page.url)})
+            self._row_bytes += len(row["text"]) + len(page.metadata or "") + _BYTES_PER_ROW
+            self.staged_source.documents += 1
+        self._count(pages=len(pages))
+
+    def _with_text(self, pages: list[Content]) -> Iterator[tuple[Content, dict[str, Any]]]:
+        settings = self._task.settings
+        html = [(page.html, page.content_type) for page in pages if page.html is not None]
+        extracted = iter(
+            extract_pages(html, settings.ingest.extractor, settings.extraction) if html else ()
+        )
+        for page in pages:
+            if page.html is None:
+                yield page, {"text": page.text, "title": page.title}
+            elif isinstance(result := next(extracted), Failure):
+                self._reject(page, result.reason, result.detail)
+            elif not result.text or result.text.isspace():
+                self._reject(page, "empty_text", "the page shows no text")
+            else:
+                yield page, {"text": result.text, "title": result.title, "charset": result.charset}
+
+    def _reject(self, record: Content | Reject, reason: str, detail: str) -> None:
+        about = {"position": record.position, "url": record.url, "reason": reason, "detail": detail}
+        self._rejects.append(self._keys(record) | about)
+        self._row_bytes += len(record.url or "") + _BYTES_PER_ROW
+        self.staged_source.reject_reasons[reason] += 1
+        self._count(rejects=1)
+
+    def _keys(self, record: Content | Reject) -> dict[str, Any]:
+        return {
+            "id": document_id(self.staged_source.id_prefix, record.position),
+            "source": self.staged_source.source,
+            "batch": self._task.batch,
+            "snapshot": self._task.snapshot,
+        }
+
+    def _write_rows(self) -> None:
+        self._rejects.sort(key=lambda row: row["id"])
+        self._writer.add_documents(pa.RecordBatch.from_pylist(self._documents, DOCUMENTS.schema))
+        self._writer.add_rejects(pa.RecordBatch.from_pylist(self._rejects, REJECTS.schema))
+        self._documents, self._rejects, self._row_bytes = [], [], 0
+
+
+def _is_damage(item: Item) -> bool:
+    return isinstance(item, Reject) and item.damage
+
+
+def host_of(url: str | None) -> str | None:
+    with suppress(ValueError):
+        return (urlsplit(url or "").hostname or "").rstrip(".") or None
+    return None

@@ -1,0 +1,1 @@
+"""Input files: finding them, telling their format, and reading their records."""

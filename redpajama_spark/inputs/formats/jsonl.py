@@ -1,0 +1,99 @@
+"""JSON Lines, as programs write them and as editors save them."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterator
+
+from redpajama_spark.config.crawl import LimitSettings
+from redpajama_spark.inputs.compression import Fault, Piece
+from redpajama_spark.inputs.fields import TOO_DEEP, from_fields
+from redpajama_spark.inputs.records import Content, Reject
+
+LINE_START = re.compile(rb"\s*\{")
+_DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string is not ambiguous.
+_FAULT_DETAILS = {
+    Fault.CUT: "the file is cut off here",
+    Fault.CORRUPT: "the compressed data is corrupt, so no line from here on can be trusted",
+}
+
+
+def wide_encoding(start: bytes) -> str | None:
+    """Return the UTF-16 or UTF-32 codec of a text that begins in ASCII; None for any other."""
+    encoding = json.detect_encoding(start[:4])
+    return None if encoding.startswith("utf-8") or start[:4] == bytes(4) else encoding
+
+
+def read_lines(pieces: Iterator[Piece], limits: LimitSettings) -> Iterator[Content | Reject]:
+    """Yield an item for each line that is not blank, with the line's number as its position."""
+    for number, line in enumerate(_lines(_as_utf8(pieces), limits.max_record_bytes), start=1):
+        if isinstance(line, Fault):
+            yield Reject(number, None, line.value, f"line {number}: {_FAULT_DETAILS[line]}", True)
+        elif len(line.rstrip(b"\r\n")) > limits.max_record_bytes:
+            detail = f"over {limits.max_record_bytes:,} bytes (limits.max_record_bytes)"
+            yield Reject(number, None, "record_too_large", f"line {number}: {detail}")
+        elif item := _parse(number, line):
+            yield item
+
+
+def _as_utf8(pieces: Iterator[Piece]) -> Iterator[Piece]:
+    decoder, started = None, False
+    for piece in pieces:
+        if piece.data and not started:
+            encoding, started = wide_encoding(piece.data), True
+            decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
+        yield piece._replace(data=decoder.decode(piece.data).encode()) if decoder else piece
+
+
+def _lines(pieces: Iterator[Piece], limit: int) -> Iterator[bytes | Fault]:
+    """Yield lines, keeping little more than `limit` bytes of each, and a fault as the last.
+
+    Nothing after a corrupt member is read: its lines could not be given their true numbers.
+    """
+    partial, after_return = bytearray(), False
+    for piece in pieces:
+        if piece.fault is not Fault.CORRUPT and piece.data:
+            data = piece.data.removeprefix(b"\n") if after_return else piece.data
+            after_return = data.endswith(b"\r")
+            for part in data.splitlines(keepends=True):
+                ended = part.endswith((b"\n", b"\r"))
+                if ended and not partial:
+                    yield part
+                    continue
+                if len(partial) <= limit:
+                    partial += part
+                if ended:
+                    yield bytes(partial)
+                    partial.clear()
+        if piece.fault is Fault.CORRUPT or (piece.fault and piece.last):
+            yield piece.fault
+            return
+    if partial:
+        yield bytes(partial)
+
+
+def _parse(number: int, line: bytes) -> Content | Reject | None:
+    reason = "invalid_json"
+    try:
+        # Files joined with `cat` have a byte order mark on any line.
+        text = line.decode().lstrip("\ufeff")
+        if not text or text.isspace():
+            return None
+        fields = _DECODER.decode(text)
+    except UnicodeDecodeError as error:
+        reason, detail = "invalid_unicode", f"byte {error.start + 1} is not UTF-8; save as UTF-8"
+    except json.JSONDecodeError as error:
+        detail = f"{error.msg} (column {error.pos + 1})"
+    except RecursionError:
+        detail = TOO_DEEP
+    except ValueError:
+        detail = "a number has too many digits"
+    else:
+        if isinstance(fields, dict):
+            return from_fields(number, fields, "line")
+        detail = "not a JSON object"
+    # A plain file has no other way to show that it was cut off.
+    cut = reason == "invalid_json" and not line.endswith((b"\n", b"\r"))
+    if cut and line.lstrip().startswith(b"{") and not line.rstrip().endswith(b"}"):
+        return Reject(number, None, Fault.CUT.value, f"line {number}: {detail}", damage=True)
+    return Reject(number, None, reason, f"line {number}: {detail}")

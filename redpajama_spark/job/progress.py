@@ -1,0 +1,145 @@
+"""How far a stage has got. Tasks leave counts in the work folder, and the driver sums them."""
+
+import json
+import threading
+import time
+import uuid
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import asdict, dataclass
+
+from redpajama_spark import storage
+from redpajama_spark.lake.store import LakeStore
+
+_WRITERS_FOLDER = ("scratch", "progress")
+_SUMMARY = "summary.json"
+
+
+@dataclass(frozen=True)
+class Progress:
+    stage: str
+    step: str
+    # `done` and `total` count files, pages or snapshots.
+    unit: str
+    done: int
+    total: int
+    pages: int
+    rejects: int
+    errors: int
+    seconds: float
+    pages_per_second: float
+    seconds_left: float | None
+
+
+Display = Callable[[Progress | None], None]
+
+
+@dataclass(frozen=True)
+class Meter:
+    """The tasks' end of a tracker."""
+
+    folder: str
+
+    @contextmanager
+    def counting(self) -> Iterator[Callable[..., None]]:
+        """Give a function that adds to `done`, `pages`, `rejects` and `errors`."""
+        uri = storage.join(self.folder, uuid.uuid4().hex)
+        counts: Counter[str] = Counter()
+        written = 0.0
+
+        def write() -> None:
+            nonlocal written
+            written = time.monotonic()
+            # Progress is never worth a failed task.
+            with suppress(OSError):
+                storage.write_bytes(uri, json.dumps(counts).encode())
+
+        def add(**more: int) -> None:
+            counts.update(more)
+            if time.monotonic() - written > _interval(uri):
+                write()
+
+        yield add
+        write()
+
+
+class Tracker:
+    def __init__(self, folder: str, stage: str, unit: str, total: int, display: Display) -> None:
+        self._summary, self._folder = storage.join(folder, _SUMMARY), storage.join(folder, "tasks")
+        self._stage, self._unit, self._total, self._display = stage, unit, total, display
+        self._step, self._started = "starting", time.monotonic()
+        self._settled: Counter[str] = Counter()
+        self._lock = threading.Lock()
+        self.meter = Meter(self._folder)
+
+    def step(self, step: str) -> None:
+        self._step = step
+
+    def settle(self, **counts: int) -> None:
+        """Put exact counts in the place of what tasks have reported, which retries may double."""
+        with self._lock:
+            self._settled.update(counts)
+            storage.remove(self._folder)
+
+    def publish(self) -> None:
+        with self._lock:
+            counts = self._settled.copy()
+            with suppress(OSError):
+                for content in storage.read_folder(self._folder):
+                    counts.update(json.loads(content))
+        seconds = time.monotonic() - self._started
+        done = min(counts["done"], self._total)
+        left = self._total - done
+        progress = Progress(
+            *(self._stage, self._step, self._unit, done, self._total),
+            *(counts["pages"], counts["rejects"], counts["errors"]),
+            seconds=round(seconds, 1),
+            pages_per_second=round(counts["pages"] / max(seconds, 1), 1),
+            seconds_left=round(seconds * left / done) if done and left else None,
+        )
+        self._display(progress)
+        with suppress(OSError):
+            storage.write_bytes(self._summary, json.dumps(asdict(progress)).encode())
+
+
+@contextmanager
+def tracking(
+    lake: LakeStore, stage: str, unit: str, total: int, display: Display
+) -> Iterator[Tracker]:
+    """Publish progress to `display` while the block runs, and the writer's to `status` too."""
+    folder = (
+        lake.work(*_WRITERS_FOLDER) if lake.is_writer else lake.work("readers", uuid.uuid4().hex)
+    )
+    tracker = Tracker(folder, stage, unit, total, display)
+    ended = threading.Event()
+
+    def report() -> None:
+        while not ended.wait(_interval(lake.work())):
+            tracker.publish()
+
+    tracker.publish()
+    reporter = threading.Thread(target=report, daemon=True)
+    reporter.start()
+    try:
+        yield tracker
+        tracker.step("done")
+    finally:
+        ended.set()
+        reporter.join()
+        tracker.settle()
+        tracker.publish()
+        display(None)
+        storage.remove(folder)
+
+
+def current_progress(lake: LakeStore) -> Progress | None:
+    """Return what the lake's writer last published."""
+    with suppress(FileNotFoundError):
+        return Progress(**json.loads(storage.read_bytes(lake.work(*_WRITERS_FOLDER, _SUMMARY))))
+    return None
+
+
+def _interval(uri: str) -> float:
+    """Seconds between reports. Requests to object storage cost money."""
+    return 1.0 if storage.is_local(uri) else 10.0

@@ -1,0 +1,154 @@
+"""A lake: its tables, its work folder, its state and its one writer."""
+
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+from redpajama_spark import storage
+from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
+from redpajama_spark.lake.locks import describe_process, lock_at
+from redpajama_spark.lake.path_tables import PathTables
+from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, Table
+from redpajama_spark.lake.scratch import Scratch
+from redpajama_spark.lake.spark_tables import SparkTables
+from redpajama_spark.lake.state import LakeState
+from redpajama_spark.lake.tables import Tables
+
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
+_SMALL_DOCUMENTS = 500_000
+_WORK_FOLDER = "_work"
+
+
+class LakeStore:
+    """Opening a lake changes nothing. Spark starts only when something needs it."""
+
+    def __init__(
+        self,
+        location: str | os.PathLike[str],
+        spark: Callable[[], "SparkSession"],
+        work_dir: str | None = None,
+    ) -> None:
+        self.tables = _tables_at(location, spark)
+        self.location = self.tables.location
+        self._spark = spark
+        self._given_work_dir = storage.absolute(work_dir) if work_dir else None
+        self.is_writer = False
+        # About how many documents this command is going to add.
+        self.incoming = 0
+        self.reload()
+
+    @property
+    def spark(self) -> "SparkSession":
+        return self._spark()
+
+    @property
+    def is_small(self) -> bool:
+        stored = sum(snapshot.documents for snapshot in self.state.snapshots.values())
+        return stored + self.incoming < _SMALL_DOCUMENTS
+
+    def reload(self) -> None:
+        self.state, self.last_run = LakeState(), 0
+        if self.tables.exists(RUNS.name):
+            self.last_run = max(self.tables.rows(RUNS, ["run"])["run"].to_pylist(), default=0)
+        if self.last_run:
+            row = self.tables.rows(RUNS, ["state"], f"run = {self.last_run}")
+            self.state = LakeState.model_validate_json(row["state"][0].as_py())
+
+    def require_existing(self) -> None:
+        if not self.last_run:
+            raise UsageError(
+                f"There is no lake at {self.location}. Check --lake, or make one with "
+                "`redpajama-spark run --input ...`."
+            )
+
+    def snapshots(self, selected: str | None = None) -> list[str]:
+        """Return the snapshots that `--snapshot` selects."""
+        known = sorted(self.state.snapshots)
+        chosen = [name for name in known if selected is None or name.lower() == selected.lower()]
+        if selected and not chosen:
+            raise UsageError(
+                f"{self.location} has no snapshot '{selected}'. It has: "
+                f"{', '.join(known) or 'none'}.{did_you_mean(selected, known)}"
+            )
+        return chosen
+
+    def work(self, *names: str) -> str:
+        """Return a path in the work folder, which the driver and the executors share."""
+        default = None
+        if isinstance(self.tables, PathTables) or storage.is_databricks_mount(self.location):
+            default = storage.join(self.location, _WORK_FOLDER)
+        remembered = self.state.work_dir or (default if self.last_run else None)
+        if remembered and self._given_work_dir not in (None, remembered):
+            raise UsageError(
+                f"The work folder of {self.location} is {remembered}, which holds its lock and "
+                "models. Leave --work-dir out."
+            )
+        folder = remembered or self._given_work_dir or default
+        if folder is None:
+            raise UsageError(
+                f"The lake {self.location} needs --work-dir, a folder or URI that the driver and "
+                f"the executors can write to. If you meant a local folder, write ./{self.location}"
+            )
+        return storage.join(folder, *names)
+
+    def scratch(self, name: str) -> Scratch:
+        """Return scratch space for the writer. The next writer clears what a kill leaves."""
+        return Scratch(self.spark, self.work("scratch", name))
+
+    def writer(self) -> str | None:
+        """Return who is writing now."""
+        return lock_at(self.work("lock")).holder()
+
+    @contextmanager
+    def writing(self, command: str) -> Iterator[None]:
+        """Be the lake's only writer, with its state as the last writer left it."""
+        lock = lock_at(self.work("lock"))
+        try:
+            acquired = lock.acquire(describe_process(command))
+        except OSError as error:
+            raise UsageError(
+                f"{self.work()} cannot be written ({error}). Give --lake a folder that can."
+            ) from error
+        if not acquired:
+            raise RedPajamaError(
+                f"{self.location} already has a writer: {lock.holder() or 'another process'}. "
+                "Wait for it, or stop it. The lock of a dead job ends by itself, on object "
+                "storage after two minutes."
+            )
+        try:
+            self.is_writer, self.tables.guard = True, lock.check
+            self.reload()
+            if not self.last_run and self.work() != storage.join(self.location, _WORK_FOLDER):
+                self.state.work_dir = self.work()
+            if self.state.erasing is not None and command != "remove":
+                raise RedPajamaError(
+                    f"A takedown in {self.location} was interrupted. Run that `remove` again first."
+                )
+            storage.remove(self.work("scratch"))
+            yield
+        finally:
+            self.is_writer = False
+            lock.release()
+
+    def create_tables(self, tables: Sequence[Table] = BASE_TABLES) -> None:
+        missing = [table for table in tables if not self.tables.exists(table.name)]
+        for table in missing:
+            with self.tables.committing("a new table"):
+                self.tables.create(table)
+
+
+def _tables_at(location: str | os.PathLike[str], spark: Callable[[], "SparkSession"]) -> Tables:
+    if isinstance(location, str):
+        if not location.strip():
+            raise UsageError("--lake is empty. Give a folder, a URI or catalog.schema.")
+        if storage.is_catalog_name(location):
+            return SparkTables(location, spark, catalog=True)
+    uri = storage.absolute(location)
+    if os.path.isfile(uri):
+        raise UsageError(f"--lake {uri} is a file. Give a folder, a URI or catalog.schema.")
+    if storage.scheme(uri) in ("file", "s3", "gs") and not storage.is_databricks_mount(uri):
+        return PathTables(uri, spark)
+    return SparkTables(uri, spark, catalog=False)

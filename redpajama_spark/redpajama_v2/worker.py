@@ -1,0 +1,212 @@
+"""The executors' half of import: published files in, staged rows of every table out."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from redpajama_spark.config.dedup import MinHashSettings
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.ingest.worker import host_of
+from redpajama_spark.inputs.fields import parse_date
+from redpajama_spark.inputs.records import Reject, SourceFailed
+from redpajama_spark.job.progress import Meter
+from redpajama_spark.lake import ids
+from redpajama_spark.lake.removals import Takedowns
+from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SIGNALS, SIGNATURES, Table
+from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
+from redpajama_spark.models.wordlists import WordLists
+from redpajama_spark.redpajama_v2.files import Shard
+from redpajama_spark.redpajama_v2.layout import BUCKETS, MODEL_FREE_SIGNALS, document_id
+from redpajama_spark.redpajama_v2.rows import Line, Row, read_shard
+from redpajama_spark.redpajama_v2.tables import PUBLISHED_SCORES
+from redpajama_spark.scores.columns import CCNET_COLUMNS
+
+PUBLISHED_MINHASH = MinHashSettings(scheme="redpajama-v2")
+KIND = "redpajama-v2"
+_CHUNK_CHARS, _CHUNK_ROWS = 8 << 20, 4096
+_SURROGATES = re.compile("[\ud800-\udfff]")
+# Fields of a published document that have a column of their own.
+_STORED_APART = ("url", "title", "digest", "language", "language_score")
+
+
+@dataclass(frozen=True)
+class ImportTask:
+    """All that a task needs to import its share of a batch."""
+
+    settings: Settings
+    lists: Mapping[str, WordLists]
+    snapshot: str
+    batch: int
+    folder: str
+    meter: Meter
+    takedowns: Takedowns
+
+    def stage(self, shards: Iterable[Shard]) -> Iterator[StagedSource]:
+        with self.meter.counting() as count:
+            for shard in shards:
+                prefix = ids.id_prefix(self.snapshot, shard.source)
+                staged_source = StagedSource(
+                    source=shard.source, id_prefix=prefix, uri=shard.uri, kind=KIND, size=shard.size
+                )
+                try:
+                    with source_writer(self.folder, staged_source) as writer:
+                        self._stage_shard(shard, staged_source, writer, count)
+                except SourceFailed as error:
+                    staged_source = staged_source.failed(_mended(str(error)) or "")
+                count(done=1, errors=staged_source.status == "failed")
+                yield staged_source
+
+    def _stage_shard(
+        self,
+        shard: Shard,
+        staged_source: StagedSource,
+        writer: SourceWriter,
+        count: Callable[..., None],
+    ) -> None:
+        lacking: Counter[str] = Counter()
+        for items in _chunks(map(self._unless_removed, read_shard(shard, self.settings.limits))):
+            rows = [item for item in items if isinstance(item, Row)]
+            rejects = [item for item in items if isinstance(item, Reject)]
+            if rows:
+                documents = self._documents(shard, staged_source, rows)
+                writer.add_documents(documents)
+                for table, values in self._annotations(shard, rows, documents):
+                    writer.add_documents(values, table.name)
+            writer.add_rejects(self._rejects(staged_source, rejects))
+            lacking.update(kind for row in rows for kind in row.lacks)
+            staged_source.documents += len(rows)
+            staged_source.skipped += len(items) - len(rows) - len(rejects)
+            staged_source.reject_reasons.update(reject.reason for reject in rejects)
+            count(pages=len(rows), rejects=len(rejects))
+        notes = [f"no {kind} file" for kind in shard.absent]
+        notes += [f"{kind} is missing {rows:,} of its rows" for kind, rows in lacking.items()]
+        staged_source.error = "; ".join(notes) or None
+
+    def _unless_removed(self, item: Line) -> Line:
+        if isinstance(item, Row) and self.takedowns.covering(_mended(item.fields.get("url"))):
+            return Reject(item.number + 1, None, "removed", "see the table `removed`")
+        return item
+
+    def _keys(self, staged_source: StagedSource, position: int) -> dict[str, Any]:
+        return {
+            "id": ids.document_id(staged_source.id_prefix, position),
+            "source": staged_source.source,
+            "batch": self.batch,
+            "snapshot": self.snapshot,
+        }
+
+    def _rejects(self, staged_source: StagedSource, rejects: Sequence[Reject]) -> pa.RecordBatch:
+        rows = [
+            self._keys(staged_source, reject.position)
+            | {"position": reject.position, "reason": reject.reason, "detail": reject.detail}
+            for reject in rejects
+        ]
+        return pa.RecordBatch.from_pylist(rows, REJECTS.schema)
+
+    def _documents(
+        self, shard: Shard, staged_source: StagedSource, rows: Sequence[Row]
+    ) -> pa.RecordBatch:
+        documents = []
+        for row in rows:
+            fields, url = row.fields, _mended(row.fields.get("url"))
+            rest = {name: value for name, value in fields.items() if name not in _STORED_APART}
+            documents.append(
+                self._keys(staged_source, row.number + 1)
+                | {
+                    "url": url,
+                    "domain": host_of(url),
+                    "title": _mended(fields.get("title")),
+                    "date": parse_date(fields.get("date_download")),
+                    "text": _mended(row.text),
+                    "language_score": _number(fields.get("language_score")),
+                    "metadata": json.dumps(rest, separators=(",", ":")),
+                    "digest": _mended(fields.get("digest")),
+                    "language_label": shard.language,
+                    "imported_id": document_id(shard.key, row.number),
+                    "language": shard.language,
+                }
+            )
+        return pa.RecordBatch.from_pylist(documents, DOCUMENTS.schema)
+
+    def _annotations(
+        self, shard: Shard, rows: Sequence[Row], documents: pa.RecordBatch
+    ) -> Iterator[tuple[Table, pa.RecordBatch]]:
+        """Published values are taken as they are. Only what they lack is our own."""
+        # Imported here so that the driver never loads Numba.
+        from redpajama_spark.signals.measure import measure
+
+        published = [_ccnet_signals(row.fields) | row.published for row in rows]
+        minhash = self.settings.minhash
+        comparable = minhash.identity() == PUBLISHED_MINHASH.identity()
+        all_signed = comparable and all("minhash" in values for values in published)
+        lists = self.lists.get(shard.language, WordLists())
+        measured = measure(documents["text"], lists, None if all_signed else minhash)
+
+        columns = {name: documents[name] for name in documents.schema.names}
+        columns["minhash"] = pa.nulls(len(rows), pa.binary())
+        columns |= {name: measured[name] for name in measured.schema.names}
+        for name in [signal.name for signal in MODEL_FREE_SIGNALS] + ["minhash"] * comparable:
+            given = pa.array([name in values for values in published])
+            theirs = _column(shard, published, name, columns[name].type)
+            columns[name] = pc.if_else(given, theirs, columns[name])
+        yield SIGNALS, _select(columns, SIGNALS)
+        yield SIGNATURES, _select(columns, SIGNATURES)
+        for table, own in PUBLISHED_SCORES:
+            given = [not values.keys().isdisjoint(own.names) for values in published]
+            if any(given):
+                columns |= {f.name: _column(shard, published, f.name, f.type) for f in own}
+                yield table, _select(columns, table).filter(pa.array(given))
+
+
+def _chunks(items: Iterable[Line]) -> Iterator[list[Line]]:
+    chunk, chars = [], 0
+    for item in items:
+        chunk.append(item)
+        chars += len(item.text) if isinstance(item, Row) else 0
+        if chars >= _CHUNK_CHARS or len(chunk) >= _CHUNK_ROWS:
+            yield chunk
+            chunk, chars = [], 0
+    yield chunk
+
+
+def _ccnet_signals(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """A document holds these itself, which is all that the tail bucket has."""
+    names = [column.name for column in CCNET_COLUMNS] + ["ccnet_perplexity"]
+    signals = {name: _number(fields.get(name.removeprefix("ccnet_"))) for name in names}
+    if fields.get("bucket") in BUCKETS:
+        signals["ccnet_bucket"] = BUCKETS.index(fields["bucket"])
+    return {name: value for name, value in signals.items() if value is not None}
+
+
+def _column(
+    shard: Shard, published: Sequence[Mapping[str, Any]], name: str, kind: pa.DataType
+) -> pa.Array:
+    try:
+        # A cast refuses to round, where building the array as `kind` would do so in silence.
+        return pa.array([values.get(name) for values in published]).cast(kind)
+    except (pa.ArrowException, OverflowError) as error:
+        raise SourceFailed(
+            f"The published {name} of {shard.uri} is not of type {kind} ({error}). "
+            "Download its files again."
+        ) from error
+
+
+def _select(columns: Mapping[str, pa.Array], table: Table) -> pa.RecordBatch:
+    return pa.RecordBatch.from_arrays([columns[n] for n in table.schema.names], schema=table.schema)
+
+
+def _number(value: Any) -> float | None:
+    return (
+        value if isinstance(value, float) or (type(value) is int and abs(value) < 2**53) else None
+    )
+
+
+def _mended(value: Any) -> str | None:
+    """Return a string that UTF-8 can hold, with its offsets unchanged."""
+    return _SURROGATES.sub("\ufffd", value) if isinstance(value, str) else None

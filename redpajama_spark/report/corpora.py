@@ -1,0 +1,239 @@
+"""A corpus to look at: a release, a version, or what a recipe would build."""
+
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cached_property, reduce
+from typing import TYPE_CHECKING, Any
+
+from redpajama_spark import storage
+from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.build.decisions import judged_documents, recipe_tables, resolved
+from redpajama_spark.config.files import preset_names
+from redpajama_spark.dedup.run import require_deduplicated
+from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.job.job import Job
+from redpajama_spark.job.scopes import scopes
+from redpajama_spark.lake.runs import read_runs
+from redpajama_spark.lake.schemas import PARTITIONS, SIGNALS
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.lake.versions import LATEST, Version, is_version_name, pinned
+from redpajama_spark.lake.views import SignalViews, tables_holding
+from redpajama_spark.recipes.load import PRESETS, load_recipe
+from redpajama_spark.recipes.model import Recipe
+from redpajama_spark.recipes.vocabulary import DUPLICATE
+from redpajama_spark.report.selection import EVERYTHING, Selection
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# Two more reasons for a version not to hold a document: it came later, or the signals and
+# clusters that it was judged on have been replaced since.
+NOT_BUILT = "not_built"
+UNRECORDED = "unrecorded"
+
+_RECIPE_PREFIX = "recipe:"
+_EDITS = ("kept_lines", "splices")
+_FACTS = ("batch", "url", "words", "doc_chars", "cluster_id", "cluster_size", "similarity")
+
+
+@dataclass(frozen=True)
+class DecisionInputs:
+    """Snapshots that are decided alike, and all that they are decided from."""
+
+    lake: LakeStore
+    recipe: Recipe
+    snapshots: Sequence[str]
+    score_tables: Sequence[str] = ()
+    by_url: bool = False
+    across_snapshots: bool = False
+    versions: Mapping[str, int] = field(default_factory=dict)
+    # The last batch of each snapshot that has grown since.
+    through_batch: Mapping[str, int] = field(default_factory=dict)
+
+    def views(self, selection: Selection = EVERYTHING) -> SignalViews:
+        late = [f"{one_of('snapshot', [s])} AND batch > {n}" for s, n in self.through_batch.items()]
+        known = f"NOT ({' OR '.join(late)})" if late else "true"
+        return _NarrowedViews(self, lambda rows: selection.narrow(rows.where(known)))
+
+    def signals(self, selection: Selection) -> "DataFrame":
+        """Return the columns that the rules read."""
+        views = self.views(selection)
+        signals = views.signals(self.score_tables)
+        reads_clusters = not self.recipe.columns() <= {name.lower() for name in signals.columns}
+        return views.with_clusters(signals) if reads_clusters else signals
+
+    def verdicts(self, selection: Selection, with_copies: bool) -> "DataFrame":
+        """Decide as `build` does. Without `with_copies`, stop before choosing among them."""
+        from redpajama_spark.recipes.decide import drop_duplicates
+
+        # The pages of one URL are in any cluster, so none can be left out beforehand.
+        is_early = selection.is_cheap and not self.by_url
+        views = self.views(selection if is_early else EVERYTHING)
+        decided = judged_documents(views, self.recipe, self.score_tables)
+        if with_copies:
+            decided = drop_duplicates(
+                _computed_once(decided), by_url=self.by_url, across_snapshots=self.across_snapshots
+            )
+        return decided if is_early else selection.narrow(decided)
+
+
+class _NarrowedViews(SignalViews):
+    def __init__(
+        self, inputs: DecisionInputs, narrow: Callable[["DataFrame"], "DataFrame"]
+    ) -> None:
+        super().__init__(inputs.lake, inputs.snapshots, inputs.versions)
+        self._narrow = narrow
+
+    def signals(self, score_tables: Collection[str] = ()) -> "DataFrame":
+        return self._narrow(super().signals(score_tables))
+
+
+def _computed_once(rows: "DataFrame") -> "DataFrame":
+    """Stand in for `build`'s scratch table, without writing one.
+
+    No filter or column pruning passes this aggregate, so all who read it share one shuffle.
+    """
+    from pyspark.sql import functions as F
+
+    return rows.groupBy("id").agg(F.first(F.struct(*rows.columns)).alias("row")).select("row.*")
+
+
+class RecipeCorpus:
+    """What `build` would make of a recipe now. It refuses what `build` would refuse."""
+
+    def __init__(self, job: Job, recipe: Recipe) -> None:
+        self._job, self._recipe = job, recipe
+        self._in_scope = [name for scope in scopes(job) for name in scope]
+        self._tables = recipe_tables(job, recipe, self._in_scope)
+        require_annotated(job, self._in_scope, [SIGNALS.name, *self._tables])
+        require_deduplicated(job)
+
+    def describe(self) -> dict[str, Any]:
+        name = self._recipe.name
+        return {"kind": "recipe", "name": name, "recipe": name, "label": f"recipe {name}"}
+
+    @cached_property
+    def decision_inputs(self) -> list[DecisionInputs]:
+        lake, dedup = self._job.lake, self._job.settings.dedup
+        recipe = resolved(lake, self._recipe, self._tables)
+        return [
+            DecisionInputs(
+                lake, recipe, self._in_scope, self._tables, dedup.by_url, dedup.scope == "all"
+            )
+        ]
+
+    def decisions(self, selection: Selection) -> "DataFrame":
+        """Return a narrow row per document. `dropped_by` is null for those in the corpus."""
+        decided = self.decision_inputs[0].verdicts(selection, with_copies=True)
+        return decided.select("id", *PARTITIONS, *_FACTS, "dropped_by", *_EDITS)
+
+
+class StoredCorpus:
+    """A version or a release. Its stored rows say what it holds; verdicts only say why not."""
+
+    def __init__(self, version: Version) -> None:
+        self._version = version
+
+    def describe(self) -> dict[str, Any]:
+        kind, name = "release" if self._version.release else "version", self._version.name
+        recipe = self._version.build.recipe_name
+        label = f"{kind} {name} (recipe {recipe})"
+        return {"kind": kind, "name": name, "recipe": recipe, "label": label}
+
+    @cached_property
+    def decision_inputs(self) -> list[DecisionInputs]:
+        lake, build = self._version.lake, self._version.build
+        # A release can outlive the table versions of its build. Today's then stand in.
+        versions = next((b.versions for b in lake.state.builds if b.number == build.number), {})
+        numbers = ", ".join(map(str, {build.run, *build.decided_by.values()}))
+        runs = {run["run"]: run for run in read_runs(lake, f"run IN ({numbers})")}
+        alike: dict[tuple[str, bool, bool], list[str]] = {}
+        for snapshot, number in sorted(build.decided_by.items()):
+            recipe, dedup = runs[number]["recipe"], runs[number]["settings"]["dedup"]
+            as_text = Recipe.model_validate(recipe).model_dump_json()
+            alike.setdefault((as_text, dedup["by_url"], dedup["scope"] == "all"), []).append(
+                snapshot
+            )
+        decision_inputs = []
+        for (as_text, by_url, across), snapshots in alike.items():
+            recipe = Recipe.model_validate_json(as_text)
+            tables = tables_holding(lake.state.score_columns, recipe.columns())
+            grown = {
+                name: build.through_batch[name]
+                for name in snapshots
+                if build.through_batch[name] < lake.state.snapshots[name].last_batch
+            }
+            decision_inputs.append(
+                DecisionInputs(lake, recipe, snapshots, tables, by_url, across, versions, grown)
+            )
+        return decision_inputs or [DecisionInputs(lake, Recipe(name=build.recipe_name), [])]
+
+    def decisions(self, selection: Selection) -> "DataFrame":
+        """Return a narrow row per document. `dropped_by` is null for those in the corpus."""
+        keys = ["id", *PARTITIONS]
+        # Only with two kinds of copy must the choice be made again to tell which one a page was.
+        parts = [
+            inputs.verdicts(selection, with_copies=inputs.by_url) for inputs in self.decision_inputs
+        ]
+        verdicts = reduce(lambda one, other: one.unionByName(other), parts).drop(*_EDITS)
+        members = self._version.members().selectExpr(*keys, *_EDITS, "true AS is_member")
+        otherwise = f"if(cluster_id IS NULL, '{UNRECORDED}', '{DUPLICATE}')"
+        reason = f"if(is_member, NULL, coalesce(dropped_by, {otherwise})) AS dropped_by"
+        joined = verdicts.join(selection.narrow(members), keys, "full")
+        return joined.selectExpr(*keys, *_FACTS, reason, *_EDITS)
+
+
+ComparedCorpus = RecipeCorpus | StoredCorpus
+
+
+@contextmanager
+def opened(job: Job, *names: str) -> Iterator[list[ComparedCorpus]]:
+    """Give the side that each name stands for. Versions stay readable until the block ends."""
+    job.lake.require_existing()
+    job.lake.snapshots(job.snapshot)
+    with ExitStack() as pins:
+        yield [
+            StoredCorpus(pins.enter_context(pinned(job.lake, name)))
+            if is_version_name(job.lake, name)
+            else RecipeCorpus(job, _recipe_called(job.lake, name))
+            for name in map(str.strip, names)
+        ]
+
+
+@contextmanager
+def subject(job: Job, release: str | None) -> Iterator[ComparedCorpus]:
+    """Give `--release`, else the recipe that the command names, else the latest version."""
+    job.lake.require_existing()
+    if release and job.overrides.names_recipe:
+        raise UsageError("Give --release or --recipe, not both: a release has its own recipe.")
+    if release or (job.lake.state.builds and not job.overrides.names_recipe):
+        with pinned(job.lake, release) as version:
+            yield StoredCorpus(version)
+    else:
+        yield RecipeCorpus(job, job.recipe)
+
+
+def _recipe_called(lake: LakeStore, name: str) -> Recipe:
+    presets = preset_names(PRESETS)
+    is_file = bool(name) and storage.exists(name)
+    if is_file or name.lower() in presets or name.startswith(_RECIPE_PREFIX):
+        return load_recipe(name.removeprefix(_RECIPE_PREFIX))
+    builds = [str(build.number) for build in lake.state.builds]
+    versions = [*builds, *([LATEST] if builds else []), *lake.state.releases]
+    raise UsageError(
+        f"'{name}' is not a version or release ({', '.join(versions) or 'there is none yet'}), "
+        f"a preset recipe ({', '.join(presets)}) or a file."
+        + did_you_mean(name, [*versions, *presets])
+    )
+
+
+def in_selected_snapshots(job: Job, rows: "DataFrame") -> "DataFrame":
+    return rows.where(one_of("snapshot", job.snapshots))
+
+
+def with_domains(job: Job, rows: "DataFrame", selection: Selection) -> "DataFrame":
+    keys = ["id", *PARTITIONS]
+    domains = SignalViews(job.lake, job.snapshots).signals().select(*keys, "domain")
+    return rows.join(selection.narrow(domains), keys, "left")

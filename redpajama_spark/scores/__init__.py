@@ -1,0 +1,1 @@
+"""Scores: the columns that need a model or a user's file. `registry` lists the kinds."""

@@ -1,0 +1,76 @@
+"""Scores that compare documents with a user's files: block and allow lists, and evaluation sets."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+import pyarrow as pa
+import xxhash
+
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.scores.lists_format import keys_in, keys_of
+from redpajama_spark.scores.overlap import overlap_scorer
+from redpajama_spark.scores.scorer import Scorer
+from redpajama_spark.scores.user_files import share_arrays, shared_arrays, sorted_distinct
+from redpajama_spark.text.buffers import UInt64s
+
+if TYPE_CHECKING:
+    from redpajama_spark.config.settings import Settings
+
+# Raise this when keys change, so that lakes know their stored scores are stale.
+_VERSION = 1
+
+
+def list_scorers(settings: "Settings", store: ModelStore) -> list[Scorer]:
+    """Return a scorer for each entry of `lists` and of `decontaminate.sets`."""
+    scorers: list[Scorer] = [
+        list_scorer(name, [store.require(file) for file in files], store)
+        for name, files in settings.lists.items()
+        if files
+    ]
+    for name, files in settings.decontaminate.sets.items():
+        if files:
+            found = [store.require(file) for file in files]
+            scorers.append(overlap_scorer(name, found, settings.decontaminate, store))
+    return scorers
+
+
+@dataclass(frozen=True)
+class ListScorer:
+    """Whether a page's URL is listed. An entry takes 8 bytes: a 64-bit hash in a sorted array."""
+
+    name: str
+    fingerprint: str
+    hashes: ModelFile
+    inputs: tuple[str, ...] = ("url",)
+
+    @property
+    def schema(self) -> pa.Schema:
+        return pa.schema([(self.name, pa.bool_())])
+
+    def __call__(self, documents: pa.RecordBatch, language: str) -> pa.RecordBatch:
+        (listed,) = shared_arrays(self.hashes)
+        keys = [keys_of(url or "") for url in documents.column("url").to_pylist()]
+        matches = np.zeros(len(keys), np.bool_)
+        if len(listed):
+            wanted = _hashes(chain.from_iterable(keys))
+            rows = np.repeat(np.arange(len(keys)), np.array(list(map(len, keys)), np.int64))
+            nearest = listed[np.searchsorted(listed, wanted) % len(listed)]
+            matches[rows[nearest == wanted]] = True
+        return pa.RecordBatch.from_arrays([pa.array(matches)], schema=self.schema)
+
+
+def list_scorer(name: str, files: Sequence[ModelFile], store: ModelStore) -> ListScorer:
+    def build() -> list[UInt64s]:
+        return [sorted_distinct(_hashes(chain.from_iterable(map(keys_in, files))))]
+
+    key = fingerprint("list", _VERSION, sorted({file.sha256 for file in files}))
+    return ListScorer(f"listed_{name}", key, share_arrays(store, key, build))
+
+
+def _hashes(keys: Iterable[str]) -> UInt64s:
+    encoded = (key.encode("utf-8", "replace") for key in keys)
+    return np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64)

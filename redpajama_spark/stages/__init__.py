@@ -1,1 +1,0 @@
-"""Each stage reads, transforms, writes and records."""

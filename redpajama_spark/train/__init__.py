@@ -1,0 +1,1 @@
+"""Fitting classifiers, DSIR models and perplexity cut-offs to a user's own texts."""

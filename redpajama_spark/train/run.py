@@ -1,0 +1,129 @@
+"""`train`: fit a model to reference texts and a seeded sample of the lake. No table changes."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import asdict, dataclass
+from typing import TYPE_CHECKING, Any, Literal
+
+from pydantic import ValidationError
+
+from redpajama_spark import storage
+from redpajama_spark.config.language_codes import base_code
+from redpajama_spark.config.models import ScoreSettings
+from redpajama_spark.errors import UsageError
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.schemas import DOCUMENTS
+from redpajama_spark.lake.tables import one_of
+from redpajama_spark.scores.columns import classifier_columns, dsir_columns
+from redpajama_spark.scores.registry import perplexity_models
+from redpajama_spark.train import fitting as train_models
+from redpajama_spark.train.fitting import MIN_TEXTS
+from redpajama_spark.train.sample import TextSample, reference_texts
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+
+@dataclass(frozen=True)
+class Sampling:
+    texts: int
+    seed: int
+    languages: Sequence[str] = ()
+
+
+def train_scorer(
+    job: Job,
+    kind: Literal["classifiers", "dsir"],
+    name: str,
+    references: Sequence[str],
+    out: str,
+    sampling: Sampling,
+) -> dict[str, Any]:
+    """Fit a classifier or a DSIR model, and return its settings entry and held-out score."""
+    job.lake.require_existing()
+    out = storage.absolute(out)
+    entry = _checked_entry(kind, name, out, sampling.languages)
+    texts = reference_texts(references, job.settings.crawl, job.settings.limits)
+    with TextSample(texts, sampling.texts, sampling.seed) as reference:
+        if len(reference) < MIN_TEXTS:
+            raise UsageError(
+                f"--reference has {len(reference)} distinct texts, and at least {MIN_TEXTS} are "
+                "needed. Hundreds make a fair model."
+            )
+        with _sample(_documents(job, sampling.languages), sampling) as crawl:
+            if kind == "dsir":
+                fit = train_models.fit_dsir(reference, crawl, out)
+            else:
+                fit = train_models.fit_classifier(reference, crawl, out, sampling.seed)
+    columns = dsir_columns(name) if kind == "dsir" else classifier_columns(name)
+    return {
+        "model": out,
+        **asdict(fit),
+        "columns": [column.name for column in columns],
+        "settings": {"scores": {kind: {name: entry}}},
+    }
+
+
+def train_cutoffs(job: Job, sampling: Sampling, percentiles: Sequence[float]) -> dict[str, Any]:
+    """Return cut-offs for the perplexity models in the settings, as a settings entry."""
+    job.lake.require_existing()
+    settings = job.settings.scores.perplexity
+    languages = [base_code(code) for code in sampling.languages or settings.languages]
+    if not languages:
+        raise UsageError("Give --language, or set scores.perplexity.languages.")
+    models = {code: perplexity_models(settings, code, job.models) for code in languages}
+    cutoffs, sizes = {}, {}
+    for code, files in models.items():
+        with _sample(_documents(job, [code]), sampling) as crawl:
+            cutoffs[code] = train_models.fit_cutoffs(crawl, *files, percentiles)
+            sizes[code] = len(crawl)
+    fitted = {code: values for code, values in cutoffs.items() if values}
+    if not fitted:
+        raise UsageError(
+            f"The lake has fewer than {MIN_TEXTS} texts in {', '.join(languages)}. Ingest more."
+        )
+    entry = settings.model_dump(mode="json", exclude_defaults=True)
+    entry["languages"] = list(dict.fromkeys([*settings.languages, *fitted]))
+    entry["cutoffs"] = entry.get("cutoffs", {}) | fitted
+    return {"texts": sizes, "cutoffs": fitted, "settings": {"scores": {"perplexity": entry}}}
+
+
+def _checked_entry(kind: str, name: str, out: str, languages: Sequence[str]) -> dict[str, Any]:
+    if os.path.isdir(out):
+        raise UsageError(f"--out {out} is a folder. Give the name of a file.")
+    entry: dict[str, Any] = {"model": out, **({"languages": list(languages)} if languages else {})}
+    try:
+        ScoreSettings.model_validate({kind: {name: entry}})
+    except ValidationError as error:
+        why = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise UsageError(f"Correct --name or --language: {why}.") from None
+    return entry
+
+
+def _documents(job: Job, languages: Sequence[str]) -> "DataFrame":
+    documents = job.lake.tables.read(DOCUMENTS.name).where(one_of("snapshot", job.snapshots))
+    if not languages:
+        return documents
+    wanted = set(map(base_code, languages))
+    stored = (row[0] for row in documents.select("language").distinct().collect())
+    return documents.where(
+        one_of("language", [code for code in stored if base_code(code) in wanted])
+    )
+
+
+def _sample(documents: "DataFrame", sampling: Sampling) -> TextSample:
+    return TextSample(_sampled_texts(documents, sampling), sampling.texts, sampling.seed)
+
+
+def _sampled_texts(documents: "DataFrame", sampling: Sampling) -> Iterator[str]:
+    """The ids alone decide the sample, so no text outside it is sorted or shuffled."""
+    from pyspark.sql import functions as F
+
+    draw = F.xxhash64("id", F.lit(sampling.seed))
+    drawn = documents.select(draw.alias("draw")).orderBy("draw").limit(sampling.texts)
+    last = drawn.agg(F.max("draw")).collect()[0][0]
+    if last is not None:
+        # Few partitions, since fetching each is a job, and small ones, since each is held whole.
+        chosen = documents.where(draw <= last).select("text")
+        parts = 1 + sampling.texts // 5000
+        yield from (row[0] for row in chosen.repartition(parts).toLocalIterator())

@@ -1,0 +1,1 @@
+"""Looking after a lake: releases, takedowns and garbage collection."""

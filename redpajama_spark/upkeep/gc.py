@@ -1,0 +1,69 @@
+"""Merge small files, and delete everything that nothing needs."""
+
+from typing import Any
+
+from redpajama_spark import storage
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.cleanup import all_tables, free_old_files, repoint_builds
+from redpajama_spark.lake.staging import uncommitted_batch
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.versions import pinned_versions
+
+
+def collect_garbage(job: Job, dry_run: bool) -> dict[str, Any]:
+    """A count is None where the platform does the work and does not say."""
+    lake = job.lake
+    lake.require_existing()
+    leftovers = storage.total_size(lake.work("scratch")) if not lake.writer() else 0
+    if dry_run:
+        return _collect(job, leftovers, dry_run)
+    with lake.writing("gc"):
+        return _collect(job, leftovers, dry_run)
+
+
+def _collect(job: Job, leftovers: int, dry_run: bool) -> dict[str, Any]:
+    lake = job.lake
+    tables = all_tables(lake)
+    # In a dry run this changes only our copy of the state.
+    lake.state.builds = lake.state.builds[-job.settings.retention.keep_versions :]
+    if dry_run:
+        merged = {name: lake.tables.compact(name, dry_run) for name in tables}
+    else:
+        with job.recorded("gc") as run:
+            merged = run.counts["files_merged"] = {name: _compact(lake, name) for name in tables}
+    freed = free_old_files(lake, tables, dry_run)
+    for uri in _unused_work(lake):
+        leftovers += storage.total_size(uri)
+        if not dry_run:
+            storage.remove(uri)
+    return {
+        "dry_run": dry_run,
+        "bytes_freed": leftovers + sum(size or 0 for size in freed.values()),
+        "scratch_bytes": leftovers,
+        "tables": {name: {"bytes": freed[name], "files_merged": merged[name]} for name in tables},
+    }
+
+
+def _compact(lake: LakeStore, name: str) -> int | None:
+    before = lake.tables.version(name)
+    fewer = lake.tables.compact(name)
+    repoint_builds(lake, name, {before: lake.tables.version(name)})
+    return fewer
+
+
+def _unused_work(lake: LakeStore) -> list[str]:
+    """What killed commands left in the work folder, and models that have been replaced."""
+    if lake.writer() and not lake.is_writer:
+        return []
+    in_use = set(lake.state.models.values())
+    replaced = [name for name in storage.names_in(lake.work("models")) if _is_checksum(name)]
+    unused = [lake.work("models", name) for name in replaced if name not in in_use]
+    if not uncommitted_batch(lake):
+        unused.append(lake.work("staging"))
+    if not pinned_versions(lake):
+        unused.append(lake.work("readers"))
+    return unused
+
+
+def _is_checksum(name: str) -> bool:
+    return len(name) == 64
