@@ -18,6 +18,14 @@ class UsageError(RedPajamaError):
     exit_code = 2
 
 
+class SourceFailed(RedPajamaError):
+    """A file could not be read to its end. What it yielded so far must be thrown away."""
+
+
+class Blocked(SourceFailed):
+    """The server keeps answering 403, so asking for further files would make it worse."""
+
+
 def did_you_mean(name: str, known: Iterable[str]) -> str:
     """Return a sentence, with a leading space, that offers the known name nearest to `name`."""
     by_lower = {candidate.lower(): candidate for candidate in known}

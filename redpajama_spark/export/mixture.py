@@ -18,7 +18,7 @@ from pyspark.sql import functions as F
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
-from redpajama_spark.recipes.urls import normalised_url
+from redpajama_spark.urls import normalised_url
 
 _log = logging.getLogger(__name__)
 _TIERS_PER_E_FOLD = 500

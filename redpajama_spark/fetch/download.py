@@ -10,9 +10,8 @@ from typing import Any, Self
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
-from redpajama_spark.errors import RedPajamaError
+from redpajama_spark.errors import Blocked, RedPajamaError, SourceFailed
 from redpajama_spark.fetch.transports import Connection, Refused, connect, is_http
-from redpajama_spark.inputs.records import Blocked, SourceFailed
 
 _BLOCK = 64 << 10
 # Looking back this far, as the search after damage does, needs no new request.

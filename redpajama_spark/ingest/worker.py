@@ -1,10 +1,9 @@
 """The executors' half of ingest: sources in, staged documents and rejects out."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any
-from urllib.parse import urlsplit
 
 import numpy as np
 import pyarrow as pa
@@ -12,9 +11,10 @@ from numpy.typing import NDArray
 
 from redpajama_spark import storage
 from redpajama_spark.config.settings import Settings
+from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages
 from redpajama_spark.inputs.reader import read_source
-from redpajama_spark.inputs.records import Blocked, Content, Item, Reject, Skipped, SourceFailed
+from redpajama_spark.inputs.records import Content, Item, Reject, Skipped
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.progress import Meter
 from redpajama_spark.lake.ids import document_id, id_prefix
@@ -22,6 +22,7 @@ from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.models.language import LanguageIdentifier
+from redpajama_spark.urls import host_of
 
 BLOCKED_MARKER = "blocked"
 # What is held at once: raw pages on their way to the extractor, and rows on their way to staging.
@@ -209,9 +210,3 @@ class _Stager:
 
 def _is_damage(item: Item) -> bool:
     return isinstance(item, Reject) and item.damage
-
-
-def host_of(url: str | None) -> str | None:
-    with suppress(ValueError):
-        return (urlsplit(url or "").hostname or "").rstrip(".") or None
-    return None

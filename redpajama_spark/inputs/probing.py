@@ -7,13 +7,12 @@ from urllib.parse import urlsplit
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
-from redpajama_spark.errors import UsageError
+from redpajama_spark.errors import Blocked, SourceFailed, UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import sources
 from redpajama_spark.inputs.fields import text_field
 from redpajama_spark.inputs.formats.registry import Format, detect, kind_from_name
 from redpajama_spark.inputs.listings import has_listing_name, looks_like_listing, read_listing
-from redpajama_spark.inputs.records import Blocked, SourceFailed
 from redpajama_spark.inputs.sources import Source
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
+from redpajama_spark.errors import SourceFailed
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.archive import Record, split_records
 from redpajama_spark.inputs.formats import jsonl, parquet
 from redpajama_spark.inputs.formats.registry import Format, detect
 from redpajama_spark.inputs.pages import to_item
-from redpajama_spark.inputs.records import Item, Reject, SourceFailed
+from redpajama_spark.inputs.records import Item, Reject
 from redpajama_spark.inputs.sources import Source
 
 

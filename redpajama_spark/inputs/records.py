@@ -7,8 +7,6 @@
 from dataclasses import dataclass
 from datetime import datetime
 
-from redpajama_spark.errors import RedPajamaError
-
 
 @dataclass(slots=True)
 class Content:
@@ -49,14 +47,6 @@ class Skipped:
 
 
 Item = Content | Reject | Skipped
-
-
-class SourceFailed(RedPajamaError):
-    """A file could not be read to its end. What it yielded so far must be thrown away."""
-
-
-class Blocked(SourceFailed):
-    """The server keeps answering 403, so asking for further files would make it worse."""
 
 
 class Unusable(Exception):

@@ -6,19 +6,7 @@ from typing import Any
 
 from redpajama_spark.lake.schemas import REMOVED
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.scores.lists_format import split_url
-
-
-def url_target(url: str) -> str | None:
-    """One page, whatever its scheme, `www.`, letter case, fragment or closing slash."""
-    host, path = split_url(url.strip().lower())
-    return f"{host.removeprefix('www.')}{path or '/'}" if host else None
-
-
-def domain_target(domain: str) -> str | None:
-    """A host and every host below it. Unlike a URL's target, it holds no slash."""
-    host, path = split_url(domain.strip().lower().removeprefix("*").removeprefix("."))
-    return host.removeprefix("www.") if host and not path else None
+from redpajama_spark.urls import url_target
 
 
 @dataclass(frozen=True)

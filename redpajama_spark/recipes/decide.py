@@ -11,8 +11,8 @@ from redpajama_spark.engine.session import temporary_conf, unlogged_query_errors
 from redpajama_spark.errors import UsageError
 from redpajama_spark.recipes import translate
 from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.recipes.urls import normalised_url
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
+from redpajama_spark.urls import normalised_url
 
 # What `drop_duplicates` reads, and so what a table between the two halves must keep.
 CHOICE_COLUMNS = ("id", "snapshot", "url", "date", "doc_chars", "cluster_id", "dropped_by")

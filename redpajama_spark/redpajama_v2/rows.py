@@ -12,7 +12,8 @@ import pyarrow as pa
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import LimitSettings
-from redpajama_spark.inputs.records import Reject, Skipped, SourceFailed
+from redpajama_spark.errors import SourceFailed
+from redpajama_spark.inputs.records import Reject, Skipped
 from redpajama_spark.parquet import open_parquet
 from redpajama_spark.redpajama_v2.files import Shard
 from redpajama_spark.redpajama_v2.layout import WHOLE_SIGNATURE, from_band, from_spans

@@ -12,9 +12,9 @@ import pyarrow.compute as pc
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.config.settings import Settings
-from redpajama_spark.ingest.worker import host_of
+from redpajama_spark.errors import SourceFailed
 from redpajama_spark.inputs.fields import parse_date
-from redpajama_spark.inputs.records import Reject, SourceFailed
+from redpajama_spark.inputs.records import Reject
 from redpajama_spark.job.progress import Meter
 from redpajama_spark.lake import ids
 from redpajama_spark.lake.removals import Takedowns
@@ -26,6 +26,7 @@ from redpajama_spark.redpajama_v2.layout import BUCKETS, MODEL_FREE_SIGNALS, doc
 from redpajama_spark.redpajama_v2.rows import Line, Row, read_shard
 from redpajama_spark.redpajama_v2.tables import PUBLISHED_SCORES
 from redpajama_spark.scores.columns import CCNET_COLUMNS
+from redpajama_spark.urls import host_of
 
 PUBLISHED_MINHASH = MinHashSettings(scheme="redpajama-v2")
 KIND = "redpajama-v2"

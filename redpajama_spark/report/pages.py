@@ -10,8 +10,8 @@ from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, REMOVED
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.recipes.sql import quote
-from redpajama_spark.recipes.urls import normalised_url
 from redpajama_spark.report.selection import rows_by_id
+from redpajama_spark.urls import normalised_url
 
 MAX_CAPTURES = 100
 _ID = re.compile(r"[0-9a-f]{32}")

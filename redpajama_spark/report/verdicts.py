@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 from redpajama_spark.lake.schemas import DUPLICATES
 from redpajama_spark.recipes.model import Recipe, Rule
 from redpajama_spark.recipes.sql import quote
-from redpajama_spark.recipes.urls import normalised_url
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
 from redpajama_spark.report.corpora import ComparedCorpus, DecisionInputs
 from redpajama_spark.report.selection import EVERYTHING, among, with_ids
+from redpajama_spark.urls import normalised_url
 
 if TYPE_CHECKING:
     from pyspark.sql import Row

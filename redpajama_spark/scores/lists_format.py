@@ -8,24 +8,20 @@ import logging
 import re
 from collections.abc import Iterator
 from contextlib import suppress
-from urllib.parse import unquote
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelFile
 from redpajama_spark.scores.user_files import lines_of
+from redpajama_spark.urls import split_url
 
 log = logging.getLogger(__name__)
 
 _HOST = re.compile(r"[a-z0-9_-]+(?:\.[a-z0-9_-]+)*|\[[0-9a-f:.]+\]")
 _DOMAIN = re.compile(r"(?:[a-z0-9_-]+\.)+[a-z0-9_-]+")
-_URL = re.compile(
-    r"(?:[a-z][a-z0-9+.-]*:(?=//))?(?://)?(?:[^/?#]*@)?(\[[^]/]*\]|[^/?#:]*)(?::\d*)?"
-)
 _COMMENT = re.compile(r"(?:^|\s)(?:[#;!]|//(?!\S+\.\S+$)).*")
 _NUMBER_OR_DATE = re.compile(r"[-+]?\d*(\.\d+){1,2}|\d{4}-\d\d-\d\dt[\d:.+z-]+|[\d:]+\.\d+")
 _SINKHOLES = ("0.0.0.0", "127.0.0.1", "::", "::1")
 _PATH_BREAK = re.compile(r"[/?&]")
-_MAX_HOST_CHARS = 253
 _MAX_PATH_BREAKS = 64
 
 
@@ -101,17 +97,3 @@ def _entry_keys(entry: str) -> list[str]:
         return [site + path]
     # www.example.org also stands for example.org, but not for its other subdomains.
     return [host] if site == host else [host, f"{site}/"]
-
-
-def split_url(url: str) -> tuple[str, str]:
-    """Return the host in ASCII, and the decoded path and query without a closing slash."""
-    match = _URL.match(url)
-    rest = url[match.end() :].partition("#")[0] if match else ""
-    if match is None or rest[:1] not in ("", "/", "?"):
-        return "", ""
-    host = match[1].rstrip(".")[-_MAX_HOST_CHARS:]
-    if not host.isascii():
-        with suppress(UnicodeError):
-            host = host.encode("idna").decode()
-    path = unquote(rest if rest[:1] != "?" else f"/{rest}").lower()
-    return host, path.replace("/?", "?").rstrip("/?")

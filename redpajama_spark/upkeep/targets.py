@@ -3,10 +3,11 @@
 from collections.abc import Iterator, Sequence
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.removals import Takedowns, domain_target, url_target
+from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.scores.lists_format import entries_in
 from redpajama_spark.scores.user_files import lines_of
+from redpajama_spark.urls import domain_target, url_target
 
 MAX_TARGETS = 1_000_000
 _HEADERS = ("url", "urls", "domain", "domains")

@@ -6,11 +6,10 @@ import pyarrow.parquet as pq
 import pytest
 
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
-from redpajama_spark.errors import UsageError
+from redpajama_spark.errors import Blocked, SourceFailed, UsageError
 from redpajama_spark.fetch import download
 from redpajama_spark.fetch.download import Download, backoff
 from redpajama_spark.inputs.reader import read_source
-from redpajama_spark.inputs.records import Blocked, SourceFailed
 from redpajama_spark.inputs.resolve import Source, resolve_inputs
 from redpajama_spark.testing import warc
 from redpajama_spark.testing.servers import Fault, FaultyServer

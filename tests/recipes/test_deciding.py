@@ -18,7 +18,7 @@ from redpajama_spark.recipes.inspection import (
 )
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.recipes.percentiles import resolve_percentiles
-from redpajama_spark.recipes.urls import normalised_url
+from redpajama_spark.urls import normalised_url
 from tests.recipes.support import outcomes, recipe_from, signals_of
 
 WHOLE_LANGUAGE = """

@@ -4,8 +4,8 @@ import pyarrow.parquet as pq
 import pytest
 
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
-from redpajama_spark.errors import UsageError
-from redpajama_spark.inputs.records import Reject, SourceFailed
+from redpajama_spark.errors import SourceFailed, UsageError
+from redpajama_spark.inputs.records import Reject
 from redpajama_spark.redpajama_v2 import layout as published
 from redpajama_spark.redpajama_v2.files import find_shards
 from redpajama_spark.redpajama_v2.rows import read_shard

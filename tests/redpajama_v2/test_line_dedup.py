@@ -7,11 +7,11 @@ import numpy as np
 import pytest
 
 from redpajama_spark.config.models import CCNetSettings
-from redpajama_spark.errors import UsageError
+from redpajama_spark.errors import SourceFailed, UsageError
 from redpajama_spark.inputs import ccnet
 from redpajama_spark.inputs.ccnet_census import LineCensus
 from redpajama_spark.inputs.ccnet_scopes import scope_groups, whole_scopes
-from redpajama_spark.inputs.records import Content, Reject, Skipped, SourceFailed
+from redpajama_spark.inputs.records import Content, Reject, Skipped
 from redpajama_spark.inputs.resolve import Source
 from tests.redpajama_v2 import ccnet_reference as reference
 

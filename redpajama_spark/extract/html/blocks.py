@@ -142,7 +142,7 @@ def _build(
             closed = _closed_by_end(tag, nodes, innermost, at) if is_end else 0
             if not is_end:
                 closed = _closed_by_start(tag, nodes, innermost, at)
-            # NonDataFile </p> and </br> break the line in browsers; other stray end tags do nothing.
+            # Stray </p> and </br> break the line in browsers; other stray end tags do nothing.
             breaks = TRAITS[tag] & BREAKS != 0 and (not is_end or closed > 0 or tag in (P, BR))
             in_pre = nodes[at["top"]]["state"] & IN_PRE != 0
             breaks |= closed > 0 and nodes[at["top"]]["box"] >= closed
