@@ -11,8 +11,8 @@ from unittest import mock
 import pyarrow as pa
 
 from redpajama_spark import quality_signals
+from redpajama_spark.scores.columns import SCORE_COLUMNS
 from redpajama_spark.signals.registry import LINE_FLAGS, SIGNALS
-from redpajama_spark.signals.score_columns import SCORE_COLUMNS
 
 PAGE = Path(__file__).parents[1] / "docs" / "signals.md"
 MARKER = "<!-- The rest is written by `python -m scripts.make_signal_docs`. -->\n"

@@ -10,7 +10,7 @@ from itertools import pairwise
 import fasttext
 import sentencepiece
 
-from tests.redpajama_v2.ccnet_reference import language_model_form
+from tests.reference.ccnet import language_model_form
 
 SCIENCE = "the of a cell energy theory measured species orbit protein equation observed in is"
 SHOPPING = "the of a buy cheap sale click offer free shipping discount cart in is"

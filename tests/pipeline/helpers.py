@@ -30,6 +30,11 @@ def inputs(*files):
     return [part for file in files for part in ("--input", str(file))]
 
 
+def from_server(server, *settings):
+    assignments = [f"crawl.base={server.url}", "crawl.retries=0", *settings]
+    return ["ingest", "--input", SAMPLE.name, *(f"--set={setting}" for setting in assignments)]
+
+
 def contents(lake, ignoring=()):
     """Return the rows of every table but `runs`."""
     return {

@@ -17,7 +17,7 @@ from redpajama_spark.scores.ut1 import source_domains
 from redpajama_spark.testing.lakes import TemporaryLake
 from redpajama_spark.testing.warc import write_crawl
 from tests.models import tiny_models as tiny
-from tests.redpajama_v2 import ccnet_reference as reference
+from tests.reference import ccnet as reference
 
 LANGUAGES = ("en", "de", "fr", "es", "it")
 

@@ -19,7 +19,7 @@ from redpajama_spark.scores.columns import CCNET_COLUMNS
 from redpajama_spark.scores.dsir import DsirModel, count_features
 from redpajama_spark.scores.registry import model_scorers
 from tests.models import tiny_models as tiny
-from tests.redpajama_v2.ccnet_reference import language_model_form
+from tests.reference.ccnet import language_model_form
 
 GOOD, BAD = tiny.sentences(tiny.SCIENCE, 60), tiny.sentences(tiny.SHOPPING, 60)
 

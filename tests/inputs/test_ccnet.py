@@ -13,7 +13,7 @@ from redpajama_spark.inputs.ccnet_census import LineCensus
 from redpajama_spark.inputs.ccnet_scopes import scope_groups, whole_scopes
 from redpajama_spark.inputs.records import Content, Reject, Skipped
 from redpajama_spark.inputs.resolve import Source
-from tests.redpajama_v2 import ccnet_reference as reference
+from tests.reference import ccnet as reference
 
 
 def listing(size, kind="wet"):

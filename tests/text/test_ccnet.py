@@ -8,7 +8,7 @@ import pyarrow as pa
 import pytest
 
 from redpajama_spark.text.ccnet import language_model_forms, line_hashes
-from tests.redpajama_v2 import ccnet_reference as reference
+from tests.reference import ccnet as reference
 
 TRICKY = (
     "aZ9 .'\t\n\x00\x1c\x85\xa0\u3000ΣσİẞȺǅʰ²½٣１한글四😀\u0301\u0323\u0345\u034f\u200d"
