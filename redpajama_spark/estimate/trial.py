@@ -80,7 +80,7 @@ def _warm_up(job: Job, stage: str, sample: Inputs) -> Callable[[], object]:
         # Only a writer puts models where executors can read them.
         with job.lake.writing("estimate"):
             identifier, _ = language_filter(job)
-        has_html = any(source.kind == "warc" for source in sample.resolve(settings))
+        has_html = any(source.holds_html for source in sample.resolve(settings))
 
         def read() -> None:
             from redpajama_spark.extract.isolation import extract_pages

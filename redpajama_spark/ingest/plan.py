@@ -214,7 +214,7 @@ def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> Ma
         )
     if archives:
         basis["the archive format"] = next(iter(archives))
-    if "WARC" in archives:
+    if any(source.holds_html and not source.problem for source in sources):
         basis["ingest.extractor"] = settings.ingest.extractor
         basis["the extractor's version"] = EXTRACTOR_VERSION
     stored = job.lake.state.snapshots.get(snapshot)

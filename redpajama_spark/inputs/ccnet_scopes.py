@@ -16,7 +16,7 @@ _Scope = tuple[str | None, int, range]
 def scope_groups(sources: Sequence[Source], ccnet: CCNetSettings) -> list[list[Source]]:
     """Return the sources in whole scopes. A file that no listing names is a scope of its own."""
     for source in sources:
-        if source.kind == "warc":
+        if source.holds_html:
             raise UsageError(
                 f"{source.uri} holds HTML, and ccnet.enabled works on text. "
                 "Give the crawl's WET files, or --set ccnet.enabled=false."

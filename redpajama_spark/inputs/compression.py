@@ -25,6 +25,7 @@ _STEP = 32 << 10
 _CAREFUL_STEP = 256
 # How far a broken member is assumed to have run on into the members after it.
 _OVERRUN = 2 << 20
+_NOTHING = re.compile(rb"(?!)")
 
 # Its type stub calls it an instance.
 _IsalError = cast(type[Exception], igzip_lib.IsalError)
@@ -206,8 +207,11 @@ def gzip_pieces(file: Download, record_start: re.Pattern[bytes]) -> Iterator[Pie
         offset = following
 
 
-def pieces(file: Download, record_start: re.Pattern[bytes]) -> Iterator[Piece]:
-    """Yield what a file holds, compressed or not."""
+def pieces(file: Download, record_start: re.Pattern[bytes] = _NOTHING) -> Iterator[Piece]:
+    """Yield what a file holds, compressed or not.
+
+    `record_start` helps to find the next gzip member after a damaged one.
+    """
     if file.read(0, 3) == GZIP_MAGIC:
         yield from gzip_pieces(file, record_start)
     elif opener := _opener(file):

@@ -12,12 +12,11 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.formats.jsonl import wide_encoding
-from redpajama_spark.inputs.formats.registry import kind_from_name
+from redpajama_spark.inputs.formats.registry import format_from_name
 from redpajama_spark.inputs.sources import name_of, path_of
 
 _MAX_LISTING_BYTES = 256 << 20
 _LISTING_NAME = re.compile(r"(?i)\.paths(?: ?\(\d+\))?(?:\.txt)?(?:\.gz)?$")
-_NO_RECORDS = re.compile(rb"(?!)")
 
 
 def has_listing_name(uri: str) -> bool:
@@ -26,7 +25,7 @@ def has_listing_name(uri: str) -> bool:
 
 def looks_like_listing(head: bytes) -> bool:
     """Say whether a file's first line names a file that we can read."""
-    return any(kind_from_name(path_of(entry)) for entry in _entries(head)[:1])
+    return any(format_from_name(path_of(entry)) for entry in _entries(head)[:1])
 
 
 def read_crawl(crawl_id: str, crawl: CrawlSettings) -> list[str]:
@@ -48,7 +47,7 @@ def read_crawl(crawl_id: str, crawl: CrawlSettings) -> list[str]:
 def read_listing(file: Download, crawl: CrawlSettings) -> list[str]:
     """Return the distinct URIs in a listing, in its order."""
     content = bytearray()
-    for piece in compression.pieces(file, _NO_RECORDS):
+    for piece in compression.pieces(file):
         content += piece.data
         if piece.fault:
             raise UsageError(f"The listing {file.uri} is cut off or corrupt. Download it again.")

@@ -11,7 +11,8 @@ from redpajama_spark.errors import Blocked, SourceFailed, UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import sources
 from redpajama_spark.inputs.fields import text_field
-from redpajama_spark.inputs.formats.registry import Format, detect, kind_from_name
+from redpajama_spark.inputs.formats.base import FileStart, InputFormat, start_of
+from redpajama_spark.inputs.formats.registry import detect, format_from_name, format_labels
 from redpajama_spark.inputs.listings import has_listing_name, looks_like_listing, read_listing
 from redpajama_spark.inputs.sources import Source
 
@@ -89,25 +90,27 @@ class Prober:
     def _identify(self, file: Download) -> Source | Listing | NonDataFile:
         uri, name = file.uri, sources.name_of(file.uri)
         file.read(0, 1)
-        found = detect(file, name)
-        if found.kind is None and (has_listing_name(uri) or looks_like_listing(found.head)):
+        start = start_of(file, name)
+        found = detect(start)
+        if found is None and (has_listing_name(uri) or looks_like_listing(start.head)):
             return Listing(uri, read_listing(file, self._crawl))
-        source, why = None, _why_not_data(found)
-        if kind := kind_from_name(name) if why else found.kind:
+        source, why = None, _why_not_data(start, found)
+        if read_as := format_from_name(name) if why else found:
             snapshot = sources.crawl_id_in(sources.path_of(uri))
-            if kind in ("warc", "wet"):
-                snapshot = snapshot or sources.snapshot_in_warcinfo(found.head)
-            source = Source(sources.content_key(file), uri, snapshot, kind, file.size())
+            if read_as.kind in ("warc", "wet"):
+                snapshot = snapshot or sources.snapshot_in_warcinfo(start.head)
+            source = Source(sources.content_key(file), uri, snapshot, read_as.kind, file.size())
         return source if source and not why else NonDataFile(uri, why, source)
 
 
-def _why_not_data(found: Format) -> str:
-    if found.fields is not None and not text_field(found.fields):
-        return f"has no field 'text', only {ascii(list(found.fields[:20]))[1:-1]}"
-    if found.kind:
-        return ""
-    if not found.head.strip():
+def _why_not_data(start: FileStart, found: InputFormat | None) -> str:
+    if found:
+        fields = found.fields(start)
+        if fields is None or text_field(fields):
+            return ""
+        return f"has no field 'text', only {ascii(list(fields)[:20])[1:-1]}"
+    if not start.head.strip():
         return "is empty"
-    if found.head.lstrip().startswith((b"[", b"{")):
+    if start.head.lstrip().startswith((b"[", b"{")):
         return "is not JSON Lines, which has one whole object on each line"
-    return "is not a WARC, WET, ARC, JSONL or Parquet file, or a listing of them"
+    return f"is not a {format_labels()} file, or a listing of them"

@@ -10,7 +10,8 @@ from urllib.parse import unquote, urlsplit
 from redpajama_spark import storage
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.fetch.transports import is_http
-from redpajama_spark.inputs.formats.registry import HEAD_BYTES, Kind, kind_from_name
+from redpajama_spark.inputs.formats.base import HEAD_BYTES
+from redpajama_spark.inputs.formats.registry import format_from_name, format_of_kind
 
 CRAWL_ID = re.compile(r"(?<![A-Za-z\d])CC-(?:MAIN-\d{4}-\d{2}|NEWS[-/]\d{4}[-/]\d{2})(?!\d)")
 _COMMON_CRAWL_FILE = re.compile(
@@ -23,13 +24,17 @@ class Source:
     key: str
     uri: str
     snapshot: str | None
-    kind: Kind
+    kind: str  # Of its `InputFormat`.
     size: int | None = None
     listing_index: int | None = None  # From 0, in the whole listing that named the file.
     listing_size: int | None = None
     # Why a remote file could not be probed. Its key is then a stand-in, its kind and snapshot
     # are guesses from its address, and reading it fails with this message.
     problem: str | None = None
+
+    @property
+    def holds_html(self) -> bool:
+        return format_of_kind(self.kind).holds_html
 
 
 def path_of(uri: str) -> str:
@@ -56,8 +61,9 @@ def common_crawl_key(uri: str) -> str | None:
     return found[1] if found else None
 
 
-def kind_by_address(uri: str) -> Kind:
-    return kind_from_name(name_of(uri)) or "warc"
+def kind_by_address(uri: str) -> str:
+    named = format_from_name(name_of(uri))
+    return named.kind if named else "warc"
 
 
 def content_key(file: Download) -> str:

@@ -86,7 +86,7 @@ def reference_texts(
         else:
             structured.append(name)
     for source in resolve_inputs(structured, crawl) if structured else ():
-        if source.kind == "warc":
+        if source.holds_html:
             raise UsageError(f"{source.uri} holds HTML. Give texts: JSONL, Parquet, WET or .txt.")
         rejected: list[str] = []
         for item in read_source(source, crawl, limits):

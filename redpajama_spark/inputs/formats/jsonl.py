@@ -4,13 +4,17 @@ import codecs
 import json
 import re
 from collections.abc import Iterator
+from contextlib import suppress
 
 from redpajama_spark.config.crawl import LimitSettings
+from redpajama_spark.fetch.download import Download
+from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.compression import Fault, Piece
 from redpajama_spark.inputs.fields import TOO_DEEP, from_fields
+from redpajama_spark.inputs.formats.base import HEAD_BYTES, FileStart, InputFormat
 from redpajama_spark.inputs.records import Content, Reject
 
-LINE_START = re.compile(rb"\s*\{")
+_LINE_START = re.compile(rb"\s*\{")
 _DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string is not ambiguous.
 _FAULT_DETAILS = {
     Fault.CUT: "the file is cut off here",
@@ -24,8 +28,30 @@ def wide_encoding(start: bytes) -> str | None:
     return None if encoding.startswith("utf-8") or start[:4] == bytes(4) else encoding
 
 
-def read_lines(pieces: Iterator[Piece], limits: LimitSettings) -> Iterator[Content | Reject]:
+def _matches(start: FileStart) -> bool:
+    first = start.head.removeprefix(codecs.BOM_UTF8).lstrip()
+    is_one_long_line = len(start.head) == HEAD_BYTES and b"\n" not in first
+    return (is_one_long_line and first.startswith(b'{"')) or bool(_field_names(start))
+
+
+def _field_names(start: FileStart) -> list[str] | None:
+    """Return the names in those of the first lines that are JSON objects."""
+    text = start.head.decode(wide_encoding(start.head) or "utf-8-sig", errors="replace")
+    lines = re.split(r"[\r\n]+", text)
+    names: dict[str, None] = {}
+    for line in lines:
+        with suppress(ValueError, RecursionError):
+            if isinstance(fields := _DECODER.decode(line), dict):
+                names |= dict.fromkeys(fields)
+    # The last line is cut off, but it may be the first that has a text.
+    if names and len(start.head) == HEAD_BYTES:
+        names |= dict.fromkeys(re.findall(r'"(\w+)"\s*:', lines[-1]))
+    return list(names) or None
+
+
+def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
     """Yield an item for each line that is not blank, with the line's number as its position."""
+    pieces = compression.pieces(file, _LINE_START)
     for number, line in enumerate(_lines(_as_utf8(pieces), limits.max_record_bytes), start=1):
         if isinstance(line, Fault):
             yield Reject(number, None, line.value, f"line {number}: {_FAULT_DETAILS[line]}", True)
@@ -97,3 +123,6 @@ def _parse(number: int, line: bytes) -> Content | Reject | None:
     if cut and line.lstrip().startswith(b"{") and not line.rstrip().endswith(b"}"):
         return Reject(number, None, Fault.CUT.value, f"line {number}: {detail}", damage=True)
     return Reject(number, None, reason, f"line {number}: {detail}")
+
+
+JSONL = InputFormat("jsonl", "JSONL", ("jsonl", "ndjson"), _matches, _read, fields=_field_names)

@@ -9,8 +9,9 @@ import pyarrow.parquet as pq
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.fetch.download import Download, DownloadFile
 from redpajama_spark.inputs.fields import from_fields, text_field
+from redpajama_spark.inputs.formats.base import FileStart, InputFormat
 from redpajama_spark.inputs.records import Content, Reject
-from redpajama_spark.parquet import open_parquet
+from redpajama_spark.parquet import MAGIC, open_parquet
 
 _BUFFER_BYTES = 4 << 20
 # The footer understates dictionary-encoded text, so a batch is never long.
@@ -24,15 +25,15 @@ def _open(file: Download) -> pq.ParquetFile:
     return open_parquet(stream, buffer_size=_BUFFER_BYTES, **_VERIFYING)
 
 
-def column_names(file: Download) -> list[str] | None:
+def _column_names(start: FileStart) -> list[str] | None:
     """Return the file's columns; None if its footer is damaged."""
     try:
-        return list(_open(file).schema_arrow.names)
+        return list(_open(start.file).schema_arrow.names)
     except _BROKEN:
         return None
 
 
-def read_rows(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
+def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
     """Yield an item per row, with its number as position, and a reject per broken row group."""
     try:
         parquet = _open(file)
@@ -102,3 +103,13 @@ def _value_or_none(value: pa.Scalar) -> Any:
         return value.as_py()
     except (ValueError, OverflowError):
         return None
+
+
+PARQUET = InputFormat(
+    kind="parquet",
+    label="Parquet",
+    suffixes=("parquet",),
+    matches=lambda start: start.file.read(0, 4) == MAGIC,
+    read=_read,
+    fields=_column_names,
+)

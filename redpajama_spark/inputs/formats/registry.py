@@ -1,85 +1,36 @@
-"""Telling what a file is from its first bytes."""
+"""The input formats. To add one, write a module that defines an `InputFormat`, and list it here."""
 
-import json
 import re
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Literal
 
-from redpajama_spark.fetch.download import Download
-from redpajama_spark.inputs import archive, compression
-from redpajama_spark.inputs.formats import parquet
-from redpajama_spark.inputs.formats.jsonl import wide_encoding
-from redpajama_spark.parquet import MAGIC as PARQUET_MAGIC
+from redpajama_spark.inputs.formats import jsonl, parquet, warc
+from redpajama_spark.inputs.formats.base import FileStart, InputFormat
 
-Kind = Literal["warc", "wet", "jsonl", "parquet"]
-HEAD_BYTES = 64 << 10
-_CONTENT_RECORD = re.compile(rb"(?i)\nWARC-Type: *(conversion|response|resource|request)")
-_SUFFIX = re.compile(r"(?i)\.(wet|w?arc|jsonl|ndjson|parquet)(?:\.(?:gz|zstd?|bz2|xz))?$")
-_KINDS: dict[str, Kind] = {
-    "wet": "wet",
-    "warc": "warc",
-    "arc": "warc",
-    "jsonl": "jsonl",
-    "ndjson": "jsonl",
-    "parquet": "parquet",
-}
+# The first that matches reads the file. JSONL is last, as it takes any file with a line of JSON.
+FORMATS = [
+    warc.WARC,
+    warc.WET,
+    parquet.PARQUET,
+    jsonl.JSONL,
+]
+_COMPRESSION_SUFFIX = re.compile(r"\.(?:gz|zstd?|bz2|xz)$")
 
 
-@dataclass(frozen=True)
-class Format:
-    kind: Kind | None  # None: nothing that holds pages.
-    head: bytes  # The first bytes, decompressed.
-    syntax: archive.Syntax = archive.WARC
-    gzip_after_damage: bool = False  # The file has lost its gzip signature.
-    fields: tuple[str, ...] | None = None  # Those seen in its first lines, or its columns.
+def format_of_kind(kind: str) -> InputFormat:
+    return {entry.kind: entry for entry in FORMATS}[kind]
 
 
-def kind_from_name(name: str) -> Kind | None:
-    """Return what a file name promises, for when the content is out of reach or too damaged."""
-    suffix = _SUFFIX.search(name[-16:])
-    return _KINDS.get(suffix[1].lower()) if suffix else None
+def format_from_name(name: str) -> InputFormat | None:
+    """Return the format that a file's suffix promises."""
+    _, dot, suffix = _COMPRESSION_SUFFIX.sub("", name[-64:].lower()).rpartition(".")
+    return next((entry for entry in FORMATS if dot and suffix in entry.suffixes), None)
 
 
-def detect(file: Download, name: str) -> Format:
-    if file.read(0, 4) == PARQUET_MAGIC:
-        columns = parquet.column_names(file)
-        return Format("parquet", b"", fields=None if columns is None else tuple(columns))
-    head = compression.beginning(file, HEAD_BYTES)
-    start = head.removeprefix(b"\xef\xbb\xbf").lstrip()
-    if archive.WARC.start.match(start):
-        return Format(_warc_or_wet(head, name), head)
-    if archive.ARC.start.match(start):
-        return Format("warc", head, archive.ARC)
-    if fields := _json_fields(head):
-        return Format("jsonl", head, fields=fields)
-    if start.startswith(b'{"') and len(head) == HEAD_BYTES and b"\n" not in start:
-        return Format("jsonl", head)
-    # The start may be damaged, with good records after it.
-    for syntax in (archive.WARC, archive.ARC):
-        found = compression.next_member(file, 1, syntax.start, stop=HEAD_BYTES)
-        if found and syntax.start.match(found[1]):
-            return Format(_warc_or_wet(found[1], name), head, syntax, gzip_after_damage=True)
-    if b"\r\n\r\nWARC/" in head and archive.WARC.search.search(head):
-        return Format(_warc_or_wet(head, name), head)
-    return Format(None, head)
+def detect(start: FileStart) -> InputFormat | None:
+    """Return the format of a file's content; None if it holds no pages that we can read."""
+    sound = next((entry for entry in FORMATS if entry.matches(start)), None)
+    return sound or next((entry for entry in FORMATS if entry.matches_damaged(start)), None)
 
 
-def _warc_or_wet(head: bytes, name: str) -> Kind:
-    if first := _CONTENT_RECORD.search(head):
-        return "wet" if first[1].lower() == b"conversion" else "warc"
-    return "wet" if kind_from_name(name) == "wet" else "warc"
-
-
-def _json_fields(head: bytes) -> tuple[str, ...]:
-    """Return the names in those of the first lines that are JSON objects."""
-    text = head.decode(wide_encoding(head) or "utf-8-sig", errors="replace")
-    lines = re.split(r"[\r\n]+", text)
-    names: dict[str, None] = {}
-    for line in lines:
-        with suppress(ValueError, RecursionError):
-            if isinstance(fields := json.loads(line, strict=False), dict):
-                names |= dict.fromkeys(fields)
-    if names and len(head) == HEAD_BYTES:  # The last line is cut, but may be the first good one.
-        names |= dict.fromkeys(re.findall(r'"(\w+)"\s*:', lines[-1]))
-    return tuple(names)
+def format_labels() -> str:
+    *others, last = (entry.label for entry in FORMATS)
+    return f"{', '.join(others)} or {last}"
