@@ -1,6 +1,5 @@
 """YAML that people type: settings and recipes, as files or as bundled presets."""
 
-import codecs
 import re
 from pathlib import Path
 from typing import Any
@@ -8,6 +7,7 @@ from typing import Any
 import yaml
 
 from redpajama_spark import storage
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, did_you_mean
 
 _PACKAGE = Path(__file__).resolve().parent.parent
@@ -38,16 +38,6 @@ _UniqueKeyLoader.yaml_implicit_resolvers = {
     first: [entry for entry in entries if first in "tTfF" or not entry[0].endswith(":bool")]
     for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
 }
-
-
-def decode_typed(content: bytes) -> str:
-    """Decode a file as editors save it: UTF-8 or UTF-16, with a BOM or not, or Windows-1252."""
-    if content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
-        return content.decode("utf-16", errors="replace")
-    try:
-        return content.decode("utf-8-sig")
-    except UnicodeDecodeError:
-        return content.decode("cp1252", errors="replace")
 
 
 def parse_yaml(text: str, origin: str) -> Any:

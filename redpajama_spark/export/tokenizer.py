@@ -13,7 +13,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from redpajama_spark import storage
-from redpajama_spark.config.files import decode_typed
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.models.cache import is_offline
 

@@ -7,11 +7,10 @@ from pathlib import Path
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
-from redpajama_spark.config.files import decode_typed
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import compression
-from redpajama_spark.inputs.formats.jsonl import wide_encoding
 from redpajama_spark.inputs.formats.registry import format_from_name
 from redpajama_spark.inputs.sources import name_of, path_of
 
@@ -64,8 +63,7 @@ def read_listing(file: Download, crawl: CrawlSettings) -> list[str]:
 
 
 def _entries(content: bytes) -> list[str]:
-    encoding = wide_encoding(content)
-    text = content.decode(encoding, errors="replace") if encoding else decode_typed(content)
+    text = decode_typed(content)
     lines = (line.strip().strip("\ufeff\"'\x1a").replace("\\", "/") for line in text.splitlines())
     return [line.removeprefix("./") for line in lines if line and not line.startswith("#")]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import PurePosixPath
 
-from redpajama_spark.config.files import decode_typed
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.catalog import LISTED_LANGUAGES
 from redpajama_spark.models.store import ModelFile, ModelStore
@@ -70,7 +70,9 @@ def _text(file: ModelFile) -> str:
     path = file.local_path()
     if path.stat().st_size > _MAX_LIST_BYTES:
         raise UsageError(f"{file.name} is over 16 MiB, too large for a word list. Replace it.")
-    return decode_typed(path.read_bytes())
+    if "\0" in (text := decode_typed(path.read_bytes())):
+        raise UsageError(f"{file.name} is not text. Unpack it, or save it as UTF-8.")
+    return text
 
 
 def _stopwords(file: ModelFile) -> tuple[str, ...]:

@@ -1,22 +1,23 @@
 """A user's lists and evaluation sets: read once on the driver, and shared as arrays of hashes."""
 
-import codecs
 import gzip
-import io
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
+from typing import IO, cast
 
 import numpy as np
 
 from redpajama_spark import storage
-from redpajama_spark.config.files import decode_typed
+from redpajama_spark.decoding import typed_lines
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models import cache
 from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.text.buffers import UInt64s
 
 MAX_LINE_CHARS = 1 << 26
+# A binary file has a NUL this early.
+_SNIFFED_CHARS = 4096
 
 
 def lines_of(file: ModelFile) -> Iterator[tuple[int, str]]:
@@ -24,22 +25,20 @@ def lines_of(file: ModelFile) -> Iterator[tuple[int, str]]:
     path = file.local_path()
     with path.open("rb") as raw:
         is_gzip = raw.read(2) == b"\x1f\x8b"
+    not_text = UsageError(f"{file.name} is not text. Unpack it, or save it as UTF-8.")
     try:
         with gzip.open(path) if is_gzip else path.open("rb") as stream:
-            head = stream.read(4096)
-            stream.seek(0)
-            is_wide = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            if b"\0" in head and not is_wide:
-                raise UsageError(f"{file.name} is not text. Unpack it, or save it as UTF-8.")
-            encoding, errors = ("utf-16", "replace") if is_wide else ("utf-8", "surrogateescape")
-            text = io.TextIOWrapper(stream, encoding, errors)
-            for number, line in enumerate(iter(lambda: text.readline(MAX_LINE_CHARS), ""), 1):
-                if len(line) == MAX_LINE_CHARS:
+            seen = 0
+            for number, line in enumerate(typed_lines(cast(IO[bytes], stream), MAX_LINE_CHARS), 1):
+                if seen < _SNIFFED_CHARS and "\0" in line[: _SNIFFED_CHARS - seen]:
+                    raise not_text
+                if len(line) >= MAX_LINE_CHARS:
                     raise UsageError(f"{file.name}, line {number} is over 64 MiB. Split it.")
-                if not line.isascii():
-                    line = decode_typed(line.encode("utf-8", "surrogateescape"))
+                seen += len(line)
                 if line := line.strip():
                     yield number, line
+    except UnicodeError as error:
+        raise not_text from error
     except (OSError, EOFError, zlib.error) as error:
         raise UsageError(f"{file.name} cannot be read ({error}). Fetch it again.") from error
 

@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
-from redpajama_spark.config.files import decode_typed
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import Content, Reject

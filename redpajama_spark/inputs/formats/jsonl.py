@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from redpajama_spark.config.crawl import LimitSettings
+from redpajama_spark.decoding import to_utf8_converter
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.compression import Fault, Piece
@@ -22,12 +23,6 @@ _FAULT_DETAILS = {
 }
 
 
-def wide_encoding(start: bytes) -> str | None:
-    """Return the UTF-16 or UTF-32 codec of a text that begins in ASCII; None for any other."""
-    encoding = json.detect_encoding(start[:4])
-    return None if encoding.startswith("utf-8") or start[:4] == bytes(4) else encoding
-
-
 def _matches(start: FileStart) -> bool:
     first = start.head.removeprefix(codecs.BOM_UTF8).lstrip()
     is_one_long_line = len(start.head) == HEAD_BYTES and b"\n" not in first
@@ -36,7 +31,7 @@ def _matches(start: FileStart) -> bool:
 
 def _field_names(start: FileStart) -> list[str] | None:
     """Return the names in those of the first lines that are JSON objects."""
-    text = start.head.decode(wide_encoding(start.head) or "utf-8-sig", errors="replace")
+    text = to_utf8_converter(start.head)(start.head).decode("utf-8-sig", errors="replace")
     lines = re.split(r"[\r\n]+", text)
     names: dict[str, None] = {}
     for line in lines:
@@ -63,12 +58,12 @@ def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
 
 
 def _as_utf8(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    decoder, started = None, False
+    convert = None
     for piece in pieces:
-        if piece.data and not started:
-            encoding, started = wide_encoding(piece.data), True
-            decoder = codecs.getincrementaldecoder(encoding)("replace") if encoding else None
-        yield piece._replace(data=decoder.decode(piece.data).encode()) if decoder else piece
+        if piece.data:
+            convert = convert or to_utf8_converter(piece.data)
+            piece = piece._replace(data=convert(piece.data))
+        yield piece
 
 
 def _lines(pieces: Iterator[Piece], limit: int) -> Iterator[bytes | Fault]:
