@@ -1,19 +1,18 @@
 """JARs for a local Spark, fetched once into the user's cache so that later runs need no network."""
 
-import hashlib
-import logging
 import os
-import urllib.request
 from importlib import metadata
 from pathlib import Path
 
 from redpajama_spark import storage
+from redpajama_spark.config.crawl import CrawlSettings
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.fetch.cached import DownloadFailed, ImpatientDownload, fetch_once
 
 MAVEN_CENTRAL = "https://repo1.maven.org/maven2"
 _UNITY_CATALOG = {"4.4": "0.6.0"}
-_LARGE_BYTES = 50 << 20
-_log = logging.getLogger(__name__)
+# A mirror may have to fetch a JAR itself before it answers.
+_RETRIES = CrawlSettings(retries=2, timeout_seconds=180)
 
 
 def delta_coordinates(spark_version: str, delta_version: str) -> list[str]:
@@ -50,18 +49,10 @@ def fetch_jar(coordinate: str) -> Path:
     repository = os.environ.get("REDPAJAMA_SPARK_MAVEN", MAVEN_CENTRAL)
     url = storage.join(repository, *group.split("."), artifact, version, jar.name)
     try:
-        with urllib.request.urlopen(f"{url}.sha1", timeout=180) as response:
-            published = response.read().decode()[:40]
-        digest = hashlib.sha1()
-        with urllib.request.urlopen(url, timeout=180) as body, storage.create_file(str(jar)) as out:
-            if (size := int(body.headers.get("Content-Length", 0))) > _LARGE_BYTES:
-                _log.warning("Downloading %s (%d MiB), once.", url, size >> 20)
-            while chunk := body.read(1 << 20):
-                digest.update(chunk)
-                out.write(chunk)
-            if digest.hexdigest() != published:
-                raise OSError("its checksum is not the published one")
-    except OSError as error:
+        with ImpatientDownload(f"{url}.sha1", _RETRIES) as checksum:
+            published = checksum.read(0, 40).decode(errors="replace")
+        fetch_once(url, jar, _RETRIES, published, "SHA-1")
+    except DownloadFailed as error:
         raise RedPajamaError(
             f"{url} could not be fetched ({error}). Try again, set REDPAJAMA_SPARK_MAVEN to a "
             f"mirror, or put the file at {jar}."

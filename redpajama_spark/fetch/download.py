@@ -42,8 +42,9 @@ class Download:
 
     def __init__(self, uri: str, crawl: CrawlSettings, size: int | None = None) -> None:
         self.uri = uri
-        self._crawl = crawl
-        self._size = size
+        self.settings = crawl
+        self.known_size = size
+        self.media_type: str | None = None  # As an HTTP server states it.
         self._version: str | None = None
         self._connection: Connection | None = None
         self._blocks: dict[int, bytes] = {}  # By number, oldest first.
@@ -71,13 +72,13 @@ class Download:
 
     def size(self) -> int:
         """Return the file's length, reading to its end if the server does not state it."""
-        while self._size is None:
+        while self.known_size is None:
             self._fetch_block(self._next // _BLOCK)
-        return self._size
+        return self.known_size
 
     def _fetch_block(self, number: int) -> bytes:
         start, block = number * _BLOCK, b""
-        if self._blocks and self._size is not None and start >= self._size:
+        if self._blocks and self.known_size is not None and start >= self.known_size:
             return block
         if not self._next <= start <= self._next + 4 * _BLOCK:
             self._disconnect()
@@ -100,9 +101,9 @@ class Download:
             except Exception as error:  # Each client library has its own family of errors.
                 self._disconnect()
                 failures += 1
-                forbidden = forbidden + 1 if _status(error) == 403 else 0
-                self._give_up_if_hopeless(error, failures, forbidden)
-                wait = backoff(self._crawl, failures, getattr(error, "retry_after", 0))
+                forbidden = forbidden + 1 if status_of(error) == 403 else 0
+                self.give_up_if_hopeless(error, failures, forbidden)
+                wait = backoff(self.settings, failures, getattr(error, "retry_after", 0))
                 logging.getLogger(__name__).info("%s: %s; retry in %.1f s", self.uri, error, wait)
                 time.sleep(wait)
 
@@ -112,34 +113,35 @@ class Download:
         while block := connection.read(_BLOCK - connection.offset % _BLOCK):
             connection.offset += len(block)
             self._furthest = max(self._furthest, connection.offset)
-            if self._size is not None and connection.offset >= self._size:
+            if self.known_size is not None and connection.offset >= self.known_size:
                 version = connection.current_version() if connection.current_version else None
                 self._check_unchanged(connection.offset, version)
             if connection.offset > offset:
                 return block[offset - connection.offset :]
-        if self._size is None and not fresh:
+        if self.known_size is None and not fresh:
             # With no stated length, an end looks like a cut. Asking for the rest tells which.
             self._disconnect()
             return self._try_fetch(offset)
-        if connection.offset < (self._size or self._furthest):
+        if connection.offset < (self.known_size or self._furthest):
             raise ConnectionError(f"cut off at byte {connection.offset:,}")
-        self._size = self._size or connection.offset
+        self.known_size = self.known_size or connection.offset
         return b""
 
     def _connect(self, offset: int) -> Connection:
-        self._connection = connect(self.uri, offset, self._crawl.timeout_seconds)
+        self._connection = connect(self.uri, offset, self.settings.timeout_seconds)
+        self.media_type = self._connection.media_type
         self._check_unchanged(self._connection.size, self._connection.version)
         if self._connection.offset > offset:
             raise ConnectionError("the server sent another part of the file than was asked for")
         return self._connection
 
     def _check_unchanged(self, size: int | None, version: str | None) -> None:
-        for before, now in ((self._size, size), (self._version, version)):
+        for before, now in ((self.known_size, size), (self._version, version)):
             if None not in (before, now) and before != now:
                 raise SourceFailed(
                     f"{self.uri} changed while it was being read. Run again once it is complete."
                 )
-        self._size = self._size if size is None else size
+        self.known_size = self.known_size if size is None else size
         self._version = version or self._version
 
     def _disconnect(self) -> None:
@@ -148,9 +150,10 @@ class Download:
                 self._connection.close()
             self._connection = None
 
-    def _give_up_if_hopeless(self, error: Exception, failures: int, forbidden: int) -> None:
-        status = _status(error)
-        out_of_retries = failures > self._crawl.retries
+    def give_up_if_hopeless(self, error: Exception, failures: int, forbidden: int) -> None:
+        """Raise unless a retry may help. The counts are of failures, and of 403s, in a row."""
+        status = status_of(error)
+        out_of_retries = failures > self.settings.retries
         if forbidden >= _MOST_403S or (forbidden and out_of_retries):
             remedy = (
                 "The server may have blocked this address for asking too fast: wait, then lower "
@@ -176,7 +179,7 @@ class Download:
             ) from error
 
 
-def _status(error: Exception) -> int | None:
+def status_of(error: Exception) -> int | None:
     # gcsfs calls it `code`.
     status = error.status if isinstance(error, Refused) else getattr(error, "code", None)
     return status if isinstance(status, int) else None

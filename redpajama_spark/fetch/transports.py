@@ -38,6 +38,7 @@ class Connection:
     version: str | None  # Changes when the file does.
     # For reads that are not one request, and so can mix two versions.
     current_version: Callable[[], str] | None = None
+    media_type: str | None = None
 
 
 def is_http(uri: str) -> bool:
@@ -80,8 +81,9 @@ def _over_http(uri: str, offset: int, timeout: float) -> Connection:
     answer = response.headers
     start, size = _extent(answer["Content-Range"], answer["Content-Length"])
     version = answer["ETag"] or answer["Last-Modified"]
+    media_type = answer.get_content_type()
     # read1 hands over what has arrived, so a cut connection loses none of it.
-    return Connection(response.read1, response.close, start, size, version)
+    return Connection(response.read1, response.close, start, size, version, None, media_type)
 
 
 def _over_s3(uri: str, offset: int, timeout: float) -> Connection:

@@ -11,6 +11,8 @@ from urllib.parse import urlsplit
 
 from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
+from redpajama_spark.fetch.cached import DownloadFailed, Unreachable
+from redpajama_spark.fetch.transports import is_http
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models import cache
 from redpajama_spark.models.catalog import PUBLISHED
@@ -41,7 +43,7 @@ class ModelFile:
         target = cache.writable_cache_folder() / ".by-checksum" / self.sha256
         try:
             cache.fetch(self.uri, target, self.sha256)
-        except cache.DownloadFailed as error:
+        except DownloadFailed as error:
             raise RedPajamaError(
                 f"The model '{self.name}' is kept at {self.uri}, but {error}. "
                 "Let the executors read that place, or delete the file to have it copied again."
@@ -184,9 +186,9 @@ class ModelStore:
             return None
         try:
             cache.fetch(uri, target, sha256)
-        except cache.DownloadFailed as error:
+        except DownloadFailed as error:
             self._failures[name] = str(error)
-            if isinstance(error, cache.Unreachable):
+            if isinstance(error, Unreachable):
                 self._unreachable[host] = str(error)
             return None
         return target
@@ -194,7 +196,7 @@ class ModelStore:
 
 def _version(uri: str) -> str | None:
     """Return what tells an object in a bucket from one that replaced it."""
-    if cache.is_web(uri):
+    if is_http(uri):
         return None
     files, path = storage.filesystem(uri)
     with suppress(OSError):

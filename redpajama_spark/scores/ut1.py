@@ -18,7 +18,8 @@ from xxhash import xxh3_64_intdigest
 
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
-from redpajama_spark.models.cache import exclusively, writable_cache_folder
+from redpajama_spark.fetch.cached import exclusively
+from redpajama_spark.models.cache import writable_cache_folder
 from redpajama_spark.models.store import ModelFile
 from redpajama_spark.scores.column_scorer import ColumnScorer
 

@@ -9,6 +9,7 @@ import pytest
 
 from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.fetch import download
 from redpajama_spark.models import cache
 from redpajama_spark.models.catalog import PUBLISHED, Published
 from redpajama_spark.models.store import ModelStore
@@ -48,7 +49,7 @@ def server(monkeypatch):
     httpd.url = f"http://127.0.0.1:{httpd.server_port}/tiny.bin"
     threading.Thread(target=httpd.serve_forever, args=(0.01,), daemon=True).start()
     monkeypatch.setitem(PUBLISHED, "tiny.bin", Published(httpd.url, "MIT", SHA256))
-    monkeypatch.setattr(cache, "_RETRY_PAUSES", (0, 0))
+    monkeypatch.setattr(download, "backoff", lambda *_: 0)
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     monkeypatch.delenv("REDPAJAMA_SPARK_OFFLINE")
     yield httpd
@@ -103,8 +104,8 @@ def test_offline_nothing_is_requested(server, monkeypatch):
 
 
 def test_a_server_that_cannot_be_reached_is_tried_once(server, monkeypatch):
-    tried, download = [], cache._download
-    monkeypatch.setattr(cache, "_download", lambda *args: (tried.append(args), download(*args)))
+    tried, connect = [], download.connect
+    monkeypatch.setattr(download, "connect", lambda *args: tried.append(args) or connect(*args))
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
         store = ModelStore()
