@@ -88,8 +88,16 @@ class DedupSettings(Section):
 
 
 def _best_banding(threshold: float) -> tuple[int, int]:
-    # Imported late, as it brings SciPy. The public MinHashLSH would refuse a single band.
-    from datasketch.lsh import _optimal_param
+    """Return the bands and rows that give the fewest false positives and false negatives."""
+    from datasketch import MinHashLSH  # Imported late, as it brings SciPy.
 
-    bands, rows = _optimal_param(threshold, SIGNATURE_VALUES, 0.5, 0.5)
-    return int(bands), int(rows)
+    try:
+        index = MinHashLSH(threshold, SIGNATURE_VALUES)
+    except ValueError:
+        # Near 1 a single band is best, which datasketch refuses. Its two errors then add up to
+        # this, plus a constant.
+        def error(rows: int) -> float:
+            return (2 * threshold ** (rows + 1) - 1) / (rows + 1)
+
+        return 1, min(range(1, SIGNATURE_VALUES + 1), key=error)
+    return int(index.b), int(index.r)
