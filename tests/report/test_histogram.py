@@ -3,7 +3,7 @@ import random
 import pytest
 
 from redpajama_spark.report.histogram import Bin, histogram
-from redpajama_spark.report.html.charts import histogram_chart
+from redpajama_spark.report.html.page import TEMPLATES
 
 
 @pytest.mark.parametrize("seed", range(60))
@@ -23,7 +23,7 @@ def test_any_values_are_all_counted_and_fall_on_their_side_of_the_threshold(seed
     assert not any(count for bar, count in enumerate(chart["passed"]) if bar > at)
     assert not any(count for bar, count in enumerate(chart["failed"]) if bar + 1 < at)
     assert 1 <= len(chart["ticks"]) <= 9
-    assert "nan" not in histogram_chart(chart, "")
+    assert "nan" not in TEMPLATES.get_template("parts.html").module.histogram(chart, "")
 
 
 def test_one_outlier_does_not_set_the_scale():

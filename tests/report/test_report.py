@@ -8,7 +8,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
-from redpajama_spark.report.html.markup import tag
+from redpajama_spark.report.html.page import TEMPLATES
 from tests.pipeline.helpers import prose, write_jsonl
 from tests.report.looking import explain_all
 
@@ -101,10 +101,15 @@ def test_what_a_rule_alone_removes_is_what_explain_finds(
 def test_text_and_attributes_are_escaped_at_any_depth():
     hostile = "\"'><script>x</script>&amp;"
 
-    page = Page(tag("p", [[tag("b", hostile, title=hostile)], "\u202e\x00"]))
+    parts = TEMPLATES.get_template("parts.html").module
+    example = {"url": hostile, "text": hostile + "\u202e\x00", "id": "1"}
 
-    assert page.elements == [("p", {}), ("b", {"title": hostile})]
-    assert page.text == hostile + "\ufffd\ufffd"
+    page = Page(str(parts.row(parts.quotation(example, "kept", "note"), [], 1, [])))
+
+    names = ["tr", "td", "figure", "figcaption", "b", "span", "blockquote", "code", "td", "svg"]
+    assert [name for name, _ in page.elements] == names
+    assert ("span", {"class": "url", "title": hostile}) in page.elements
+    assert page.text.split() == [f"note{hostile}", f"{hostile}\ufffd\ufffd", "1"]
 
 
 @pytest.fixture

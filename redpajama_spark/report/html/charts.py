@@ -1,13 +1,10 @@
-"""Bars and histograms as inline SVG. Colours come from the style sheet, by class."""
+"""The arithmetic behind the report's numbers, bars and histograms. The templates draw them."""
 
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
 
-from redpajama_spark.report.html.markup import Child, Markup, tag
-
-_WIDTH, _HEIGHT = 400, 124
-_MARGIN, _TOP, _BASE = 14, 20, 104
+# The plot area of a histogram, whose picture is 400 wide and 124 high.
+LEFT, RIGHT, TOP, BASE = 14, 386, 20, 104
 # Any count above zero must be visible.
 _THINNEST_PERCENT = 0.5
 _LOWEST_BAR = 2.0
@@ -34,67 +31,45 @@ def percent(part: float, whole: float) -> str:
     return "<0.1%" if 0 < part < whole / 2000 else f"{part / whole:.1%}"
 
 
-def bar(parts: Iterable[tuple[str, float]], whole: float, offset: float = 0) -> Markup:
-    """Return a horizontal bar of (class, amount) parts, on a track that stands for `whole`."""
-    rectangles = []
+def bar_parts(
+    parts: Iterable[tuple[str, float]], whole: float
+) -> Iterator[tuple[str, float, float]]:
+    """Turn each (class, amount) into a class, a left edge and a width, in percent of `whole`."""
+    before = 0.0
     for kind, amount in parts:
         if amount > 0:
             width = min(100, max(100 * amount / whole, _THINNEST_PERCENT))
-            left = min(100 * offset / whole, 100 - width)
-            rectangles.append(tag(f"rect.{kind}", x=left, width=width, height=1))
-            offset += amount
-    shape = {"viewBox": "0 0 100 1", "preserveAspectRatio": "none", "aria_hidden": "true"}
-    return tag("svg.bar", rectangles, **shape)
+            yield kind, min(100 * before / whole, 100 - width), width
+            before += amount
 
 
-def table(header: Sequence[str], rows: Iterable[Sequence[Child]], kind: str = "bars") -> Markup:
-    """Return a table whose columns are a name, perhaps a bar, and numbers."""
-    head = tag("thead", tag("tr", (tag("th", title) for title in header)))
-    body = tag("tbody", (tag("tr", (tag("td", cell) for cell in row)) for row in rows))
-    return tag(f"table.{kind}", head, body)
+def x_at(share: float) -> float:
+    return LEFT + share * (RIGHT - LEFT)
 
 
-def legend(**meanings: str) -> Markup:
-    return tag("p.legend", (tag(f"span.{kind}", text) for kind, text in meanings.items()))
+def columns(
+    passed: Sequence[int], failed: Sequence[int]
+) -> Iterator[tuple[bool, int, float, float, float, float]]:
+    """Yield, for each part of a column: whether it passes, its count, x, y, width and height.
 
-
-def histogram_chart(histogram: Mapping[str, Any], title: str) -> Markup:
-    span = _WIDTH - 2 * _MARGIN
-    ticks = [
-        tag("text.tick", compact(tick["value"]), x=_MARGIN + tick["at"] * span, y=_HEIGHT - 5)
-        for tick in histogram["ticks"]
-    ]
-    return tag(
-        "svg.histogram",
-        tag("title", title),
-        _columns(histogram["passed"], histogram["failed"]),
-        tag("line.axis", x1=_MARGIN, x2=_WIDTH - _MARGIN, y1=_BASE + 0.5, y2=_BASE + 0.5),
-        ticks,
-        _thresholds(histogram["thresholds"]),
-        viewBox=f"0 0 {_WIDTH} {_HEIGHT}",
-        role="img",
-    )
-
-
-def _columns(passed: Sequence[int], failed: Sequence[int]) -> Iterator[Markup]:
-    """Heights are square roots, or the tail that a threshold cuts would not show."""
-    width = (_WIDTH - 2 * _MARGIN) / len(passed)
+    Heights are square roots of counts, or the tail that a threshold cuts would not show.
+    """
+    width = (RIGHT - LEFT) / len(passed)
     most = max(map(sum, zip(passed, failed, strict=True)))
     for place, counts in enumerate(zip(passed, failed, strict=True)):
-        height = (_BASE - _TOP - 4) * math.sqrt(sum(counts) / most)
-        top = float(_BASE)
-        for kind, verb, count in zip(("kept", "dropped"), ("pass", "fail"), counts, strict=True):
+        height = (BASE - TOP - 4) * math.sqrt(sum(counts) / most)
+        top = float(BASE)
+        for passes, count in zip((True, False), counts, strict=True):
             if count:
                 part = max(_LOWEST_BAR, height * count / sum(counts))
                 top -= part
-                box = {"x": _MARGIN + place * width + 0.5, "width": width - 1, "height": part}
-                yield tag(f"rect.{kind}", tag("title", f"{count:,} {verb}"), y=top, rx=1, **box)
+                yield passes, count, LEFT + place * width + 0.5, top, width - 1, part
 
 
-def _thresholds(thresholds: Sequence[Mapping[str, float]]) -> Iterator[Markup]:
-    labelled = -math.inf
+def threshold_marks(thresholds: Iterable[Mapping[str, float]]) -> Iterator[tuple[float, ...]]:
+    """Yield each threshold's value, its x, and an x for its label that overlaps no other."""
+    label_x = -math.inf
     for threshold in sorted(thresholds, key=lambda threshold: threshold["at"]):
-        x = _MARGIN + threshold["at"] * (_WIDTH - 2 * _MARGIN)
-        yield tag("line.threshold", x1=x, x2=x, y1=_TOP - 4, y2=_BASE + 4)
-        labelled = max(x, labelled + _LABEL_WIDTH)
-        yield tag("text.limit", number(threshold["value"]), x=labelled, y=_TOP - 8)
+        x = x_at(threshold["at"])
+        label_x = max(x, label_x + _LABEL_WIDTH)
+        yield threshold["value"], x, label_x
