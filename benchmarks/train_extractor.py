@@ -21,7 +21,7 @@ from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.html.blocks import Layout, parse
 from redpajama_spark.extract.html.context import add_context
 from redpajama_spark.extract.html.lookup import Table, make_table
-from redpajama_spark.extract.html.model import HOPELESS, MODEL_FILE, Model, features
+from redpajama_spark.extract.html.model import MODEL_FILE, SECOND_PASS_MIN, Model, features
 from redpajama_spark.extract.html.selection import main_text
 from redpajama_spark.extract.html.trees import DEPTH, LEAVES, TREE, predict
 from redpajama_spark.extract.html.words import Words, name_stems, text_words
@@ -146,16 +146,18 @@ def train(examples: Sequence[Example]) -> Model:
     lengths = [len(example.labels) for example in examples]
     first_pass = _boost(rows, labels, weights, FIRST_PASS_TREES, 0.17)
 
-    beliefs = np.zeros(len(rows), np.float32)
+    probs = np.zeros(len(rows), np.float32)
     for third in range(3):
         held = np.repeat(folds % 3 == third, lengths)
         trees = _boost(rows[~held], labels[~held], weights[~held], FIRST_PASS_TREES, 0.17)
-        beliefs[held] = predict(trees, rows, np.flatnonzero(held))
+        probs[held] = predict(trees, rows, np.flatnonzero(held))
     for example, (sections, _), end in zip(examples, described, np.cumsum(lengths), strict=True):
         page = slice(end - len(example.labels), end)
-        add_context(example.layout, sections, beliefs[page], rows[page])
-    hopeful = beliefs >= HOPELESS
-    second_pass = _boost(rows[hopeful], labels[hopeful], weights[hopeful], SECOND_PASS_TREES, 0.08)
+        add_context(example.layout, sections, probs[page], rows[page])
+    candidates = probs >= SECOND_PASS_MIN
+    second_pass = _boost(
+        rows[candidates], labels[candidates], weights[candidates], SECOND_PASS_TREES, 0.08
+    )
     return Model(*_score_tables(examples), first_pass, second_pass)
 
 

@@ -13,7 +13,7 @@ import fsspec
 
 from redpajama_spark.errors import UsageError, require
 
-# Hadoop's spellings of a scheme, as Python's clients know them.
+# Hadoop's names for a scheme, and the names that fsspec uses for them.
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 _CATALOG_NAME = re.compile(r"[A-Za-z_][\w-]*\.[A-Za-z_][\w-]*", re.ASCII)
 _READ_AHEAD = 4 << 20

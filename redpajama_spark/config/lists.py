@@ -22,7 +22,7 @@ def _one_or_many(files: Any) -> Any:
 
 
 def _anchored(files: tuple[str, ...]) -> tuple[str, ...]:
-    """A lake remembers its settings, so they must not depend on the working folder."""
+    """Make paths absolute: a lake stores its settings, and may be used from another folder."""
     return tuple(storage.absolute(name) if os.path.exists(name) else name for name in files)
 
 

@@ -1,4 +1,4 @@
-"""From `--config`, `--set` and what a lake remembers, to checked settings."""
+"""Merges `--config`, `--set` and the settings stored in a lake, and validates the result."""
 
 import posixpath
 import typing
@@ -19,9 +19,9 @@ _Key = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Overrides:
-    """What one command says about settings."""
+    """The settings that one command was given."""
 
-    # A whole description, which takes the place of what the lake remembers.
+    # From `--config`. It replaces the settings stored in the lake.
     config: dict[str, Any] | None = None
     assigned: dict[str, Any] = field(default_factory=dict)
     origin: str = ""
@@ -40,7 +40,7 @@ class Overrides:
         return self._validated(_merged(base, self.assigned))
 
     def check_alone(self) -> None:
-        """Raise what is wrong whatever the lake remembers."""
+        """Raise the errors that do not depend on the settings stored in the lake."""
         self._validated(_merged(self.config or {}, self.assigned), excused="missing")
 
     def _validated(self, values: Mapping[str, Any], excused: str = "") -> Settings:
@@ -123,7 +123,7 @@ def _beside(uri: str, name: str, presets: Sequence[str]) -> str:
 
 
 def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], at: _Key = ()) -> dict[str, Any]:
-    """Lay `changes` over `base`. A key may be dotted, and a known one may be in any case."""
+    """Merge `changes` into `base`. A key may be dotted, and a known one may be in any case."""
     merged = dict(base)
     for key, value in changes.items():
         # Spark's own property names have dots and capitals.

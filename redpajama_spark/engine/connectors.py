@@ -6,7 +6,7 @@ from importlib import metadata
 
 from redpajama_spark import storage
 
-# The S3 connector of the Hadoop that each pyspark holds.
+# For each pyspark, the S3 connector that matches its bundled Hadoop.
 _S3_PACKAGES = {
     "4.2": (
         "org.apache.hadoop:hadoop-aws:3.5.0",

@@ -25,7 +25,7 @@ DELTA_CONF = {
     "spark.sql.extensions": "io.delta.sql.DeltaSparkSessionExtension",
     "spark.sql.catalog.spark_catalog": "org.apache.spark.sql.delta.catalog.DeltaCatalog",
 }
-# What costs every query time or memory, and serves a UI or a shared server that we do not have.
+# Turns off features that slow every query, and that only a UI or a shared server needs.
 _LEAN = {
     "spark.log.level": "WARN",
     "spark.sql.ui.explainMode": "simple",
@@ -37,7 +37,7 @@ _LEAN = {
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.buffer.pageSize": "4m",
 }
-# These checksums serve lost executors and networks, and one process has neither.
+# These checksums guard against lost executors and network faults, which one process cannot have.
 _LOCAL_SHUFFLE = {
     "spark.shuffle.checksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
@@ -134,7 +134,7 @@ def stop_local() -> None:
 
 @contextmanager
 def _owning_new_children() -> Iterator[None]:
-    """A JVM whose launch is interrupted would otherwise wait for us for ever."""
+    """Track the processes started in the block, so that an interrupted launch leaves no JVM."""
     others, is_launched = set(psutil.Process().children()), False
     try:
         yield

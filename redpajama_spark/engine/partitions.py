@@ -1,4 +1,4 @@
-"""Send groups of rows to a partition each, where hashing alone would make some share one."""
+"""Gives each group of rows its own partition. Plain hashing would put some groups together."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,7 @@ _SPARK_SEED = 42
 def partition_keys(count: int) -> list[int]:
     """Return the ints that `repartition(count, key)` sends to partitions 0, 1, 2 and so on.
 
-    Only balance may rest on this: an engine with another hash would let keys share a partition.
+    Rely on this for balance only, never for correctness: another engine may hash differently.
     """
     candidates = 4 * count
     while True:

@@ -23,7 +23,7 @@ _QUERY_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 def get_spark(
     settings: SparkSettings | None = None, locations: Sequence[str] = (), is_small: bool = False
 ) -> "SparkSession":
-    """Return the active or the platform's session as it is; failing both, a new local one."""
+    """Return the active session, else the platform's, else a new local one."""
     sessions = require("pyspark.sql", "local").SparkSession
     # Unlike `getActiveSession`, this also finds a session that another thread started.
     with suppress(require("pyspark.errors", "local").PySparkRuntimeError):
@@ -46,7 +46,7 @@ def _keeping_interrupt_handler() -> Iterator[None]:
 
 @contextmanager
 def temporary_conf(spark: "SparkSession", conf: Mapping[str, str]) -> Iterator[None]:
-    """Set SQL properties for a block, and leave the session as it was given."""
+    """Set SQL properties for a block, and restore them afterwards."""
     previous = {}
     for key, value in conf.items():
         # Serverless platforms refuse most properties; they then choose for themselves.

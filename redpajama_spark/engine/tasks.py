@@ -19,7 +19,7 @@ Item = TypeVar("Item")
 Result = TypeVar("Result")
 Batches = Iterator[pa.RecordBatch]
 
-# Even a little work is cut this many ways, so that a small machine uses its cores.
+# Even a small job gets this many tasks, so that a small machine uses its cores.
 _MIN_TASKS = 4
 
 

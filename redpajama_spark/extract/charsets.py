@@ -1,4 +1,4 @@
-"""Turn a page into UTF-8. Its bytes are believed before its labels, which are often wrong."""
+"""Turn a page into UTF-8. The declared charset is often wrong, so the bytes are checked first."""
 
 import codecs
 import re
@@ -18,7 +18,7 @@ _WIDE_MARKS = (
     (codecs.BOM_UTF16_LE, "utf-16-le"),
     (codecs.BOM_UTF16_BE, "utf-16-be"),
 )
-# Pages use the vendors' extensions under the standards' names, and browsers let them.
+# Pages declare a standard charset but use a vendor's superset of it, and browsers accept that.
 _SUPERSETS = {
     "ascii": WESTERN,
     "big5": "big5hkscs",
@@ -66,7 +66,7 @@ def to_utf8(html: bytes, content_type: str | None = None) -> tuple[bytes, str]:
 
 
 def _decode(data: bytes, charset: str) -> str:
-    # Never told that the input has ended, the decoder holds back an unfinished character.
+    # The decoder is not told that the input has ended, so it leaves out an unfinished character.
     try:
         return codecs.getincrementaldecoder(charset)("replace").decode(data)
     except UnicodeError:  # It holds back only so much of an unfinished escape sequence.
@@ -74,7 +74,7 @@ def _decode(data: bytes, charset: str) -> str:
 
 
 def _is_utf8(data: bytes) -> bool:
-    """Arrow checks in place, several times faster than decoding."""
+    """Validate with Arrow, which makes no copy and is several times faster than decoding."""
     offsets = pa.py_buffer(struct.pack("=qq", 0, len(data)))
     array = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
     try:
@@ -118,7 +118,7 @@ def _codec(label: str) -> str | None:
 def _choose(html: bytes, labels: list[str]) -> str:
     """Pick the charset of a page that is not valid UTF-8."""
     good, bad = _fit(html, UTF8)
-    # Text in other charsets forms a valid UTF-8 sequence by chance, but seldom more often than not.
+    # Other charsets form some valid UTF-8 sequences by chance, but seldom a majority.
     if good > 2 * bad or (set(labels) <= {UTF8} and good >= bad):
         return UTF8
     sample = _non_ascii_sample(html)
@@ -149,7 +149,7 @@ def _disproves(sample: bytes, detected: str, label: str) -> bool:
         # Shift JIS reads most bytes of the others as half-width kana.
         return (label not in _MULTI_BYTE or label == "cp932") and _fit(sample, detected)[1] == 0
     if {detected, label} == {"cp1251", "koi8-r"}:
-        # Each has its small letters where the other has its capitals.
+        # Each has its lower-case letters at the bytes where the other has its capitals.
         small_in_koi8 = sum(map(sample.count, range(0xC0, 0xE0)))
         small_in_1251 = sum(map(sample.count, range(0xE0, 0x100)))
         return (small_in_koi8 > small_in_1251) == (detected == "koi8-r")

@@ -23,7 +23,7 @@ __all__ = ["Failure", "Page", "Sandbox", "extract_pages"]
 Extract = Callable[[bytes, str | None, str], Page]
 Html = tuple[bytes, str | None]  # A page's bytes and its Content-Type.
 
-# Pages cross over in groups, through shared memory: a pipe would cost half as much as parsing them.
+# Pages go to the child in groups, through shared memory. A pipe would add half the cost of parsing.
 _GROUP_BYTES = 4 << 20
 _GROUP_PAGES = 256
 # For a child that hangs without using CPU. Long, because a busy machine must not cause rejects.
@@ -65,7 +65,7 @@ class Sandbox:
             try:
                 outcome = self._attempt([pages[index] for index in group])
             except BaseException:
-                self.close()  # Or its late answer would be taken for the next group's.
+                self.close()  # Otherwise its late answer would be mistaken for the next group's.
                 raise
             if not isinstance(outcome, Failure):
                 results.update(zip(group, outcome, strict=True))
@@ -122,7 +122,7 @@ class Sandbox:
         return Failure("parser_timeout", f"over extraction.cpu_seconds ({seconds:g})")
 
     def _await_answer(self, connection: Connection) -> bool:
-        """Wait for as long as the child moves on from page to page."""
+        """Wait for the child's answer. Return false if it stays too long on one page."""
         position = -1
         while position != self._shared[0]:
             position = self._shared[0]
@@ -131,11 +131,11 @@ class Sandbox:
         return False
 
     def _fork(self) -> tuple[int, Connection]:
-        # Imports and compilation happen here: once, and on no page's clock.
+        # Import and compile now, so that it happens once and counts against no page's time limit.
         self._extract(_WARM_UP_PAGE, None, self._extractor)
         ours, theirs = Pipe()
         with warnings.catch_warnings():
-            # Python warns of other threads' locks. The child uses none of Arrow's or Spark's.
+            # Python warns that another thread may hold a lock. The child needs none of those.
             warnings.simplefilter("ignore", DeprecationWarning)
             pid = os.fork()
         if pid == 0:

@@ -14,13 +14,13 @@ from redpajama_spark.extract.html.selection import main_text, visible_text
 MAX_TITLE_CHARS = 1000
 # Offsets into a page, and into its text, are 32-bit.
 MAX_PAGE_BYTES = 1 << 29
-# Trafilatura's time grows much faster than a page. Past these, `main` stands in for it.
+# Trafilatura's time grows faster than the page. Past these limits, `main` is used instead.
 TRAFILATURA_MAX_DEPTH = 200
 TRAFILATURA_MAX_PARTS = 50_000
 
 
 class Page(NamedTuple):
-    """What a page says. `text` is empty if it says nothing."""
+    """The result of extraction. `text` is empty if the page has none."""
 
     title: str | None
     text: str

@@ -1,4 +1,4 @@
-"""The bytes of one file, local or remote, behind retries that resume where they stopped."""
+"""Reads one file, local or remote. After a failure it retries, and resumes where it stopped."""
 
 import io
 import logging
@@ -119,7 +119,7 @@ class Download:
             if connection.offset > offset:
                 return block[offset - connection.offset :]
         if self.known_size is None and not fresh:
-            # With no stated length, an end looks like a cut. Asking for the rest tells which.
+            # With no stated length, the end looks like a lost connection. Ask for more to find out.
             self._disconnect()
             return self._try_fetch(offset)
         if connection.offset < (self.known_size or self._furthest):

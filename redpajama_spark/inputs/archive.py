@@ -108,7 +108,7 @@ def split_records(
 
 
 def _sole_record(member: Piece, limits: LimitSettings) -> Record | Skipped | None:
-    """Take the short way with a member that is exactly one WARC record in the usual form."""
+    """The fast path, for a gzip member that is exactly one WARC record in the usual form."""
     data = member.data
     found = _USUAL_HEAD.match(data)
     start = data.find(b"\r\n\r\n", 0, limits.max_header_bytes) + 4
@@ -207,7 +207,7 @@ class _Splitter:
     def _oversized(
         self, position: int, headers: Headers, head: int, length: int
     ) -> Reject | Skipped:
-        """Pass over a record without holding it. Its length may be a lie, so do not jump."""
+        """Skip a record without holding it. Its length may be wrong, so scan for the next one."""
         window = self._window
         stated_end = window.offset + head + length
         detail = f"the record does not end after the stated {length:,} bytes"
@@ -222,7 +222,7 @@ class _Splitter:
     def _damaged(
         self, position: int, headers: Headers, skip: int, detail: str, cut: bool = False
     ) -> Reject:
-        """Move on to the next record, and describe the one given up."""
+        """Move on to the next record, and return a reject for the damaged one."""
         window = self._window
         corrupt = window.fault_within(1) is Fault.CORRUPT
         window.at += skip

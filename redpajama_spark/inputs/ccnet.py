@@ -27,9 +27,9 @@ _LZ4 = pa.Codec("lz4")
 
 @dataclass(frozen=True)
 class _Chunk:
-    """Consecutive records of one source. Each `Content` has lost its text to a row of `lines`."""
+    """Consecutive records of one source. The text of each `Content` is in a row of `lines`."""
 
-    source: int  # Its place in the scope. A copy of the Source would not be the caller's own.
+    source: int  # An index into the scope, since pickling a Source would give a copy.
     items: list[Item]
     lines: pa.ListArray
 

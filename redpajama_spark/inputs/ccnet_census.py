@@ -36,7 +36,7 @@ class LineCensus:
             self._write_run()
 
     def survivors(self) -> NDArray[np.uint8]:
-        """Return a bitmap, lowest bit first, of the first copies of lines of just one document."""
+        """Return a bit per line, lowest first: set for the first copy, if one document has all."""
         self._write_run()
         bitmap = np.zeros((self._added + 7) // 8, np.uint8)
         for part in range(_PARTS):

@@ -1,4 +1,7 @@
-"""Which files share a scope of CCNet's line dedup. Only their place in the full listing counts."""
+"""Groups files into scopes: the sets of files among which CCNet removes repeated lines.
+
+A file's scope depends only on its position in the full listing.
+"""
 
 import logging
 from collections import defaultdict
@@ -39,7 +42,7 @@ def scope_groups(sources: Sequence[Source], ccnet: CCNetSettings) -> list[list[S
 def whole_scopes(
     chosen: Sequence[Source], every: Sequence[Source], ccnet: CCNetSettings
 ) -> list[Source]:
-    """Widen a sample of `every` source, such as `--limit` takes, to the scopes that it touches."""
+    """Add to `chosen`, such as the files that `--limit` picked, the rest of their scopes."""
     touched = {_scope(source, ccnet) or source.key for source in chosen}
     return [source for source in every if (_scope(source, ccnet) or source.key) in touched]
 

@@ -1,4 +1,4 @@
-"""Decompression in bounded memory, which knows whether a piece is sound before handing it on.
+"""Decompression in bounded memory, which verifies each piece of output before yielding it.
 
 A checksum comes at the end of its gzip member. So a small member is held until it has passed,
 and a large one, such as a file compressed whole, is read twice: first only to check it.
@@ -164,7 +164,7 @@ def next_member(
 
 
 def _small_member(file: Download, offset: int) -> tuple[bytes, int] | None:
-    """Return the output and end of a sound member that fits a piece: nearly all, and quickly."""
+    """The fast path: return the output and end of an intact member that fits in one piece."""
     inflater = igzip_lib.IgzipDecompressor(igzip_lib.DECOMP_GZIP)
     parts, room, step = [], _PIECE, 4096
     try:

@@ -1,4 +1,4 @@
-"""The files in a folder or behind a glob, without those that only accompany data."""
+"""The files in a folder or behind a glob, without markers, checksums and listings."""
 
 import glob
 import logging

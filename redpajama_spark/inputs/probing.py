@@ -23,7 +23,7 @@ class NonDataFile:
 
     uri: str
     why: str
-    named_as_data: Source | None  # The same file, if its name promises pages.
+    named_as_data: Source | None  # The same file, if its suffix is that of an input format.
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""From what a user names as input to the distinct files to read."""
+"""Turns the files, folders, globs, listings and crawl ids of `--input` into files to read."""
 
 import hashlib
 import logging
@@ -201,7 +201,7 @@ def _equal_bytes(first: str, second: str, crawl: CrawlSettings) -> bool:
 
 
 def _without_links(sources: list[Source]) -> list[Source]:
-    """Drop further names of one local file. A path in Common Crawl's layout is always kept."""
+    """Keep one of several links to a local file. A path in Common Crawl's layout is always kept."""
     others = [s for s in sources if storage.is_local(s.uri) and not s.key.startswith("crawl-data/")]
     if not others:
         return sources

@@ -1,6 +1,6 @@
 """HTTP responses as archives store them: status, headers, and a body to decode.
 
-Crawlers often decode a body and keep its headers, so a coding is undone only if the bytes show it.
+Crawlers often decode a body and keep its headers, so the bytes decide whether to decode it.
 """
 
 import re
@@ -50,7 +50,7 @@ def parse_response(block: memoryview, limits: LimitSettings) -> Response | None:
 
 
 def decode_body(response: Response, limits: LimitSettings) -> tuple[bytes, bool]:
-    """Return the body as the site meant it, and whether all of it is there."""
+    """Undo chunking and compression. Return the body, and whether it is complete."""
     body, complete = bytes(response.stored_body), True
     headers = response.headers
     codings = f"{headers.get('content-encoding', '')} {headers.get('transfer-encoding', '')}"
@@ -78,7 +78,7 @@ def _join_chunks(body: bytes) -> tuple[bytes, bool]:
             return (bytes(joined), True) if joined or len(body) < 16 else (body, True)
         at = size.end() + length
         joined += body[size.end() : at]
-    # Chunks that stop at the end were cut off. If they stop before it, they were never chunks.
+    # If parsing failed at the end, the body was cut off. If earlier, it was never chunked.
     return (bytes(joined), False) if joined and len(body) - at < 12 else (body, True)
 
 

@@ -12,7 +12,7 @@ _LINE_ENDS = re.compile(rb"(?:\xef\xbb\xbf)?[\r\n]*")
 # No pattern that `seek` is given matches more than this.
 LONGEST_START = 16 << 10
 _INSIDE_A_MEMBER = 1 << 62
-# Deflate expands at most 1032 times, so this much room per compressed byte never overlaps.
+# Deflate expands at most 1032 times, so the positions of two members never overlap.
 _EXPANSION = 2048
 
 
@@ -58,9 +58,9 @@ class Window:
         return have >= count
 
     def whole_members(self) -> Iterator[Piece]:
-        """Offer the sound members that come next, each the size of a piece, without loading them.
+        """Yield the next gzip members, without loading them, while each is intact and one piece.
 
-        Asking for another means that the last was dealt with; otherwise it will be loaded.
+        If the caller stops iterating, the last member yielded counts as unread.
         """
         if not self.member_ends(len(self.data) - self.at) or self._pending:
             return
@@ -117,7 +117,7 @@ class Window:
         return self.fault if self.fault and self.offset + ahead > self._members[-1][0] else None
 
     def position(self) -> int:
-        """Return a number for this place that no other has, and no damage elsewhere changes.
+        """Return a number for this place that is unique, and unaffected by damage elsewhere.
 
         It is the offset in the file where a gzip member starts here, and the decompressed offset
         in a file that is plain or compressed whole. Other places get both offsets in one number.

@@ -17,7 +17,7 @@ from redpajama_spark.models.store import ModelFile
 UNDETERMINED = "und"
 _METHOD_VERSION = 1
 _PIECE_CHARS = 125
-# Each round reads this many pieces of the texts that the round before was unsure of.
+# The pieces of a text that each round reads. Only texts with an uncertain result go on.
 _ROUNDS = (6, 32)
 _SURE = 0.75
 

@@ -95,7 +95,7 @@ class ModelStore:
 
     def require(self, name: str) -> ModelFile:
         if self._remembered.get(name, "") is None:
-            # Absent when it was optional says nothing about now that it is needed.
+            # It was absent when it was optional. Now that it is required, look again.
             del self._remembered[name]
             self._found.pop(name, None)
         file = self.find(name)
@@ -148,7 +148,7 @@ class ModelStore:
         uri = storage.join(self._shared, sha256)
         if not storage.exists(uri):
             return None
-        # A hard link changes with its twin, should that be overwritten in place.
+        # This may be a hard link, which changes if the original is overwritten in place.
         if storage.is_local(uri) and cache.checksum(Path(uri)) != sha256:
             storage.remove(uri)
             return None
@@ -195,7 +195,7 @@ class ModelStore:
 
 
 def _version(uri: str) -> str | None:
-    """Return what tells an object in a bucket from one that replaced it."""
+    """Return a value that changes when an object in a bucket is replaced."""
     if is_http(uri):
         return None
     files, path = storage.filesystem(uri)

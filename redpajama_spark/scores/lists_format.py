@@ -66,7 +66,7 @@ def keys_of(url: str) -> list[str]:
 
 
 def entries_in(line: str) -> list[str]:
-    """Return what a line lists: a plain line, a hosts file's, a CSV row or a JSON array."""
+    """Return the entries on a line of a plain list, a hosts file, a CSV file or a JSON array."""
     if line.startswith('["'):
         with suppress(ValueError, RecursionError):
             return [str(entry) for entry in json.loads(line)]

@@ -1,4 +1,4 @@
-"""Between Arrow arrays and the NumPy arrays that kernels read and write."""
+"""Converting between Arrow arrays and the NumPy arrays that kernels read and write."""
 
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
@@ -17,7 +17,7 @@ UInt32s = NDArray[np.uint32]
 UInt64s = NDArray[np.uint64]
 Floats = NDArray[np.float64]
 
-# Scratch arrays are sized by the piece, so this bounds memory whatever the size of a batch.
+# A batch is processed in pieces of this size, which bounds the memory for scratch arrays.
 PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1 << 14
 
@@ -81,7 +81,7 @@ def utf8_buffers(texts: pa.Array) -> Utf8:
     offsets = _offsets(texts)
     buffer = texts.buffers()[2]
     data = np.frombuffer(b"" if buffer is None else buffer, np.uint8)[offsets[0] : offsets[-1]]
-    # To Numba a writable array is another type, which it would compile for again.
+    # Numba treats a writable array as another type, and would compile each kernel twice.
     data.flags.writeable = False
     return Utf8(data, offsets - offsets[0])
 
@@ -108,5 +108,5 @@ def pieces(texts: pa.Array, size: int = PIECE_BYTES) -> Iterator[pa.Array]:
 
 
 def scratch(size: int, dtype: Any = np.int32) -> NDArray[Any]:
-    """Return an uninitialised array from Arrow's pool, which reuses pages where malloc does not."""
+    """Return an uninitialised array from Arrow's pool, which, unlike malloc, reuses pages."""
     return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)

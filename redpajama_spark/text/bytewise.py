@@ -114,7 +114,7 @@ def lower_ascii(eight: int) -> int:
 def count_small_letters(data: Bytes, at: int, end: int) -> int:
     """Return how many of the next eight bytes, in a row, are from a to z.
 
-    Passing over these at once spares a loop the mispredicted branch at the end of most words.
+    Skipping them in one step avoids a mispredicted branch at the end of most words.
     """
     others = ~bytes_between(load_eight(data, at), 0x61, 0x7A) & _TOP_BITS
     count: int = min(trailing_zeros(others) >> 3, end - at)

@@ -26,7 +26,7 @@ _PUNCTUATION = {
     "–━►": "-", "—": " - ", "？": "?", "！": "!", "；": ";", "～": "~", "％": "%", "（": "(",
     "）": ")", "\u3008": "<", "\u3009": ">", "【": "[", "】": "]",
 }  # fmt: skip
-# Where _REPLACEMENTS has a character's replacement, which ends at a zero; 0 for no punctuation.
+# For each punctuation mark, the offset in _REPLACEMENTS of its zero-terminated replacement; else 0.
 _REPLACEMENT_STARTS = np.zeros(0x10000, np.uint8)
 _REPLACEMENTS = np.frombuffer(
     b"".join(text.encode().ljust(4, b"\0") for text in ("", *_PUNCTUATION.values())), np.uint8

@@ -1,4 +1,4 @@
-"""Cutting lines and splicing text. Releases are read with this, so its results never change."""
+"""Cutting lines and splicing text. Reading a release runs this, so results must not change."""
 
 import numpy as np
 import pyarrow as pa

@@ -1,7 +1,7 @@
 """Which spans are equal, to each other or to an entry of a list.
 
-Hashes only choose a slot; bytes decide. So the seed changes no result, and can be random,
-which keeps a crafted page from piling its words into one slot.
+A hash only chooses the slot in a hash table, and equality is checked on the bytes. So the seed
+changes no result. It is random, so that a crafted page cannot make all its words collide.
 """
 
 import secrets
@@ -38,7 +38,7 @@ def longest_document(spans: Spans) -> int:
 
 
 def slots_for(entries: int) -> Int32s:
-    """Return room for `clear_slots` to make a table of up to `entries` in."""
+    """Allocate a hash table for up to `entries`. Call `clear_slots` before using it."""
     return scratch(max(4 * entries, 2 * _ROOMY_SLOTS))
 
 
@@ -55,7 +55,7 @@ def clear_slots(slots: Int32s, entries: int) -> int:
 
 @helper
 def occupant(slots: Int32s, slot: int, newcomer: int) -> int:
-    """Return who holds a slot, or `newcomer` if nobody does, without a branch to mispredict."""
+    """Return the entry in a slot, or `newcomer` if it is empty. This needs no branch."""
     holder: int = slots[np.uint32(slot)]
     return holder + (holder >> 31 & newcomer + 1)
 
@@ -156,7 +156,7 @@ def look_up(lexicon: Lexicon, data: Bytes, start: int, end: int) -> int:
     while True:
         entry = np.uint32(slots[np.uint32(slot & len(slots) - 1)])
         difference = keys[2 * entry] ^ low | keys[2 * entry + 1] ^ high
-        # A match and an empty slot leave by one branch, which is then nearly always taken.
+        # One branch tests for both a match and an empty slot, so it is easy to predict.
         if difference & -np.int64(entry) >> 63 == 0 and (
             high >= 0 or entry == 0 or equal_spans(data, start, entries, offsets[entry], -high)
         ):

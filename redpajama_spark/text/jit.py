@@ -1,4 +1,7 @@
-"""The decorators that compile this project's kernels, and the disk cache behind them."""
+"""The decorators that compile this project's kernels, and the disk cache behind them.
+
+This uses private names of Numba, which is why pyproject.toml gives Numba an upper bound.
+"""
 
 import contextlib
 import hashlib
@@ -80,7 +83,7 @@ def _digest_code(function: Any, digest: Any, seen: set[Any]) -> None:
         return
     seen.add(function)
     code = function.__code__
-    # Version 2 is the last whose bytes do not depend on reference counts.
+    # Version 2 of marshal is the last whose output does not depend on reference counts.
     constants = [constant for constant in code.co_consts if not inspect.iscode(constant)]
     digest.update(marshal.dumps((code.co_code, code.co_names, constants), 2))
     for name in code.co_names:
@@ -103,6 +106,6 @@ def _open_cache(function: Callable[..., Any]) -> _Cache:
         folder = Path(tempfile.gettempdir()) / f"redpajama-spark-kernels-{os.getuid()}"
         folder.mkdir(mode=0o700, exist_ok=True)
         if folder.lstat().st_uid != os.getuid():
-            raise  # The cache holds code to run, so it must be nobody else's.
+            raise  # The cache holds code to run, so another user must not own it.
         numba.config.CACHE_DIR = str(folder)
         return _Cache(function)

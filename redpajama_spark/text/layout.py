@@ -1,4 +1,4 @@
-"""The one split of raw text, into lines and chunks, that every signal starts from.
+"""Splits raw text into lines and chunks, once. Every signal starts from the result.
 
 A chunk is what lies between spaces. It carries the properties of all its characters, so that
 later kernels read a chunk again only if it holds something that concerns them.
@@ -44,7 +44,7 @@ class Layout(NamedTuple):
 
 
 def empty_spans(data: Bytes, capacity: int, documents: int) -> Spans:
-    """Return room for a kernel to write spans in; `filled` then cuts off the rest."""
+    """Allocate spans for a kernel to write. `filled` then cuts off the unused ones."""
     firsts = np.zeros(documents + 1, np.int32)
     return Spans(data, scratch(capacity), scratch(capacity), scratch(capacity), firsts)
 

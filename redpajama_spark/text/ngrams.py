@@ -1,7 +1,7 @@
 """Repeated n-grams, found exactly and in linear time.
 
-An n-gram is named by where it first occurs. It is fixed by the two (n-1)-grams that it holds,
-so each size is named from the size before, and only where that one repeats.
+An n-gram's name is the position where it first occurs. Two n-grams are equal if the two (n-1)-grams
+in them are, so the names for each n follow from those for n - 1. Only repeated ones are followed.
 """
 
 from typing import Any, NamedTuple
@@ -91,7 +91,7 @@ def _name_longer(work: _Work, live: int, seed: int) -> None:
         at = repeated[index]
         head, tail = np.uint32(names[at]), names[at + 1]
         keys[at] = key = head + 0 << 32 | tail & 0xFFFFFFFF
-        # Most go on as their first copy did, or into something unique. Neither needs the table.
+        # Most continue like their first copy, or become unique. Neither case needs the hash table.
         is_alike = keys[head] == key
         name = np.uint32(at ^ (at ^ head) & -np.int64(is_alike))
         names[at], counts[at] = name, 0
@@ -145,7 +145,7 @@ def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
         covered = end
         if at < jumped_to:
             continue
-        # The counts are spent by now, so 0 can mark an n-gram that the scan has met.
+        # The counts are no longer needed, so 0 can mark an n-gram that the scan has seen.
         name = np.uint32(names[at])
         if counts[name] == 0:
             later_copies += end - start

@@ -37,7 +37,7 @@ _NEEDS_DECODING = ASCII_PUNCTUATION | EXPANDS | NUMERIC | COMBINING
 
 
 class Normalised(NamedTuple):
-    """In `words.data` one space follows each word, so words in a row are one span of bytes."""
+    """In `words.data` one space follows each word, so consecutive words are one span of bytes."""
 
     words: Spans
     line_words: Int32s  # line l owns words line_words[l:l + 2]

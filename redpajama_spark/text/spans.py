@@ -1,4 +1,4 @@
-"""Where a recipe's edits would apply, found once so that no decision has to read text."""
+"""Finds the spans that a recipe may edit. They are stored, so a build need not read text."""
 
 import numpy as np
 import pyarrow as pa
@@ -50,7 +50,7 @@ def _citation_end(text: Bytes, start: int) -> int:
 
 @helper
 def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
-    """Return the kind, start and end of the span that byte i announces; its end is 0 if none."""
+    """Return the kind, start and end of the span found at byte i. The end is 0 if there is none."""
     byte = at(text, i)
     if byte == _AT:
         end = email_end(text, i)
@@ -73,7 +73,7 @@ def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
 def _find_all(data: Bytes, offsets: Int64s, spans: Int32s, span_offsets: Int32s) -> None:
     """Fill in (kind, start, end, line) rows, and where each text's rows end.
 
-    Linear: a look around stops after a few bytes, or at the end of one run of digits or letters.
+    This takes linear time: each check reads a few bytes, or one run of digits or letters.
     """
     count = 0
     for doc in range(len(offsets) - 1):

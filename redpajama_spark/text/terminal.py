@@ -16,7 +16,7 @@ def emit(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterable
 
 
 def inert(text: str) -> str:
-    """Page text and URLs must not be able to send commands to a terminal."""
+    """Neutralise control characters, so that page text cannot send commands to a terminal."""
     return _CONTROL.sub("?", text)
 
 

@@ -1,8 +1,8 @@
 """Tokens in any script: words and punctuation marks.
 
-Where words are spaced the rules follow spaCy's, for which published thresholds were set.
-Elsewhere a hash of each two neighbouring letters decides whether a word ends between them.
-That gives pieces about as long as words without a dictionary, and cuts equal passages alike.
+For scripts with spaces between words, the rules follow spaCy's, because published thresholds were
+set with it. For other scripts, a hash of each pair of letters decides whether a word ends between
+them. That needs no dictionary, gives pieces about as long as words, and splits equal text equally.
 """
 
 from typing import Any, NamedTuple

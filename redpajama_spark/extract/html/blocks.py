@@ -69,7 +69,7 @@ from redpajama_spark.text.jit import helper, kernel
 MUTED, IN_HIDDEN, IN_ARIA_HIDDEN, IN_PRE, IN_BOLD, IN_SLANTED = (1 << bit for bit in range(6))
 # Hidden within a line, like spam between words. Blocks inside it are only IN_HIDDEN.
 _OUT_OF_LINE = 64
-_NONE = -(1 << 30)  # No offset or token, nor near one.
+_NONE = -(1 << 30)  # Far from any real offset or token index.
 
 
 def _record(fields: str) -> np.dtype[Any]:
@@ -83,8 +83,9 @@ NODE = _record("parent tag token state box cell outer")
 # `node` is the deepest element that holds all of the block. The tallies count bytes. `tags`,
 # `media` and `controls` include those since the block before.
 BLOCK = _record("start end node linked bold slanted links tags media controls after_br")
-# `top` is the innermost open node, `low` the outermost that it has been during this block, `link`
-# the open link, and `formula` where the open <math> starts in the text. The last four are tokens.
+# `top` is the innermost open node, and `low` the outermost node that has been `top` during this
+# block. `link` is the open link, and `formula` is where the open <math> starts in the text. The
+# last four fields are indexes of tokens.
 _CURSOR = _record("top low link size nodes blocks formula link_end math_end title description")
 
 
@@ -251,7 +252,7 @@ def _open(
     node["cell"] = number if tag in (TD, TH) else parent["cell"]
     node["state"] = _state(tag, flags, parent["state"])
     if flags & ARIA_HIDDEN and index - at["math_end"] <= 3:
-        node["state"] |= MUTED  # The formula again, as drawn.
+        node["state"] |= MUTED  # A second, rendered copy of the formula.
     node["outer"] = innermost[tag]
     innermost[tag] = at["top"] = number
     at["nodes"] += 1
@@ -304,7 +305,7 @@ def _add_text(
     block["bold"] += added if state & IN_BOLD else 0
     block["slanted"] += added if state & IN_SLANTED else 0
     if is_formula and top["tag"] == MATH:
-        # Its alttext stands for it, and is wanted even where a picture is shown instead.
+        # Use the formula's alttext, even where the page shows a picture in its place.
         top["state"] |= MUTED
         block["node"] = min(at["low"], top["box"])
 

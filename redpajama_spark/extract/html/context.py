@@ -1,4 +1,4 @@
-"""Features for the model's second pass: what the first made of each block's surroundings."""
+"""Features for the model's second pass: how the first pass rated the blocks around each one."""
 
 import numpy as np
 
@@ -13,11 +13,11 @@ _SIDES = CONTEXT + 6  # Five columns for what comes before, and five for what co
 _GROUPS = _SIDES + 10  # Two columns for each of three groups and the branch.
 
 
-def add_context(layout: Layout, sections: Records, beliefs: Matrix, rows: Matrix) -> None:
-    """Fill the CONTEXT columns from the first pass's belief, 0 to 1, in each block."""
+def add_context(layout: Layout, sections: Records, probs: Matrix, rows: Matrix) -> None:
+    """Fill the CONTEXT columns from the first pass's probability that each block is content."""
     masses = np.zeros(len(sections), np.float32)
     paths = np.zeros((BUCKETS, 2), np.float32)
-    _add_context(layout.nodes, layout.blocks, sections, beliefs, masses, paths, rows)
+    _add_context(layout.nodes, layout.blocks, sections, probs, masses, paths, rows)
 
 
 @kernel
@@ -25,14 +25,14 @@ def _add_context(
     nodes: Records,
     blocks: Records,
     sections: Records,
-    beliefs: Matrix,
+    probs: Matrix,
     masses: Matrix,
     paths: Matrix,
     rows: Matrix,
 ) -> None:
     # A block's mass is the number of its bytes that are expected to be content.
     for index in range(len(blocks)):
-        node, mass = blocks[index]["node"], beliefs[index] * rows[index, SIZE]
+        node, mass = blocks[index]["node"], probs[index] * rows[index, SIZE]
         masses[node] += mass
         paths[bucket_of(sections[node]["path"]), 0] += mass
         paths[bucket_of(sections[node]["path"]), 1] += rows[index, SIZE]
@@ -47,9 +47,9 @@ def _add_context(
     before = 0.0
     for index in range(len(blocks)):
         row, node = rows[index], blocks[index]["node"]
-        size, mass = row[SIZE], beliefs[index] * row[SIZE]
+        size, mass = row[SIZE], probs[index] * row[SIZE]
         path = paths[bucket_of(sections[node]["path"])]
-        row[_OWN] = beliefs[index]
+        row[_OWN] = probs[index]
         row[_PATH] = _mean_of_others(path[0], path[1], mass, size)
         row[_MASS_BEFORE], row[_MASS] = before / total, total
         row[_IN_BEST] = holds(sections[best], index)
@@ -63,7 +63,7 @@ def _add_context(
             row[at + 1] = masses[around] / total
             group = sections[group]["group"]
     for side in range(2):
-        _look_along(beliefs, rows, side)
+        _look_along(probs, rows, side)
 
 
 @helper
@@ -72,17 +72,17 @@ def _mean_of_others(mass: float, size: float, own_mass: float, own_size: float) 
 
 
 @helper
-def _look_along(beliefs: Matrix, rows: Matrix, side: int) -> None:
+def _look_along(probs: Matrix, rows: Matrix, side: int) -> None:
     """Describe the blocks before each one (side 0) or after it (side 1)."""
     at = _SIDES + 5 * side
     last = second_last = near = mass = size = 0.0
     gap = 1000
     for step in range(len(rows)):
         index = len(rows) - 1 - step if side else step
-        row, belief = rows[index], beliefs[index]
+        row, prob = rows[index], probs[index]
         row[at], row[at + 1], row[at + 2] = last, second_last, near
         row[at + 3], row[at + 4] = mass / (size + 1), gap
-        last, second_last = belief, last
-        near = 0.75 * near + 0.25 * belief
-        mass, size = 0.85 * mass + belief * row[SIZE], 0.85 * size + row[SIZE]
-        gap = 0 if belief > 0.7 else gap + 1
+        last, second_last = prob, last
+        near = 0.75 * near + 0.25 * prob
+        mass, size = 0.85 * mass + prob * row[SIZE], 0.85 * size + row[SIZE]
+        gap = 0 if prob > 0.7 else gap + 1

@@ -1,4 +1,4 @@
-"""Describe each block of a page by numbers, for the model that tells content from furniture.
+"""Compute each block's features, for the model that tells content from boilerplate.
 
 Only sums, products and quotients are used, which every machine rounds alike.
 """
@@ -20,24 +20,24 @@ from redpajama_spark.text.jit import helper, kernel
 
 Matrix = NDArray[np.float32]
 
-# The columns of a block's row. Its neighbours see the first six.
+# The columns of a block's row. The first six are also copied into its neighbours' rows.
 (
     SIZE, LINKED, TAG, TAGS, WORD_MEAN, LAST_BYTE,
     LINKS, BOLD, SLANTED, MEDIA, CONTROLS, AFTER_BR, HIDDEN, INLINE,
     COMMAS, STOPS, DIGITS, CAPITALS, SPACES,
     WORD_WORST, WORD_BEST, WORD_FIRST, WORDS_KNOWN, IN_TITLE, OF_TITLE, IN_DESCRIPTION, NOTICE,
     COPIES, PATH_BLOCKS, PATH_PROSE, PATH_LINKED,
-    FURNITURE, NAME, WORST_NAME, BEST_NAME, NAME_SUM, DEPTH, IN_CORE, CORE_SHARE, FORK_SHARE,
+    BOILERPLATE, NAME, WORST_NAME, BEST_NAME, NAME_SUM, DEPTH, IN_CORE, CORE_SHARE, FORK_SHARE,
     FROM_CORE, POSITION, PROSE_BEFORE, PAGE_PROSE, PAGE_LINKED,
     FROM_TITLE, PROSE_FROM_TITLE, TITLE_FORK, FROM_HEADING, HEADING_WORDS, HEADING_LINKED,
-    TITLES_SINCE, WORST_SINCE, LINKS_SINCE, PAGE_WORDS, PAGE_HEADINGS, PAGE_FURNITURE, CORE_TWINS,
+    TITLES_SINCE, WORST_SINCE, LINKS_SINCE, PAGE_WORDS, PAGE_HEADINGS, PAGE_BOILERPLATE, CORE_TWINS,
     _ROLES,
 ) = range(59)  # fmt: skip
 _SHARED_COLUMNS = 6
 _NEIGHBOURS = _ROLES + ROLE_COUNT  # The blocks before and after.
 _SECTION_COLUMNS = 14
 _SECTIONS = _NEIGHBOURS + 2 * _SHARED_COLUMNS  # Three groups around it, and its branch.
-CONTEXT = _SECTIONS + 4 * _SECTION_COLUMNS  # What the first pass made of the rest of the page.
+CONTEXT = _SECTIONS + 4 * _SECTION_COLUMNS  # How the first pass rated the rest of the page.
 FEATURE_COUNT = CONTEXT + 24
 
 BUCKETS = 4096
@@ -166,7 +166,10 @@ def _describe_place(
         path = tallies[bucket_of(section["path"])]
         row[PATH_BLOCKS], row[PATH_LINKED] = path[2], path[4] / path[2]
         row[PATH_PROSE] = path[3] / (page["prose"] + 1)
-        row[FURNITURE], row[DEPTH] = section["furniture"] != 0, section["depth"] - heart["depth"]
+        row[BOILERPLATE], row[DEPTH] = (
+            section["boilerplate"] != 0,
+            section["depth"] - heart["depth"],
+        )
         row[NAME], row[NAME_SUM] = section["name"], section["name_sum"]
         row[WORST_NAME], row[BEST_NAME] = section["worst_name"], section["best_name"]
         from_core = index - heart["first"]
@@ -181,7 +184,7 @@ def _describe_place(
         row[PAGE_PROSE], row[PAGE_LINKED] = page["clean"], page["linked"] / page["size"]
         row[PAGE_WORDS] = page["wording"] / page["size"]
         row[PAGE_HEADINGS] = page["headings"] / (page["clean"] + 100)
-        row[PAGE_FURNITURE] = page["clean"] / (page["prose"] + 1)
+        row[PAGE_BOILERPLATE] = page["clean"] / (page["prose"] + 1)
         for role in range(ROLE_COUNT):
             row[_ROLES + role] = section["roles"][role]
         for column in range(_SHARED_COLUMNS):
@@ -204,7 +207,7 @@ def _describe_place(
 def _tally_sections(
     nodes: Records, blocks: Records, sections: Records, tallies: Matrix, rows: Matrix
 ) -> None:
-    """Count what lies on each path: posts, cards and menu items repeat theirs."""
+    """Count the blocks with each path of tags. Posts, cards and menu items share a path."""
     for index in range(len(blocks)):
         section = sections[blocks[index]["node"]]
         section["wording"] += rows[index, WORD_MEAN] * rows[index, SIZE]
@@ -219,7 +222,7 @@ def _tally_sections(
 
 @helper
 def _follow_title(nodes: Records, blocks: Records, sections: Records, rows: Matrix) -> int:
-    """Find the block that is the page's headline, and describe the way from it to each other."""
+    """Find the block that is the page's headline, and describe where each block is from it."""
     total = sections[0]["clean"] + 1
     title, best_fit, clean = 0, -1.0, 0.0
     for index in range(len(blocks)):
@@ -230,7 +233,7 @@ def _follow_title(nodes: Records, blocks: Records, sections: Records, rows: Matr
             title, best_fit = index, fit
         row[PROSE_BEFORE] = clean / total
         clean += clean_prose_of(blocks[index], sections[blocks[index]["node"]])
-    # The section where the way forks only grows with the distance, so it is climbed to once.
+    # A block's common ancestor with the headline only rises with distance, so one climb finds all.
     for step in (-1, 1):
         fork = blocks[title]["node"]
         for index in range(title, -1 if step < 0 else len(blocks), step):

@@ -17,12 +17,12 @@ from redpajama_spark.extract.html.words import name_stems, text_words
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
 
-# Most blocks are plainly furniture. Below this belief they skip the second pass.
-HOPELESS = 0.04
+# Most blocks are clearly boilerplate. Below this probability they skip the second pass.
+SECOND_PASS_MIN = 0.04
 
 
 class Model(NamedTuple):
-    """Made by benchmarks/train_extractor.py, and to be made again after any change to a feature."""
+    """Trained by benchmarks/train_extractor.py. Train it again after any change to a feature."""
 
     stem_scores: Table
     word_scores: Table
@@ -43,9 +43,9 @@ def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Re
 
 
 def judge(layout: Layout, sections: Records, rows: Matrix, model: Model) -> Matrix:
-    """Return the belief, from 0 to 1, that each block is main content."""
-    beliefs = predict(model.first_pass, rows, np.arange(len(rows)))
-    add_context(layout, sections, beliefs, rows)
-    hopeful = np.flatnonzero(beliefs >= HOPELESS)
-    beliefs[hopeful] = predict(model.second_pass, rows, hopeful)
-    return beliefs
+    """Return the probability that each block is main content."""
+    probs = predict(model.first_pass, rows, np.arange(len(rows)))
+    add_context(layout, sections, probs, rows)
+    candidates = np.flatnonzero(probs >= SECOND_PASS_MIN)
+    probs[candidates] = predict(model.second_pass, rows, candidates)
+    return probs

@@ -6,7 +6,7 @@ import numpy as np
 
 from redpajama_spark.extract.html.blocks import Layout
 from redpajama_spark.extract.html.lookup import Table, extend_key, look_up
-from redpajama_spark.extract.html.roles import FURNITURE, ROLE_COUNT, STEM_ROLES, TAG_ROLES
+from redpajama_spark.extract.html.roles import BOILERPLATE, ROLE_COUNT, STEM_ROLES, TAG_ROLES
 from redpajama_spark.extract.html.tags import H6
 from redpajama_spark.extract.html.tokens import Records
 from redpajama_spark.extract.html.words import Ints, Words
@@ -15,7 +15,7 @@ from redpajama_spark.text.jit import helper, kernel
 NO_ROLE = 2.0
 
 SECTION = np.dtype(
-    # Totals over the blocks inside. `clean` is the prose that is outside furniture, and
+    # Totals over the blocks inside. `clean` is the prose that is outside boilerplate, and
     # `wording` the learned scores of the words.
     [(name, np.float32) for name in ("size", "linked", "prose", "clean", "tags", "media")]
     + [(name, np.float32) for name in ("controls", "headings", "blocks", "votes", "wording")]
@@ -23,8 +23,8 @@ SECTION = np.dtype(
     + [(name, np.float32) for name in ("name", "worst_name", "best_name", "name_sum")]
     # `group` is the nearest ancestor with more blocks. `branch` is the outermost ancestor, or the
     # node itself, that does not hold the page's core. `path` is a hash of tags and names.
-    # `first` is its first block. `furniture` has a bit for each such role.
-    + [(name, np.int32) for name in ("group", "branch", "depth", "path", "first", "furniture")]
+    # `first` is its first block. `boilerplate` has a bit for each such role.
+    + [(name, np.int32) for name in ("group", "branch", "depth", "path", "first", "boilerplate")]
     # For each role, the share of the page's prose in the nearest element that has it.
     + [("roles", np.float32, (ROLE_COUNT,))]
 )
@@ -39,13 +39,13 @@ def outline(layout: Layout, stems: Words, stem_scores: Table) -> tuple[Records, 
 
 @helper
 def prose_of(block: Any) -> float:
-    """Return a block's bytes beyond what a label or a list of links would have."""
+    """Estimate a block's bytes of prose: its size, less an allowance for links and labels."""
     return float(max(0, block["end"] - block["start"] - 2 * block["linked"] - 30))
 
 
 @helper
 def clean_prose_of(block: Any, section: Any) -> float:
-    return prose_of(block) * (0.1 if section["furniture"] else 1.0)
+    return prose_of(block) * (0.1 if section["boilerplate"] else 1.0)
 
 
 @helper
@@ -126,10 +126,10 @@ def _inherit(nodes: Records, node: int, stems: Ints, scores: Table, sections: Re
         worst, best, total = min(worst, score), max(best, score), total + score
     for role in range(ROLE_COUNT):
         section["roles"][role] = share if roles >> role & 1 else parent["roles"][role]
-    # A wrapper called "has-sidebar" is no sidebar: names count less the more of the page they hold.
+    # A wrapper called "has-sidebar" is no sidebar: a name is trusted only on a small element.
     credible = (share < 0.5 or section["blocks"] <= 3) and tag > H6
     own = (roles if credible else 0) | (TAG_ROLES[tag] if share < 0.9 else 0)
-    section["furniture"] = parent["furniture"] | own & FURNITURE
+    section["boilerplate"] = parent["boilerplate"] | own & BOILERPLATE
     section["name"] = total / (len(stems) + 1) if len(stems) else parent["name"]
     section["worst_name"] = min(parent["worst_name"], worst * (1 - share * share))
     section["best_name"] = max(parent["best_name"] * 0.8, best)

@@ -35,7 +35,7 @@ _ROLES = {
 
 ROLE_COUNT = len(_ROLES)
 # Bit masks: the roles that are seldom content, and among them the ones that never are.
-FURNITURE = (1 << list(_ROLES).index("header")) - 1
+BOILERPLATE = (1 << list(_ROLES).index("header")) - 1
 NEVER_CONTENT = (1 << list(_ROLES).index("sidebar")) - 1
 
 TAG_ROLES = np.zeros(TAG_COUNT, np.int32)
@@ -45,7 +45,8 @@ for _role, (_tags, _words) in enumerate(_ROLES.values()):
     _stem_roles |= {stem_key(word): 1 << _role for word in _words.split()}
 STEM_ROLES = make_table(_stem_roles)
 
-# A notice that no markup gives away has words of both a pair's groups: bits 1 and 2, or 4 and 8.
+# For notices that no markup gives away. A cookie notice has a word from each of groups 1 and 2,
+# and a copyright notice from each of 4 and 8.
 _NOTICE_WORDS = {
     1: "cookie cookies",
     2: "accept agree consent policy website site browsing akzeptieren zustimmen webseite "

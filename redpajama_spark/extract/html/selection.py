@@ -1,4 +1,4 @@
-"""Choose a page's main content: the model's beliefs, within rules that keep structure whole."""
+"""Choose a page's main content: the model chooses, and rules keep tables and lists whole."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,8 +19,8 @@ Flags = NDArray[np.bool_]
 THRESHOLD = 0.43
 # Beyond this many blocks the rules decide alone, which bounds the memory for features.
 MAX_JUDGED_BLOCKS = 50_000
-# A plain page keeps all its unmarked text, whatever the model believes. It has at most this many
-# lines of links, and this many of them outside marked furniture.
+# A plain page keeps all its unmarked text, whatever the model says. A page is plain if it has at
+# most this many lines of links: in all, and outside elements that are marked as boilerplate.
 PLAIN_PAGE_LINKS = 12
 PLAIN_PAGE_LOOSE_LINKS = 3
 
@@ -32,12 +32,12 @@ def main_text(layout: Layout, model: Model) -> str:
         return ""
     if count <= MAX_JUDGED_BLOCKS:
         sections, rows = features(layout, model.stem_scores, model.word_scores)
-        beliefs, notices = judge(layout, sections, rows, model), rows[:, NOTICE] > 0
+        probs, notices = judge(layout, sections, rows, model), rows[:, NOTICE] > 0
     else:
         sections, _ = outline(layout, name_stems(layout), model.stem_scores)
-        beliefs, notices = np.zeros(count, np.float32), np.zeros(count, np.bool_)
+        probs, notices = np.zeros(count, np.float32), np.zeros(count, np.bool_)
     ordinary, keep = np.zeros((2, count), np.bool_)
-    _select(layout.nodes, layout.blocks, sections, beliefs, notices, ordinary, keep)
+    _select(layout.nodes, layout.blocks, sections, probs, notices, ordinary, keep)
     return join_blocks(layout, keep)
 
 
@@ -51,37 +51,37 @@ def _select(
     nodes: Records,
     blocks: Records,
     sections: Records,
-    beliefs: Matrix,
+    probs: Matrix,
     notices: Flags,
     ordinary: Flags,
     keep: Flags,
 ) -> None:
-    """Fill `keep`. An ordinary block is visible, outside furniture, and not mostly links."""
+    """Fill `keep`. An ordinary block is visible, outside boilerplate, and not mostly links."""
     links = loose_links = ordinary_blocks = 0
     strongest = 0.0
     for index in range(len(blocks)):
         node = blocks[index]["node"]
-        if not sections[node]["furniture"] and not nodes[node]["state"] & IN_HIDDEN:
+        if not sections[node]["boilerplate"] and not nodes[node]["state"] & IN_HIDDEN:
             ordinary[index] = not _is_link(blocks, index)
             loose_links += not ordinary[index]
             ordinary_blocks += ordinary[index]
         links += _is_link(blocks, index)
-        strongest = max(strongest, beliefs[index])
+        strongest = max(strongest, probs[index])
     is_plain = (
         links <= PLAIN_PAGE_LINKS and loose_links <= PLAIN_PAGE_LOOSE_LINKS
     ) or strongest == 0
-    # Where nothing looks much like content, the best that there is will do.
+    # If no block is likely to be content, lower the threshold so that the best are kept.
     threshold = min(THRESHOLD, 0.6 * strongest)
     for index in range(len(blocks)):
         node = blocks[index]["node"]
-        furniture, hidden = sections[node]["furniture"], nodes[node]["state"] & IN_HIDDEN
-        keep[index] = beliefs[index] > threshold
-        if is_plain and ordinary_blocks and (furniture & NEVER_CONTENT or hidden):
+        boilerplate, hidden = sections[node]["boilerplate"], nodes[node]["state"] & IN_HIDDEN
+        keep[index] = probs[index] > threshold
+        if is_plain and ordinary_blocks and (boilerplate & NEVER_CONTENT or hidden):
             keep[index] = False
-        elif is_plain and not furniture and not hidden:
+        elif is_plain and not boilerplate and not hidden:
             keep[index] = True
     _trim_ends(nodes, blocks, notices, keep)
-    _keep_structure(nodes, blocks, beliefs, threshold, ordinary, keep)
+    _keep_structure(nodes, blocks, probs, threshold, ordinary, keep)
     _keep_rows_whole(nodes, blocks, keep)
 
 
@@ -128,13 +128,13 @@ def _keep_rows_whole(nodes: Records, blocks: Records, keep: Flags) -> None:
 
 @helper
 def _keep_structure(
-    nodes: Records, blocks: Records, beliefs: Matrix, threshold: float, ordinary: Flags, keep: Flags
+    nodes: Records, blocks: Records, probs: Matrix, threshold: float, ordinary: Flags, keep: Flags
 ) -> None:
     """Keep the code, lists and tables that go with kept text, and the headings over it."""
     for index in range(1, len(blocks)):
         node = nodes[blocks[index]["node"]]
         if ordinary[index] and keep[index - 1]:
-            is_item = LI <= nodes[node["box"]]["tag"] <= TH and beliefs[index] > threshold / 4
+            is_item = LI <= nodes[node["box"]]["tag"] <= TH and probs[index] > threshold / 4
             keep[index] |= is_item or node["state"] & IN_PRE != 0
     for index in range(len(blocks) - 2, -1, -1):
         if ordinary[index] and keep[index + 1]:

@@ -16,7 +16,7 @@ SLANTED = 256
 CONTROL = 512
 MEDIA = 1024
 
-# The model sees a block's tag as a number, so like elements stand next to each other.
+# The model sees a block's tag as a number, so similar elements are listed next to each other.
 _GROUPS = (
     ("h1 h2 h3 h4 h5 h6 p blockquote pre xmp listing li dd dt td th caption", BREAKS | FIRM),
     ("tr tbody thead tfoot table ul ol dl dir menu article main section div center", BREAKS | FIRM),
@@ -56,11 +56,7 @@ def tag_ids(names: str) -> list[int]:
     return [_IDS[name] for name in names.split()]
 
 
-H1, H6, P, BLOCKQUOTE, PRE, LISTING = tag_ids("h1 h6 p blockquote pre listing")
+H1, H6, P, PRE, LISTING = tag_ids("h1 h6 p pre listing")
 LI, DD, DT, TD, TH, TR, TABLE, UL, OL, DL = tag_ids("li dd dt td th tr table ul ol dl")
-ARTICLE, MAIN, FIGURE, FIGCAPTION, HEADER = tag_ids("article main figure figcaption header")
-ASIDE, FOOTER, NAV, DIALOG, FORM, BUTTON, LABEL = tag_ids(
-    "aside footer nav dialog form button label"
-)
-A, BR, TIME, META, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br time meta noscript math annotation")
+A, BR, META, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br meta noscript math annotation")
 SELECT, SVG, SCRIPT, STYLE, TITLE = tag_ids("select svg script style title")

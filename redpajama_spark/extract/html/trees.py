@@ -1,7 +1,8 @@
 """Evaluate boosted trees on many rows at once.
 
-No tree is walked. Every test is made on a run of rows, which vectorises, and strikes out the leaves
-that it rules out; the first leaf left is the answer (QuickScorer, Lucchese et al. 2015).
+This is QuickScorer (Lucchese et al. 2015). Instead of walking a tree for each row, it applies every
+test of the tree to many rows, which vectorises. Each test rules out some leaves, and the first leaf
+that remains is the answer.
 """
 
 import numpy as np
@@ -37,19 +38,19 @@ _RULED_OUT = np.array([0, *(_leaves_under(2 * test) for test in range(1, LEAVES)
 
 
 def predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp]) -> Matrix:
-    """Return the trees' belief, from 0 to 1, in each chosen row."""
-    beliefs = np.zeros(len(chosen), np.float32)
-    _predict(trees, rows, chosen, beliefs)
-    return beliefs
+    """Return the probability that the trees give each chosen row."""
+    probs = np.zeros(len(chosen), np.float32)
+    _predict(trees, rows, chosen, probs)
+    return probs
 
 
 @kernel
-def _predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp], beliefs: Matrix) -> None:
-    # Made here, so that the compiler knows that they overlap nothing.
+def _predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp], probs: Matrix) -> None:
+    # Allocated here, so that the compiler knows that no other array aliases them.
     columns = np.zeros((rows.shape[1], _RUN), np.float32)
     struck = np.empty(_RUN, np.uint32)
     for start in range(0, len(chosen), _RUN):
-        sums = beliefs[start : start + _RUN]
+        sums = probs[start : start + _RUN]
         for index in indexes(0, len(sums)):
             row = rows[chosen[start + index]]
             for column in indexes(0, len(row)):
@@ -59,12 +60,12 @@ def _predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp], beliefs: Ma
             _strike_out(tree["column"], tree["threshold"], columns, struck)
             for index in indexes(0, len(sums)):
                 sums[index] += tree["leaf"][trailing_zeros(~struck[index]) & LEAVES - 1]
-    for index in range(len(beliefs)):
+    for index in range(len(probs)):
         # Shaped like the logistic function, without exp(), whose last digit varies by platform.
-        odds = 1 + abs(beliefs[index]) / 16
+        odds = 1 + abs(probs[index]) / 16
         for _ in range(4):
             odds *= odds
-        beliefs[index] = (odds if beliefs[index] > 0 else 1) / (odds + 1)
+        probs[index] = (odds if probs[index] > 0 else 1) / (odds + 1)
 
 
 @helper

@@ -1,4 +1,4 @@
-"""The words of a page, as keys: those of its text, and those that name its elements."""
+"""The words of a page as integer keys: those of its text, and those in class, id and role."""
 
 from typing import NamedTuple
 
@@ -14,14 +14,14 @@ from redpajama_spark.text.utf8 import read_char
 
 Ints = NDArray[np.int32]
 
-# The start of a block tells what it is, and the first names of an element what it is for.
+# The first words of a block, and the first names of an element, are enough to classify it.
 _WORDS_PER_BLOCK = 40
 _STEMS_PER_NODE = 24
 _STEM_LETTERS = 6
 
 
 class Words(NamedTuple):
-    """Owner i has keys[offsets[i]:offsets[i + 1]]."""
+    """Block or node i has keys[offsets[i]:offsets[i + 1]]."""
 
     keys: Ints
     offsets: Ints
@@ -66,7 +66,7 @@ def _text_words(
 
 @helper
 def _add_words(line: Bytes, keys: Ints, count: int) -> int:
-    """Numbers count by their shape alone; ideographs and signs such as © are words of their own."""
+    """Append a line's words. Digits are not told apart, and an ideograph or a © is a word."""
     limit = count + _WORDS_PER_BLOCK
     key = at = 0
     while at < len(line) and count < limit - 1:
@@ -95,7 +95,7 @@ def _add_words(line: Bytes, keys: Ints, count: int) -> int:
 def _name_stems(
     html: Bytes, tokens: Records, nodes: Records, blocks: Records, keys: Ints, offsets: Ints
 ) -> None:
-    # Until its turn comes, a node's end offset says whether it holds a block.
+    # Until the real offsets are filled in, a node's end offset marks whether it holds a block.
     for index in range(len(blocks)):
         node = blocks[index]["node"]
         while node > 0 and offsets[node + 1] == 0:
