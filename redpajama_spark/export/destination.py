@@ -11,8 +11,8 @@ from redpajama_spark import storage
 from redpajama_spark.engine.tasks import pack, run_tasks
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.files import File, Store, is_intact
+from redpajama_spark.export.formats.registry import Layout
 from redpajama_spark.export.ledger import Manifest, to_json
-from redpajama_spark.export.plan import Layout
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession

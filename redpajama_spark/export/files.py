@@ -2,11 +2,13 @@
 
 import hashlib
 import io
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass, field
 from typing import IO, Any, TypedDict
 
 from redpajama_spark import storage
+from redpajama_spark.models.wordlists import WordLists
 
 # Given a path within the export, opens a file that appears whole or not at all.
 Store = Callable[[str], AbstractContextManager[IO[bytes]]]
@@ -18,14 +20,22 @@ class File(TypedDict):
     sha256: str
 
 
-class ShardFiles:
-    def __init__(self, store: Store) -> None:
-        self._store = store
-        self.written: list[File] = []
+@dataclass(frozen=True)
+class Shard:
+    """The shard that a format is asked to write. Every file must be made through it."""
+
+    stem: str
+    """Its path within the export, without an extension."""
+    compression: str
+    tokenizer: Mapping[str, Any]
+    """The manifest's description of the tokenizer, with `name` and `dtype`. Empty without one."""
+    word_lists: Mapping[str, WordLists]
+    store: Store
+    written: list[File] = field(default_factory=list)
 
     @contextmanager
     def create(self, path: str) -> Iterator[io.RawIOBase]:
-        with self._store(path) as stream:
+        with self.store(path) as stream:
             measured = _Measured(stream)
             yield measured
         self.written.append(File(path=path, bytes=measured.size, sha256=measured.hash.hexdigest()))

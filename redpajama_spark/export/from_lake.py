@@ -7,9 +7,9 @@ from pyspark.sql import functions as F
 
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.errors import UsageError
+from redpajama_spark.export.formats.registry import COLUMNS
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
 from redpajama_spark.export.run import Corpus
-from redpajama_spark.export.text_formats import COLUMNS
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.lake.exports import record_export
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
@@ -35,7 +35,7 @@ def corpus_of(
         raise UsageError(
             f"The corpus {version.name} has no snapshot {unbuilt[0]}. It has: {', '.join(built)}."
         )
-    is_published = options.format == "redpajama-v2"
+    is_published = options.spec.needs_published_columns
 
     def read() -> DataFrame:
         rows = version.corpus().where(F.col("snapshot").isin(chosen))

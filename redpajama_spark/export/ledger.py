@@ -7,7 +7,8 @@ from typing import Any
 
 from redpajama_spark import storage
 from redpajama_spark.export.files import File
-from redpajama_spark.export.plan import Layout, Plan
+from redpajama_spark.export.formats.registry import Layout
+from redpajama_spark.export.plan import Plan
 from redpajama_spark.export.shards import receipt_uri
 
 Manifest = dict[str, Any]

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass, field
+from functools import cached_property
 
-from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.errors import UsageError, require
+from redpajama_spark.export.formats.registry import FORMATS as FORMATS
+from redpajama_spark.export.formats.registry import Format, formats_with, load_format
 
-FORMATS = ("jsonl", "parquet", "dolma", "redpajama-v2", "megatron", "nanotron", "tfrecord")
 # In `weights`, the name for all the languages that are not named.
 OTHER_LANGUAGES = "other"
 _MAX_REPEATS = 100
@@ -31,18 +33,29 @@ class ExportOptions:
     upsample: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        if self.format not in FORMATS:
-            raise UsageError(
-                f"--format '{self.format}' is not one of {', '.join(FORMATS)}."
-                + did_you_mean(self.format, FORMATS)
-            )
+        spec = self.spec
         for holds, problem in self._rules():
             if not holds:
                 raise UsageError(problem)
+        if self.compression != "gzip" and not spec.takes_compression:
+            able = formats_with("takes_compression", "and")
+            raise UsageError(f"--compression is for the formats {able}. Leave it out.")
+        if self.validation and "{split}" not in spec.layout.stem:
+            raise UsageError(f"The {self.format} layout has no splits. Leave --validation out.")
+        if self.sequence_length and not spec.token_type:
+            able = formats_with("token_type", "or")
+            raise UsageError(f"--sequence-length needs the format {able}.")
+        if spec.requires:
+            require(*spec.requires)
+
+    @cached_property
+    def spec(self) -> Format:
+        """The format itself. It is pickled with the options, so executors need no registry."""
+        return load_format(self.format)
 
     def require_tokenizer_if_needed(self, tokenizer: object | None) -> None:
         needs = {
-            f"--format {self.format}": self.format in ("megatron", "nanotron"),
+            f"--format {self.format}": self.spec.needs_tokenizer,
             "--sequence-length": self.sequence_length,
             "--max-tokens": self.max_tokens,
         }
@@ -51,28 +64,15 @@ class ExportOptions:
                 raise UsageError(f"{flag} needs --tokenizer, a Hub name or a tokenizer.json.")
 
     def _rules(self) -> list[tuple[bool, str]]:
-        holds_tokens = self.format in ("parquet", "megatron", "nanotron", "tfrecord")
         repeats = [self.max_epochs, *self.upsample.values()]
         return [
             (self.compression in ("gzip", "zstd"), "--compression must be gzip or zstd."),
-            (
-                self.compression == "gzip" or self.format in ("jsonl", "dolma"),
-                "--compression is for the formats jsonl and dolma. Leave it out.",
-            ),
             (self.shard_size >= 1000, "--shard-size must be 1KB or more, such as 256MB."),
             (0 <= self.seed < 2**63, "--seed must be from 0 to 2^63 - 1."),
             (0 <= self.validation < 1, "--validation is a share from 0 to below 1, such as 0.01."),
             (
-                not self.validation or self.format != "redpajama-v2",
-                "The RedPajama-V2 layout has no splits. Leave --validation out.",
-            ),
-            (
                 self.sequence_length is None or 2 <= self.sequence_length <= _MAX_SEQUENCE_LENGTH,
                 f"--sequence-length must be from 2 to {_MAX_SEQUENCE_LENGTH:,}.",
-            ),
-            (
-                self.sequence_length is None or holds_tokens,
-                "--sequence-length needs the format parquet, megatron, nanotron or tfrecord.",
             ),
             (self.max_tokens is None or self.max_tokens > 0, "--max-tokens must be 1 or more."),
             (

@@ -3,7 +3,6 @@
 import itertools
 import math
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
 
 from pydantic import BaseModel
 from pyspark.sql import Column, DataFrame
@@ -11,6 +10,7 @@ from pyspark.sql import functions as F
 
 from redpajama_spark.engine.partitions import partition_keys
 from redpajama_spark.errors import UsageError
+from redpajama_spark.export.formats.registry import Layout, load_format
 from redpajama_spark.export.mixture import SamplingPlan, plan_sampling, with_copies, with_split
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
@@ -18,33 +18,12 @@ from redpajama_spark.export.tokenizer import Tokenizer
 MAX_SHARDS = 1_000_000
 # What a positive 64-bit number has left beside a shard's index.
 _PLACE_BITS = 63 - MAX_SHARDS.bit_length()
-
-
-@dataclass(frozen=True)
-class Layout:
-    """How shards are named. Rows that agree on the `{columns}` of `stem` are shuffled together."""
-
-    stem: str
-    digits: int = 5
-
-    def series(self) -> Column:
-        """Return each row's stem, with `#` where the shard's number goes."""
-        pieces = self.stem.replace("}", "{").split("{")
-        return F.concat(*(F.col(p) if n % 2 else F.lit(p) for n, p in enumerate(pieces)))
-
-
-_LAYOUTS = {
-    "dolma": Layout("documents/{split}-#"),
-    # Its loader takes every file of a folder.
-    "nanotron": Layout("{split}/#"),
-    "redpajama-v2": Layout("{published_snapshot}/#/{language}_{bucket}", digits=4),
-}
 # A new snapshot or language leaves the shards of the others as they are.
 HUB_LAYOUT = Layout("data/{language}/{snapshot}/{split}-#")
 
 
 def folder_layout(format: str) -> Layout:
-    return _LAYOUTS.get(format, Layout("{split}-#"))
+    return load_format(format).layout
 
 
 class Series(BaseModel):
@@ -70,7 +49,7 @@ def make_plan(
     rows = with_split(corpus, options)
     takes = plan_sampling(rows, options, tokenizer)
     size = F.col("text_bytes").cast("long") * F.col("copies")
-    totals = with_copies(rows, options, takes).groupBy(layout.series(), "split").agg(F.sum(size))
+    totals = with_copies(rows, options, takes).groupBy(_series(layout), "split").agg(F.sum(size))
     series = [
         Series(stem=stem, split=split, shards=max(1, math.ceil(total / options.shard_size)))
         for stem, split, total in sorted(totals.collect())
@@ -103,7 +82,7 @@ def shuffled(
         with_copies(with_split(corpus, options), options, plan.takes)
         # Exploding copies every row, even one that is written once.
         .withColumn("copy", F.explode(F.sequence(F.lit(1), "copies")) if repeats else F.lit(1))
-        .withColumn("series", layout.series())
+        .withColumn("series", _series(layout))
         .join(F.broadcast(numbering), "series")
         .select(
             *corpus.drop("text_bytes").columns,
@@ -117,3 +96,9 @@ def shuffled(
     routes = spark.createDataFrame(list(keys), "shard string, key int")
     in_shards = rows.join(F.broadcast(routes), "shard").repartition(len(wanted), "key")
     return in_shards.sortWithinPartitions("order", "id", "copy").drop("order", "key")
+
+
+def _series(layout: Layout) -> Column:
+    """Return each row's stem, with `#` where the shard's number goes."""
+    pieces = layout.stem.replace("}", "{").split("{")
+    return F.concat(*(F.col(p) if n % 2 else F.lit(p) for n, p in enumerate(pieces)))

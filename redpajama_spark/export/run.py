@@ -19,11 +19,9 @@ from redpajama_spark.export.ledger import Ledger, Manifest
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import make_plan, shuffled
 from redpajama_spark.export.shards import ShardWriter
-from redpajama_spark.export.token_formats import token_type
 from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.redpajama_v2.exporting import listings
 
 _log = logging.getLogger(__name__)
 # Raise this whenever the same options come to give other rows in a shard.
@@ -98,23 +96,20 @@ def export(
             f"No shard has the {options.sequence_length:,} tokens of one example. "
             "Lower --sequence-length, or raise --shard-size."
         )
-    extras = listings(ledger.shards) if options.format == "redpajama-v2" else {}
-    destination.finish(manifest, extras)
+    index_files = options.spec.index_files
+    destination.finish(manifest, index_files(ledger.shards) if index_files else {})
     return manifest, len(written)
 
 
 def _heading(corpus: Corpus, options: ExportOptions, tokenizer: Tokenizer | None) -> Manifest:
     """Return what a manifest says before anything is counted, as it reads back from JSON."""
-    described = None
-    if tokenizer:
-        described = tokenizer.describe() | {"dtype": token_type(options.format, tokenizer)}
     # A tokenizer is the same wherever its file lies.
     vocabulary = tokenizer and (tokenizer.sha256, tokenizer.eos_id)
     heading = {
         "fingerprint": fingerprint(_LAYOUT_VERSION, corpus.identity, asdict(options), vocabulary),
         "format": options.format,
         "options": asdict(options),
-        "tokenizer": described,
+        "tokenizer": tokenizer and tokenizer.describe(options.spec),
         "lineage": corpus.lineage,
     }
     return dict(json.loads(json.dumps(heading, default=str)))

@@ -13,13 +13,11 @@ import pyarrow.compute as pc
 
 from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches
-from redpajama_spark.export import text_formats, tfrecord, token_formats
-from redpajama_spark.export.files import ShardFiles, Store
+from redpajama_spark.export.files import Shard, Store
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.lake.data_files import runs_of
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.redpajama_v2.exporting import write_published
 
 _CHUNK_BYTES = 4 << 20
 # Counted for each row besides its text, so that a chunk of tiny texts is bounded too.
@@ -51,10 +49,11 @@ class ShardWriter:
         length = self.options.sequence_length
         chunks = packed(chunks, length) if length else chunks
 
-        files = ShardFiles(self.store)
+        described = self.tokenizer.describe(self.options.spec) if self.tokenizer else {}
+        shard = Shard(stem, self.options.compression, described, self.word_lists, self.store)
         # Trainers cannot map an empty file, so a shard too short for one example gets none.
         if (first := next(chunks, None)) is not None:
-            self._write_format(chain([first], chunks), files, stem)
+            self.options.spec.write(chain([first], chunks), shard)
 
         totals = sum(languages.values(), Counter())
         counts = {"documents": totals["documents"]}
@@ -63,7 +62,7 @@ class ShardWriter:
         if length:
             counts["examples"], counts["tokens_dropped"] = divmod(totals["tokens"], length)
             counts["tokens"] -= counts["tokens_dropped"]
-        return {"name": stem, **counts, "files": files.written, "languages": languages}
+        return {"name": stem, **counts, "files": shard.written, "languages": languages}
 
     def _counted(self, chunks: Batches, languages: dict[str, Counter[str]]) -> Batches:
         """Add `input_ids` if there is a tokenizer, and count what passes."""
@@ -83,23 +82,6 @@ class ShardWriter:
                 for language, total in zip(present.dictionary.to_pylist(), sums, strict=True):
                     languages[language][name] += int(total)
             yield chunk
-
-    def _write_format(self, chunks: Batches, files: ShardFiles, stem: str) -> None:
-        match self.options.format, self.tokenizer:
-            case "jsonl", _:
-                text_formats.write_jsonl(chunks, files, stem, self.options.compression)
-            case "dolma", _:
-                text_formats.write_dolma(chunks, files, stem, self.options.compression)
-            case "parquet", _:
-                text_formats.write_parquet(chunks, files, stem)
-            case "redpajama-v2", _:
-                write_published(chunks, files, stem, self.word_lists)
-            case "tfrecord", _:
-                tfrecord.write_tfrecord(chunks, files, stem)
-            case "megatron", Tokenizer() as tokenizer:
-                token_formats.write_megatron(chunks, files, stem, tokenizer)
-            case "nanotron", Tokenizer() as tokenizer:
-                token_formats.write_nanotron(chunks, files, stem, tokenizer)
 
 
 def receipt_uri(folder: str, stem: str) -> str:

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from redpajama_spark import storage
 from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
+from redpajama_spark.export.formats.registry import Format
 from redpajama_spark.models.cache import is_offline
 
 _MAX_FILE_BYTES = 256 << 20
@@ -32,9 +33,11 @@ class Tokenizer:
     # Special id -> the ids of its characters.
     spellings: dict[int, list[int]] = field(repr=False, compare=False)
 
-    def describe(self) -> dict[str, Any]:
+    def describe(self, format: Format) -> dict[str, Any]:
+        """Return the manifest's entry. `dtype` is the type in which `format` stores ids, if any."""
         names = ("name", "sha256", "eos_token", "eos_id", "largest_id")
-        return {name: getattr(self, name) for name in names}
+        dtype = format.token_type and format.token_type(self.largest_id + 1)
+        return {name: getattr(self, name) for name in names} | {"dtype": dtype}
 
     def encode(self, texts: pa.Array) -> pa.ListArray:
         """Return each text's ids, as int32, with the end token last and no other special token."""

@@ -1,53 +1,37 @@
-"""A writer of RedPajama-V2's published layout, with null for whatever the lake does not know."""
+"""Turn a corpus's rows into RedPajama-V2's published records, with null for what is unknown."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from datetime import datetime, timedelta
 from typing import Any
 
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.engine.tasks import Batches
-from redpajama_spark.export.files import ShardFiles
-from redpajama_spark.export.text_formats import json_lines
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.redpajama_v2 import layout as published
 from redpajama_spark.scores.ut1 import source_domains
 
 Row = dict[str, Any]
 MEASURED = ["doc_chars", "line_ends", *(signal.name for signal in published.MODEL_FREE_SIGNALS)]
-_DUPLICATES = pa.schema([(name, pa.string()) for name in ("shard_id", "doc_id", "digest")])
+# An exported corpus has no duplicates left to list.
+NO_DUPLICATES = pa.table({n: pa.array([], pa.string()) for n in ("shard_id", "doc_id", "digest")})
 
 
-def write_published(
-    chunks: Batches, files: ShardFiles, key: str, word_lists: Mapping[str, WordLists]
-) -> None:
-    """Write a key's four files, row for row. A corpus has no duplicates left to list."""
-    paths = {kind: path.format(key=key) for kind, path in published.PATHS.items()}
+def published_records(
+    chunks: Iterable[pa.RecordBatch], key: str, word_lists: Mapping[str, WordLists]
+) -> Iterator[tuple[Iterable[Row], Iterable[Row], pa.Table]]:
+    """Yield the documents, quality signals and MinHash bands of each chunk of the shard `key`."""
     shard_id, written = f"{key}.json.gz", 0
-    with (
-        json_lines(files, paths["documents"]) as write_documents,
-        json_lines(files, paths["quality_signals"]) as write_signals,
-        files.create(paths["minhash"]) as stream,
-        pq.ParquetWriter(stream, published.MINHASH_SCHEMA, use_dictionary=["shard_id"]) as parquet,
-    ):
-        for chunk in chunks:
-            rows = _rows(chunk, word_lists)
-            ids = [published.document_id(key, written + place) for place in range(len(rows))]
-            names = [{"id": id, "id_int": published.id_int(id)} for id in ids]
-            written += len(rows)
-            named = list(zip(names, rows, strict=True))
-            write_documents(map(_document, rows))
-            write_signals(name | _signals(row, shard_id) for name, row in named)
-            bands = [
-                name | {"shard_id": shard_id} | published.to_bands(row["minhash"])
-                for name, row in named
-            ]
-            parquet.write_table(pa.Table.from_pylist(bands, published.MINHASH_SCHEMA))
-    with files.create(paths["duplicates"]) as stream:
-        pq.write_table(_DUPLICATES.empty_table(), stream)
+    for chunk in chunks:
+        rows = _rows(chunk, word_lists)
+        ids = [published.document_id(key, written + place) for place in range(len(rows))]
+        names = [{"id": id, "id_int": published.id_int(id)} for id in ids]
+        written += len(rows)
+        named = list(zip(names, rows, strict=True))
+        bands = [n | {"shard_id": shard_id} | published.to_bands(r["minhash"]) for n, r in named]
+        signals = (name | _signals(row, shard_id) for name, row in named)
+        yield map(_document, rows), signals, pa.Table.from_pylist(bands, published.MINHASH_SCHEMA)
 
 
 def listings(keys: Iterable[str]) -> dict[str, bytes]:

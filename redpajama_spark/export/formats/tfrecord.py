@@ -1,4 +1,4 @@
-"""A writer of TFRecord files of `tf.train.Example`, without TensorFlow."""
+"""TFRecord files of `tf.train.Example`, written without TensorFlow."""
 
 import struct
 
@@ -7,21 +7,23 @@ import pyarrow as pa
 
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.errors import require
-from redpajama_spark.export.files import ShardFiles
+from redpajama_spark.export.files import Shard
+from redpajama_spark.export.formats.registry import Format
 
 # Field numbers in TensorFlow's feature.proto.
 _BYTES_LIST, _INT64_LIST = 1, 3
+_CRC32C = "google_crc32c", "tokenize"
 
 
-def write_tfrecord(chunks: Batches, files: ShardFiles, stem: str) -> None:
+def _write(chunks: Batches, shard: Shard) -> None:
     """Write `id` and `input_ids`, or `id` and `text` if there are no tokens."""
-    crc32c = require("google_crc32c", "tokenize").value
+    crc32c = require(*_CRC32C).value
 
     def checked(content: bytes) -> bytes:
         crc = crc32c(content)
         return content + struct.pack("<I", ((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF)
 
-    with files.create(f"{stem}.tfrecord") as stream:
+    with shard.create(f"{shard.stem}.tfrecord") as stream:
         for chunk in chunks:
             present = chunk.schema.names
             names = ["id", "input_ids" if "input_ids" in present else "text"]
@@ -65,3 +67,6 @@ def _field(number: int, content: bytes) -> bytes:
         header.append(length & 0x7F | 0x80)
         length >>= 7
     return bytes([*header, length]) + content
+
+
+TFRECORD = Format(_write, token_type=lambda vocabulary: "int64", requires=_CRC32C)
