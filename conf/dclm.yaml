@@ -1,4 +1,5 @@
-# DCLM-Baseline's quality classifier (2.4 GB, MIT), as the column `dclm_score`.
+# Adds DCLM-Baseline's quality classifier (2.4 GB, MIT licence), which fills the column
+# `dclm_score`. The recipe `dclm` needs that column.
 scores:
   classifiers:
     dclm: {model: classifiers/en/dclm.model.bin, languages: [en]}

@@ -1,135 +1,159 @@
 # Every setting, with its default. Change one with --set key=value, or put your changes in a file
 # for --config. See docs/settings.md.
 
-# A bundled recipe's name or a YAML file; the same as `--recipe`.
+# The recipe to build with: a preset's name or a YAML file. This is the same as `--recipe`.
 recipe: default
 
 crawl:
   # The URL or folder that holds `crawl-data/`. On AWS use `s3://commoncrawl`.
   base: https://data.commoncrawl.org
-  # Which files a crawl id stands for: HTML (`warc`) or Common Crawl's own text (`wet`).
+  # Which files to read when the input is a crawl id: HTML (`warc`), or the text that Common Crawl
+  # extracted from it (`wet`).
   format: warc
-  # Most downloads at once in the whole job. Unset: 10 for Common Crawl's HTTPS server.
+  # How many downloads the whole job runs at once. If null, the limit is 10 for Common Crawl's HTTPS
+  # server, and there is none for other servers.
   max_connections: null
-  # Retries in a row, with no new byte between them, before a file counts as failed.
+  # How often to retry a download without receiving a new byte, before the file counts as failed.
   retries: 10
-  # The shortest wait before a retry. The longest grows by half with each failure.
+  # The shortest wait before a retry. Each wait is random, and its upper limit grows by half with
+  # each failure.
   backoff_seconds: 1.0
   # The longest wait before a retry.
   max_backoff_seconds: 60.0
   # How long a connection may stay silent before it counts as stalled.
   timeout_seconds: 30.0
 
+# A record that exceeds one of these sizes becomes a reject.
 limits:
   # The largest archive record, JSON line or Parquet text.
   max_record_bytes: 16777216
-  # The largest HTTP body after its Content-Encoding is undone.
+  # The largest HTTP body, after decompression.
   max_decompressed_bytes: 16777216
   # The largest block of WARC or HTTP headers.
   max_header_bytes: 262144
 
 ingest:
-  # What text to take from HTML: `main` content, `all` that is visible, or `trafilatura`'s.
+  # Which text to take from HTML: `main` for the main content, `all` for everything visible, or
+  # `trafilatura` for what that library extracts.
   extractor: main
-  # Languages to store; other pages become rejects. Empty means all.
+  # The languages to store. Pages in other languages become rejects. If empty, all are stored.
   languages: []
-  # Files in a batch. Unset: a fiftieth of the input, but from 32 to 1,000. On a cluster, give two
-  # to four times its cores.
+  # How many files are read and committed together. If null, it is a fiftieth of the input, but at
+  # least 32 and at most 1,000. On a cluster, set it to two to four times the number of cores.
   batch_files: null
 
 extraction:
-  # CPU time for one page. A page that needs more is rejected as `parser_timeout`.
+  # The CPU time allowed for one page. A page that needs more is rejected as `parser_timeout`.
   cpu_seconds: 5.0
-  # Memory for one page (Linux only). A page that needs more is rejected as `parser_crash`.
+  # The memory allowed for one page (Linux only). A page that needs more is rejected as
+  # `parser_crash`.
   memory_mb: 1024
 
 language:
-  # A fastText language model: `lid.176.ftz`, `lid.176.bin`, `glotlid.bin`, or a path or URI.
+  # The fastText model that identifies languages: `lid.176.ftz`, `lid.176.bin`, `glotlid.bin`, or a
+  # path or URI.
   model: lid.176.ftz
-  # `sampled` reads pieces spread over the text, and more when in doubt. `ccnet` reads all of it
-  # with newlines deleted, and rounds the score to two decimals.
+  # `sampled` classifies a few pieces spread over the text, and more pieces if the score is low.
+  # `ccnet` classifies the whole text with its newlines deleted, and rounds the score to two
+  # decimals.
   method: sampled
-  # Below this score a document's language is `und`.
+  # A document with a lower score gets the language `und`, for undetermined.
   min_score: 0.5
 
+# CCNet's preparation of WET text, which RedPajama-V2 used. See docs/redpajama-v2.md.
 ccnet:
-  # Prepare WET records as CCNet does, and store the `ccnet_*` lengths.
+  # Whether to prepare records as CCNet does, and store `ccnet_length` and the related columns.
   enabled: false
-  # Reject a text with fewer characters than this, before line dedup and without its title.
+  # Reject a text that has fewer characters than this. It is measured before line dedup, and without
+  # its title.
   min_length: 300
-  # Remove every line that occurs in two documents of one scope, from both.
+  # Line dedup: if a line occurs in two documents of one scope, remove it from both. A scope is a
+  # group of consecutive files in a crawl's listing.
   dedup_lines: true
-  # The number of shards that a crawl's listing is cut into.
+  # The number of equal parts (shards) that a crawl's listing is cut into.
   shards: 5000
-  # The number of consecutive shards that make one scope of line dedup.
+  # The number of consecutive shards in one scope.
   shards_per_scope: 1
-  # Refuse a scope of more files. One task reads a whole scope and keeps it on local disk.
+  # Refuse a scope that has more files than this, since one task must hold a whole scope on its
+  # local disk.
   max_scope_files: 200
 
+# Columns that need a model. See docs/models.md.
 scores:
   perplexity:
-    # Languages to give `ccnet_perplexity` and `ccnet_bucket`.
+    # The languages for which to compute `ccnet_perplexity` and `ccnet_bucket`.
     languages: []
     # The SentencePiece model of each language.
     tokenizer: ccnet/{language}.sp.model
     # The KenLM model of each language, binary or ARPA.
     model: ccnet/{language}.arpa.bin
-    # Per language, the perplexities below which a document is head and middle. CCNet's own apply to
-    # its own models; `train cutoffs` fits others.
+    # Two perplexities for each language, as in `en: [340, 520]`. A document below the first is in
+    # the bucket head, and one between them is in middle. CCNet's own models come with cut-offs;
+    # for other models, `train cutoffs` finds them.
     cutoffs: {}
-  # The UT1 lists behind `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a path or URI.
+  # The UT1 site lists from which to compute `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a
+  # path or URI.
   ut1: null
-  # fastText classifiers by name. Each gives one table and one column.
+  # fastText classifiers, by name. For example, `edu: edu.bin` gives the column `edu_score`.
   classifiers: {}
-  # Models from `train dsir` by name. Each gives one table and two columns.
+  # Models made by `train dsir`, by name. For example, `news: news.json` gives the columns
+  # `news_importance` and `news_importance_length_correction`.
   dsir: {}
 
-# Files of domains and URLs, by name. `adult: ut1.txt` gives rules `listed_adult`.
+# Lists of domains and URLs, by name. For example, `adult: ut1.txt` gives the column `listed_adult`,
+# which a rule can use to block or allow pages. See docs/recipes.md.
 lists: {}
 
 decontaminate:
-  # JSONL or text files, by name. `gsm8k: test.jsonl` gives rules the column `overlap_gsm8k`.
+  # Evaluation sets to look for in every document, by name. Each is a JSONL or text file. For
+  # example, `gsm8k: test.jsonl` gives the column `overlap_gsm8k`.
   sets: {}
-  # The JSON fields that hold an item's text. Empty means every string in the item.
+  # The JSON fields that hold an item's text. If empty, every string in the item is used.
   fields: []
-  # How many consecutive words a document must share with an item.
+  # How many consecutive words a document must share with an item to count as a match.
   ngram: 13
-  # Items shorter than `ngram` are matched whole, unless they have fewer words than this.
+  # An item shorter than `ngram` must match as a whole. One with fewer words than this is left out.
   min_words: 8
 
 minhash:
   # `redpajama-v2` reproduces the published signatures; `default` is faster.
   scheme: default
-  # Words in a shingle. Unset: 5, or 13 with the scheme `redpajama-v2`.
+  # The number of words in a shingle. If null, it is 5, or 13 with the scheme `redpajama-v2`.
   shingle_size: null
 
+# What counts as a duplicate. See docs/dedup.md.
 dedup:
-  # Look for duplicates within each snapshot, or across all of them.
+  # `snapshot` looks for duplicates within each snapshot, and `all` across all of them.
   scope: snapshot
-  # The share of signature values on which near-copies agree; bands and rows follow from it. Unset:
-  # 0.7, with 14 bands of 8 rows.
+  # The share of signature values on which two texts must agree to be duplicates. If you set it,
+  # `bands` and `rows` are chosen to suit it. If null, it is 0.7, with 14 bands of 8 rows.
   threshold: null
-  # Bands of the signature. Two texts are compared if they agree on a whole band.
+  # The number of bands that a signature is cut into. Two texts are compared if they agree on a
+  # whole band.
   bands: null
-  # Signature values in a band.
+  # The number of signature values in a band.
   rows: null
-  # Check each pair against the threshold. If false, one shared band makes a duplicate.
+  # Whether to check each compared pair against the threshold. If false, one shared band is enough
+  # to make two texts duplicates.
   verify: true
-  # Merge equal texts only, and no near-copies.
+  # If true, only equal texts are duplicates, and near-copies are not.
   exact_only: false
-  # Also keep only the newest page of each normalised URL. The build applies this.
+  # If true, the build also keeps only the newest page of each normalised URL.
   by_url: false
-  # With `digest`, pages with equal payload digests are exact copies too, as in RedPajama-V2.
+  # With `text`, exact copies are pages with equal texts. With `digest`, pages with equal WARC
+  # payload digests count too, as in RedPajama-V2.
   exact_key: text
 
 retention:
-  # How many builds stay readable. Releases stay for good.
+  # How many of the latest corpus versions stay readable. Releases are always kept.
   keep_versions: 3
 
+# These apply only when the command starts Spark itself, and a lake does not remember them.
 spark:
-  # Cores to use. Unset means all.
+  # The number of cores to use. If null, all are used.
   cores: null
-  # The JVM's heap, such as `4g`. Python workers need up to 500 MB a core besides.
+  # The size of the JVM's heap, such as `4g`. The Python workers need memory on top of this: see
+  # docs/operations.md.
   memory: 4g
-  # Further Spark properties.
+  # Any other Spark properties, such as `spark.local.dir`.
   conf: {}

@@ -1,4 +1,4 @@
-# RedPajama-V2 as published, from WET files. See docs/redpajama-v2.md.
+# The settings that reproduce RedPajama-V2 from Common Crawl's WET files. See docs/redpajama-v2.md.
 crawl:
   format: wet
 ingest:
@@ -23,7 +23,8 @@ scores:
   ut1: ut1/blacklists.tar.gz
   classifiers:
     wikiref: {model: classifiers/en/wikiref.model.bin, languages: [en]}
-    # The models below were never published. They are used once `train` has made them.
+    # The models from here on were never published, so they are optional. Each is used once you
+    # have made it with `train` and put it in a model folder.
     palm: {model: classifiers/en/palm.model.bin, languages: [en], optional: true}
     wikipedia:
       model: "classifiers/{language}/wikipedia.model.bin"

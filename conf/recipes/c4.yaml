@@ -1,6 +1,8 @@
 # Raffel et al. 2020, "Exploring the Limits of Transfer Learning with a Unified Text-to-Text
-# Transformer" (arXiv 1910.10683), with datatrove's thresholds: 3 words a line and 5 sentences.
-# The list of bad words is a further download. To use it, extend this recipe with
+# Transformer" (arXiv 1910.10683), with datatrove's thresholds: at least 3 words in a line and 5
+# sentences in a page.
+# C4's bad-word rule is left out, because it needs a word list that must be downloaded. To add it,
+# write a recipe with `extends: c4` and
 #   keep: {no_bad_words: rps_doc_ldnoobw_words = 0}
 keep:
   english: language IN ('en', 'eng_Latn')

@@ -1,5 +1,6 @@
 # Li et al. 2024, "DataComp-LM: In search of the next generation of training sets for language
-# models" (arXiv 2406.11794): the rules of DCLM-Baseline, then its classifier. Use --config dclm.
+# models" (arXiv 2406.11794): the rules of DCLM-Baseline, followed by its classifier.
+# Use it together with --config dclm, which computes the classifier's score.
 keep:
   english: language IN ('en', 'eng_Latn') AND language_score > 0.65
   word_count: doc_words BETWEEN 50 AND 100000

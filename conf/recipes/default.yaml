@@ -1,5 +1,6 @@
-# This project's recipe: the ideas of Gopher (Rae et al. 2021, arXiv 2112.11446), on signals that
-# mean the same in every script. It needs no word list and no model, and changes no text.
+# This project's own recipe. It applies the ideas of Gopher (Rae et al. 2021, arXiv 2112.11446) to
+# signals that mean the same in every script. It needs no word list and no model, and it changes no
+# text.
 keep:
   word_count: doc_words BETWEEN 50 AND 100000
   word_length: doc_mean_word_length <= 15

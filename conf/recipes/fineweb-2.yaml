@@ -1,6 +1,7 @@
 # Penedo et al. 2025, "FineWeb2: One Pipeline to Scale Them All" (arXiv 2506.20920), with its
 # published thresholds for German, French, Spanish and Italian. Other languages are dropped.
-# Its language scores are GlotLID's, so they apply only with --set language.model=glotlid.bin.
+# Its thresholds on the language score were chosen for GlotLID, so they apply only with
+# --set language.model=glotlid.bin. With another language model, the threshold is 0.65.
 keep:
   covered_language: language IN ('de', 'fr', 'es', 'it', 'deu_Latn', 'fra_Latn', 'spa_Latn', 'ita_Latn')
   language_score: >

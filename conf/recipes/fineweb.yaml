@@ -1,6 +1,7 @@
 # Penedo et al. 2024, "The FineWeb Datasets: Decanting the Web for the Finest Text Data at Scale"
-# (arXiv 2406.17557): Gopher, most of C4, and four rules of its own, as in datatrove today.
-# Its URL block list is a further download. To use one, set `lists.adult` and extend this with
+# (arXiv 2406.17557): Gopher's rules, most of C4's, and four of its own, as datatrove now has them.
+# FineWeb's URL block list is left out, because it must be downloaded. To use a block list, give
+# --set lists.adult=FILE, and write a recipe with `extends: fineweb` and
 #   keep: {not_blocked: NOT listed_adult}
 extends: [c4, gopher]
 keep:

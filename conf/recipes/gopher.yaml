@@ -1,6 +1,7 @@
 # Rae et al. 2021, "Scaling Language Models: Methods, Analysis & Insights from Training Gopher"
 # (arXiv 2112.11446): the quality and repetition rules, measured as datatrove measures them.
-# Made for English: its stop words drop nearly every other language.
+# It is made for English. The rule `stop_words` looks for English words, and so drops nearly all
+# pages in other languages.
 keep:
   word_count: doc_words BETWEEN 50 AND 100000
   mean_word_length: doc_mean_word_length BETWEEN 3 AND 10

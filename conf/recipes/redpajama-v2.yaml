@@ -1,6 +1,7 @@
 # Weber et al. 2024, "RedPajama: an Open Dataset for Training Large Language Models" (arXiv
-# 2411.12372). The data set has no official recipe. These are the three examples of its data set
-# card in one, on its own signals: Gopher, C4 and RedPajama-V1's classifier.
+# 2411.12372). The data set has no official recipe. This one combines the three examples on its data
+# set card: Gopher's rules, C4's rules and RedPajama-V1's classifier. It uses RedPajama-V2's own
+# signals.
 keep:
   covered_language: language IN ('en', 'de', 'fr', 'es', 'it')
   word_count: rps_doc_word_count BETWEEN 50 AND 100000
