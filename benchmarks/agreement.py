@@ -1,9 +1,9 @@
-"""How often the presets decide as datatrove's own filters do, and what `default` keeps by language.
+"""Measure how often the presets agree with datatrove's filters, and what `default` keeps.
 
     python -m benchmarks.agreement
 
 The texts are the benchmark crawl's pages, as this project extracts them and as WET files hold
-them. A page's language is the one in its WET header. datatrove's verdicts are cached by text.
+them. A page's language is the one in its WET header. datatrove's decisions are cached.
 """
 
 import hashlib

@@ -1,4 +1,4 @@
-"""Turn a page's true text or snippets into a label and a weight for each of its blocks."""
+"""Turn a page's correct text or snippets into a label and a weight for each of its blocks."""
 
 import numpy as np
 
@@ -6,7 +6,7 @@ from benchmarks.labels import LabelledPage, collapse, tokens
 from redpajama_spark.extract.html.blocks import Layout
 
 SHINGLE = 4
-# A page without a true text is labelled by another extractor, which is trusted this much.
+# A page without a correct text is labelled by another extractor, and gets this lower weight.
 WEAK_WEIGHT = 0.3
 SNIPPET_WEIGHT = 0.06
 
@@ -14,14 +14,14 @@ SNIPPET_WEIGHT = 0.06
 def label_blocks(
     page: LabelledPage, layout: Layout, weak_text: str
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Return the share of each block that is content, and how much getting it right matters."""
+    """Return, for each block, the share of it that is content and its weight in training."""
     lines = [
         collapse(layout.text[block["start"] : block["end"]].tobytes().decode())
         for block in layout.blocks
     ]
     words = [tokens(line) for line in lines]
     labels = _coverage(words, page.text or weak_text)
-    # A mistake costs a page's F1 in proportion to the block's length over the content's.
+    # A wrong block lowers a page's F1 by about its length divided by the content's length.
     lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.85
     weights = lengths / (lengths @ labels + 0.04 * lengths.sum() + 30)
     if not page.text:
@@ -36,7 +36,7 @@ def label_blocks(
 
 
 def _coverage(blocks: list[list[str]], truth: str) -> np.ndarray:
-    """Return the share of each block's words that lie in a run of words that `truth` has too."""
+    """Return the share of each block's words that are in a 4-gram which `truth` also has."""
     wanted = tokens(truth)
     shingles = set(_shingles(wanted))
     stream = [word for block in blocks for word in block]
@@ -51,7 +51,7 @@ def _coverage(blocks: list[list[str]], truth: str) -> np.ndarray:
             for b, end in zip(blocks, ends, strict=True)
         ]
     )
-    # A short heading between two left-out blocks has no such run.
+    # A short heading between two blocks of boilerplate is in no such 4-gram, so match it whole.
     whole_lines = {tuple(tokens(line)) for line in truth.splitlines()}
     for index, block in enumerate(blocks):
         near_content = shares[max(0, index - 2) : index + 3].max() > 0.9

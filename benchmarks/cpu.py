@@ -3,7 +3,8 @@
     python -m benchmarks.cpu redpajama-spark run --input crawl --lake lake
 
 PySpark's daemon never waits for its workers, so `time` and `getrusage` miss most of a job's CPU.
-This samples every descendant instead, and so misses at most one interval at the end of each.
+This samples every descendant process instead. It misses only what a process uses between its last
+sample and its end.
 """
 
 import contextlib
@@ -20,7 +21,8 @@ import psutil
 
 KINDS = ("driver", "jvm", "workers")
 INTERVAL_SECONDS = 0.05
-# Searching for new processes and reading proportional memory are slow, so they are done less often.
+# Finding new processes and reading proportional memory (PSS) are slow, so only every fourth sample
+# does them.
 SEARCH_EVERY = 4
 WEIGH_EVERY = 20
 
@@ -97,7 +99,7 @@ def measure(command: Sequence[str | Path], env: Mapping[str, str] | None = None)
 
 
 def added_and_fixed(small: tuple[int, float], large: tuple[int, float]) -> tuple[float, float]:
-    """From two (pages, CPU seconds) runs, return ms for each added page and fixed seconds."""
+    """Fit a line to two (pages, CPU seconds) runs. Return ms per added page, and fixed seconds."""
     per_page = (large[1] - small[1]) / (large[0] - small[0])
     return 1000 * per_page, small[1] - per_page * small[0]
 
@@ -106,7 +108,7 @@ def _search(root: psutil.Process, seen: dict[psutil.Process, _Seen]) -> None:
     with contextlib.suppress(psutil.Error):
         for process in (root, *root.children(recursive=True)):
             record = seen.setdefault(process, _Seen())
-            # Asked each time, because a launcher script becomes the JVM.
+            # The kind can change: Spark's launcher script replaces itself with the JVM.
             with contextlib.suppress(psutil.Error):
                 if process.name() == "java":
                     record.kind = "jvm"
@@ -117,7 +119,7 @@ def _search(root: psutil.Process, seen: dict[psutil.Process, _Seen]) -> None:
 def _sample(seen: dict[psutil.Process, _Seen]) -> None:
     for process, record in seen.items():
         with contextlib.suppress(psutil.Error):
-            if process.is_running():  # False too if another process has taken its id.
+            if process.is_running():  # Also false if its id has been reused.
                 times = process.cpu_times()
                 record.cpu = max(record.cpu, times.user + times.system)
                 record.peak_bytes = max(record.peak_bytes, process.memory_info().rss)

@@ -51,7 +51,7 @@ def write_signatures(folder: Path, documents: int) -> None:
 
 
 class Meter:
-    """CPU seconds of this process and those below it, and the bytes that Spark has shuffled."""
+    """Counts the CPU seconds of this process tree, and the bytes that Spark has shuffled."""
 
     def __init__(self, spark: SparkSession) -> None:
         self._status = spark.sparkContext._jsc.sc().statusStore()
@@ -91,7 +91,7 @@ def main() -> None:
     tenth = documents // 10
     spark = get_spark(SparkSettings(cores=2, memory="4g"))
     with tempfile.TemporaryDirectory() as folder:
-        # The large run goes first and pays for warming the JVM, which makes both ratios cautious.
+        # The large run goes first and pays for warming up the JVM, so both figures err high.
         large, small = (run(spark, Path(folder), size) for size in (documents, tenth))
     print(f"CPU per added document: {1e6 * (large - small) / (documents - tenth):.0f} microseconds")
     print(f"CPU for the whole, over that for a tenth: {large / small:.1f}")

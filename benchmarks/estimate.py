@@ -30,7 +30,7 @@ def main() -> None:
     parser.add_argument("--pages", type=int, default=30_000)
     arguments = parser.parse_args()
     pages = make_pages(arguments.kind, arguments.pages, FILES)
-    # Or the first command alone would pay for compiling the kernels.
+    # Compile the kernels now. Otherwise only the first command would pay for that.
     texts = [extract_text(b"<p>one two three four five</p>")]
     quality_signals(texts), minhash(texts)
 

@@ -1,6 +1,7 @@
-"""Compare tokenised export with the bare tokenizer, and its memory at one size and at ten times it.
+"""Compare the speed of a tokenised export with that of the tokenizer alone.
 
-Run as `python -m benchmarks.export [TOKENIZER]`. The corpora are copies of the WET texts.
+Run as `python -m benchmarks.export [TOKENIZER]`. It also compares peak memory for two corpora, one
+ten times the size of the other. Both are repeats of the benchmark crawl's WET texts.
 """
 
 import argparse
@@ -63,7 +64,7 @@ def bare_seconds(name: str, texts: pa.Array, rounds: int) -> dict[str, float]:
     seconds = dict.fromkeys(ways, 0.0)
     for way, ids_of in [*ways.items()] * rounds:
         for start in range(0, len(texts), 200):
-            # New strings each time: one that has been tokenised before keeps its UTF-8 form.
+            # Make new strings each time, as Python caches a string's UTF-8 form after first use.
             strings = texts[start : start + 200].to_pylist()
             started = time.process_time()
             for encoding in encode(strings, add_special_tokens=False):
@@ -73,7 +74,7 @@ def bare_seconds(name: str, texts: pa.Array, rounds: int) -> dict[str, float]:
 
 
 def bare_on_every_core(name: str, texts: pa.Array, rounds: int) -> list[dict[str, float]]:
-    """Cores share caches and memory, so the bare tokenizer keeps as many busy as export does."""
+    """Time the tokenizer on as many cores as export uses, since busy cores slow each other."""
     with ProcessPoolExecutor(CORES) as pool:
         runs = [pool.submit(bare_seconds, name, texts, rounds) for _ in range(CORES)]
         return [run.result() for run in runs]
@@ -89,7 +90,7 @@ def one_trial(name: str, texts: pa.Array, smaller: int) -> dict[str, float]:
             write_corpus(corpus, texts, rounds)
             command = [sys.executable, "-m", "benchmarks.export", name, "--export", corpus, out]
             usages.append(cpu.measure(command))
-        # Before and after the larger export, since a machine's speed drifts.
+        # This times the tokenizer before and after the larger export, as a machine's speed drifts.
         bare_runs += bare_on_every_core(name, texts, smaller)
 
     def ms_for_each_mb(*seconds: float) -> float:

@@ -1,6 +1,6 @@
 """Measure the extractors on the benchmark crawl: python -m benchmarks.extraction [EXTRACTOR ...].
 
-The shipped model was trained on these pages, so its scores here flatter it. For scores on
+The shipped model was trained on these pages, so its scores here are too high. For scores on
 unseen sites, run `python -m benchmarks.train_extractor --validate`.
 """
 
@@ -15,7 +15,7 @@ from redpajama_spark.extract.isolation import Page, extract_pages
 
 
 def measure(pages: Sequence[LabelledPage], extractor: str = "main") -> dict[str, float | None]:
-    """Return `token_f1`, `snippet_f1` and `ms_per_page`: CPU as ingest spends it."""
+    """Return `token_f1`, `snippet_f1` and `ms_per_page`, extracting in the way ingest does."""
     inputs = [(page.html, page.content_type) for page in pages]
     extract_pages(inputs[:1], extractor, ExtractionLimits())
     started = _cpu_seconds()

@@ -1,4 +1,4 @@
-"""Measure us and the peers on the same pages, and write the tables of docs/performance.md."""
+"""Measure this project, datatrove and Dolma, and write the tables of docs/performance.md."""
 
 import re
 import subprocess
@@ -18,7 +18,7 @@ FORMATS = ("warc", "wet")
 
 
 def publish(name, header, rows):
-    """Print a table, and put it between its two marks in the page."""
+    """Print a table, and write it into the page between `<!-- name -->` and `<!-- end -->`."""
     lines = [header, ["---", *["--:"] * (len(header) - 1)], *rows]
     table = "".join(f"| {' | '.join(line)} |\n" for line in lines)
     print(table, flush=True)

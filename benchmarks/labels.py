@@ -21,7 +21,7 @@ _ARCHIVED = re.compile(r"https?://web\.archive\.org/web/\w+/(?:https?:/+)?")
 
 @dataclass(frozen=True)
 class LabelledPage:
-    """A page and what is known of its main content. `collection` is None if nothing is."""
+    """A page and the labels of its main content. `collection` is None if it has no labels."""
 
     url: str
     html: bytes
@@ -91,7 +91,7 @@ def token_f1(text: str, truth: str) -> float:
 
 
 def score(pages: Sequence[LabelledPage], texts: Sequence[str]) -> dict[str, float | None]:
-    """Return the mean token F1 over pages with a true text, and the F1 of all snippets pooled."""
+    """Return the mean token F1 of the pages with a correct text, and the F1 of all snippets."""
     by_page = []
     hits = mistakes = 0
     for page, text in zip(pages, texts, strict=True):

@@ -1,7 +1,8 @@
 """What line dedup and language identification cost, and how well trained models separate texts.
 
-`python -m benchmarks.models [FILES]`. The scope has FILES files of 21,000 pages, as many as a
-real WET file has. They are the shared pages again and again, with other lines each time.
+`python -m benchmarks.models [FILES]`. Line dedup runs on one scope of FILES files. Each has 21,000
+pages, like a real WET file. They are repeats of the benchmark crawl's pages, with a different mark
+added to the lines of each repeat so that dedup does not remove them.
 """
 
 import itertools
@@ -43,7 +44,7 @@ def language(texts: list[str]) -> list[str]:
 
 
 def line_dedup(texts: list[str], files: int) -> None:
-    # Letters, since CCNet takes all digits for the same.
+    # The marks are letters, because CCNet treats all digits as equal.
     marks = map("".join, itertools.product(string.ascii_lowercase, repeat=3))
 
     def read(source: Source) -> Iterator[Content]:

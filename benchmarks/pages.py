@@ -3,7 +3,7 @@
     python -m benchmarks.pages warc 30000
 
 Nearby words of the same length and case trade places. Markup, language, punctuation and sizes
-stay as they were, but few 5-grams do, so neither dedup nor a cache gets a page free.
+stay as they were, but most 5-grams change. So neither dedup nor a cache can skip a repeated page.
 """
 
 import argparse
@@ -23,7 +23,7 @@ from warcio.archiveiterator import ArchiveIterator
 
 from benchmarks.labels import crawl_files
 
-# A multiple of this gives each real page the same weight.
+# The number of real pages. An input of a multiple of this size uses each of them equally often.
 ROUND = 1400
 CACHE = Path(tempfile.gettempdir()) / f"redpajama-spark-pages-{os.getuid()}"
 SWAPPED_SHARE = 0.6
@@ -48,7 +48,7 @@ class _Record:
 
     @cached_property
     def words(self) -> np.ndarray:
-        """Return (kind, start, length) of each word, by kind. Words of a kind can trade places."""
+        """Return each word's (kind, start, length). One kind has the same length and case."""
         edges = [self.body_start]
         if self.body_start:
             for tag in _MARKUP.finditer(self.block, self.body_start):
@@ -77,7 +77,7 @@ class _Record:
 
 
 def make_pages(kind: str, pages: int, files: int = 8) -> Path:
-    """Return a folder of `files` 'warc' or 'wet' files with `pages` pages in all, made once."""
+    """Return a folder of `files` 'warc' or 'wet' files with `pages` pages in all. It is cached."""
     recipe = hashlib.sha256(Path(__file__).read_bytes()).hexdigest()[:8]
     folder = CACHE / f"{kind}-{pages}-in-{files}-{recipe}"
     if folder.exists():

@@ -1,4 +1,4 @@
-"""What our own `run` costs for each added page, and where that goes.
+"""Measure what `run` costs for each added page, by stage and by kind of process.
 
 python -m benchmarks.pipeline wet [--catalog]
 """
@@ -35,7 +35,7 @@ class Cost:
     large: Measured
 
     def of(self, seconds):
-        """Return the ms for each added page, and the fixed seconds, of `seconds(measured)`."""
+        """Split the time that `seconds` picks from a run into ms per page and fixed seconds."""
         small = SMALL, statistics.median(map(seconds, self.small))
         return added_and_fixed(small, (LARGE, seconds(self.large)))
 
@@ -54,7 +54,7 @@ class Cost:
 
 
 def measure_run(kind, pages, cores=None, rebuild=False, catalog=False):
-    """Run with default settings, and then perhaps build with another recipe."""
+    """Time `run` with default settings, and if asked, a build with another recipe."""
     source = make_pages(kind, pages)
     # A local Spark keeps its catalog in the current folder.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
@@ -69,7 +69,7 @@ def measure_run(kind, pages, cores=None, rebuild=False, catalog=False):
 
 
 def measure_cost(kind, **options):
-    """A small run is nearly all start-up, which varies by more than some stages add."""
+    """Time one large run and three small ones, since start-up time makes small runs noisy."""
     first, large, *others = (
         measure_run(kind, pages, **options) for pages in (SMALL, LARGE, SMALL, SMALL)
     )

@@ -26,7 +26,7 @@ from redpajama_spark.extract.html.selection import main_text
 from redpajama_spark.extract.html.trees import DEPTH, LEAVES, TREE, predict
 from redpajama_spark.extract.html.words import Words, name_stems, text_words
 
-# A word is learned only if this many sites use it, so no site's own names or phrases are.
+# A word is learned only if this many sites use it, which keeps out one site's names and phrases.
 MIN_SITES = 8
 FIRST_PASS_TREES = 50
 SECOND_PASS_TREES = 240
@@ -72,7 +72,7 @@ def make_example(page: LabelledPage, weak_text: str) -> Example:
     for node, parent in reversed(list(enumerate(layout.nodes["parent"]))[1:]):
         totals[parent] += totals[node]
     stems = _evidence(name_stems(layout), totals[:, 0] / np.maximum(totals[:, 1], 1) - 0.3)
-    # Long blocks are mostly content anyway: a word is credited only with what it adds to that.
+    # Long blocks tend to be content, so subtract what length predicts before crediting a word.
     words = _evidence(text_words(layout), labels - 0.75 * sizes / (sizes + 80))
     site = zlib.crc32(page.site.encode())
     return Example(page, weak_text, site, layout, labels, weights, stems, words)
@@ -107,7 +107,7 @@ def _score_tables(examples: Sequence[Example]) -> tuple[Table, Table]:
 def _boost(
     rows: np.ndarray, labels: np.ndarray, weights: np.ndarray, trees: int, rate: float
 ) -> np.ndarray:
-    # Light rows are sampled, and stand in for those left out.
+    # Rows of low weight are sampled, and those that are taken get more weight to make up for it.
     chance = np.minimum(1, weights * SAMPLED_BLOCKS / weights.sum())
     taken = np.random.default_rng(0).random(len(rows)) < chance
     weights = weights[taken] / chance[taken]
@@ -121,7 +121,7 @@ def _boost(
 
 
 def _fill(tree: np.void, node: dict, place: int) -> None:
-    """Copy a LightGBM tree into a complete one. An early leaf is repeated down both sides."""
+    """Copy a LightGBM tree into a complete binary tree. A shallow leaf fills its whole subtree."""
     if place >= LEAVES:
         tree["leaf"][place - LEAVES] = node["leaf_value"]
         return
@@ -132,7 +132,11 @@ def _fill(tree: np.void, node: dict, place: int) -> None:
 
 
 def train(examples: Sequence[Example]) -> Model:
-    """Fit a model. Each part learns from what the parts before it say of sites they never saw."""
+    """Fit the word scores, then the first pass of trees, then the second.
+
+    Each step trains on out-of-fold outputs of the steps before it, with folds split by site. So
+    its inputs are as noisy as they will be on a new site.
+    """
     examples = [example for example in examples if len(example.labels)]
     folds = np.array([example.site // 100 % 6 for example in examples])
     tables = [

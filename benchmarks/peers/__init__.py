@@ -1,1 +1,1 @@
-"""Other corpus tools, each installed in an environment of its own and measured as ours is."""
+"""The peers: other corpus tools, each in its own environment and measured as this one is."""

@@ -12,7 +12,7 @@ from datatrove.data import Document
 from datatrove.pipeline import filters
 from datatrove.utils.word_tokenizers import load_word_tokenizer
 
-# Every filter would tokenise the same text again.
+# Cache the tokens, or each filter would tokenise the same text again.
 _english = load_word_tokenizer("eng")
 _english.word_tokenize = lru_cache(4)(_english.word_tokenize)
 

@@ -20,7 +20,7 @@ REQUIREMENTS = {
     ),
     "dolma": "dolma==1.2.1",
 }
-# One thread each, so that no CPU goes to idle pools; and nothing may be fetched.
+# Use one thread, so that idle thread pools take no CPU time, and forbid downloads.
 _QUIET = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",

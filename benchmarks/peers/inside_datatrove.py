@@ -32,14 +32,14 @@ FINEWEB_MINHASH = MinhashConfig(
 
 
 def fineweb(output: str, kind: str, folder: str, language_model: str) -> dict:
-    """The URL filter is left out, since its lists are a download."""
+    """Run the FineWeb recipe without its URL filter, whose lists must be downloaded."""
     datatrove.utils.lid.cached_asset_path_or_download = lambda *_, **__: language_model
-    # Its default of a second of wall time would drop slow pages on a busy machine.
+    # The default timeout, one second of wall time, would drop slow pages on a busy machine.
     extraction = [Trafilatura(favour_precision=True, timeout=60)] if kind == "warc" else []
     pipeline = [
         WarcReader(folder),
         *extraction,
-        # Its default keeps every language, which would overcharge it: FineWeb is English.
+        # FineWeb is English. The default keeps every language, which would inflate the cost.
         filters.LanguageFilter(languages=["en"]),
         filters.GopherRepetitionFilter(),
         filters.GopherQualityFilter(),

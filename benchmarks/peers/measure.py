@@ -29,7 +29,7 @@ def datatrove_fineweb(kind: str, folder: Path) -> Usage:
 
 
 def datatrove_cost(kind: str, small: int = 50, added: int = ROUND) -> PipelineCost:
-    """Run the recipe on two sizes of input. By default they differ by each real page once."""
+    """Run the recipe on two sizes of input. By default, the larger adds each real page once."""
     runs = {n: datatrove_fineweb(kind, make_pages(kind, n)) for n in (small, small + added)}
     costs = added_and_fixed(*((pages, run.cpu_seconds) for pages, run in runs.items()))
     return PipelineCost(*costs, _answer(runs[small + added])["kept"] / (small + added))
@@ -48,7 +48,7 @@ def dolma_gopher_mb_per_second(texts: Sequence[str]) -> float:
 
 
 def trafilatura_texts(pages: Sequence[LabelledPage]) -> tuple[list[str], float]:
-    """Return what Trafilatura makes of each page, and its CPU ms a page. It is a dev extra."""
+    """Return Trafilatura's text for each page, and its CPU ms a page. It runs in this process."""
     trafilatura = require("trafilatura", "trafilatura")
     documents = [to_utf8(page.html, page.content_type)[0].decode() for page in pages]
     started = time.process_time()

@@ -1,4 +1,4 @@
-"""Imported first inside a peer's environment: a download would be counted as the peer's work."""
+"""Forbid downloads, which would be counted as a peer's work. Its scripts import this first."""
 
 import sys
 

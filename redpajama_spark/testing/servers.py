@@ -27,7 +27,7 @@ class Fault:
 
     status: int | None = None  # Answer with this instead of the file.
     cut_after: int | None = None  # Send this many bytes of the body, then close.
-    stall: float = 0  # Seconds of silence: at the cut if there is one, else before the body.
+    stall: float = 0  # Seconds to stay silent: at `cut_after` if set, else before the body.
 
 
 class Request(NamedTuple):
@@ -36,7 +36,7 @@ class Request(NamedTuple):
 
 
 class FaultyServer:
-    """Serves the folder `origin`, or stands in front of the server at that URL, such as moto's."""
+    """Serves the folder `origin`. If `origin` is a URL, such as moto's, it is a proxy for that."""
 
     def __init__(self, origin: Path | str, *, ranges: bool = True, lengths: bool = True) -> None:
         self.requests: list[Request] = []
@@ -71,7 +71,10 @@ class FaultyServer:
         self._server.server_close()
 
     def plan(self, ending: str, *faults: Fault, forever: bool = False) -> None:
-        """Set what the next requests meet whose path has this ending. No faults: none."""
+        """Give the next GET requests whose path has this ending one fault each, in order.
+
+        With `forever`, the faults repeat. A call without faults clears the plan.
+        """
         self._plans[ending] = cycle(faults) if forever else iter(faults)
 
     def requests_for(self, ending: str) -> list[Request]:

@@ -76,7 +76,7 @@ def conversion(page: Page) -> bytes:
 
 def gzip_members(records: Iterable[bytes]) -> bytes:
     """Compress each record on its own, as Common Crawl does."""
-    # The tenth byte names the operating system, and differs between Python versions.
+    # Fix the tenth byte, which names the operating system and differs between Python versions.
     members = (gzip.compress(one, mtime=0) for one in records)
     return b"".join(member[:9] + b"\xff" + member[10:] for member in members)
 
@@ -84,7 +84,8 @@ def gzip_members(records: Iterable[bytes]) -> bytes:
 def write_warc(path: str | os.PathLike[str], pages: Pages, snapshot: str | None = SNAPSHOT) -> Path:
     """Write `warcinfo`, then a request, a response and a metadata record for each page.
 
-    A name that ends in `.gz` gets gzip members. `snapshot` is what `warcinfo` names, if any.
+    If the file's name ends in `.gz`, each record is a gzip member of its own. `snapshot` is the
+    crawl id to put in `warcinfo`, or None to leave it out.
     """
     records = [warcinfo(snapshot)]
     for page in _pages(pages):
