@@ -15,7 +15,7 @@ from redpajama_spark.recipes.check import check_recipe
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import PERCENTILE
 from redpajama_spark.redpajama_v2.tables import IMPORTED_WITH
-from redpajama_spark.scores.columns import score_columns
+from redpajama_spark.scores.registry import known_columns
 from redpajama_spark.signals import registry
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[st
     tables = [scores_table(scorer.name, scorer.schema) for scorer in job.scorers]
     available = {table.name: table.schema.names for table in tables}
     fields += [field for scorer in job.scorers for field in scorer.schema]
-    known = {column.name: column for column in score_columns(job.settings.scores)}
+    known = known_columns(job.settings)
     for name, columns in state.score_columns.items():
         if name not in available and all(state.snapshots[s].is_annotated(name) for s in snapshots):
             available[name] = columns

@@ -30,6 +30,7 @@ from redpajama_spark.lake.versions import with_edits_applied
 from redpajama_spark.lake.views import SignalViews
 from redpajama_spark.recipes.check import warn_of_unused_lists
 from redpajama_spark.recipes.model import Recipe
+from redpajama_spark.scores.registry import holds_matches
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -203,7 +204,7 @@ def _hits(job: Job, snapshot: str) -> dict[str, int]:
 
 def _lists_and_sets(job: Job) -> list[str]:
     names = (scorer.name for scorer in job.scorers)
-    return [SCORES_PREFIX + name for name in names if name.startswith(("listed_", "overlap_"))]
+    return [SCORES_PREFIX + name for name in names if holds_matches(name)]
 
 
 def _edited(rows: Rows, meter: Meter) -> Rows:

@@ -56,9 +56,10 @@ def models(
 def _wanted(settings: "Settings") -> dict[str, bool]:
     """Return each file's name, and whether a run needs it."""
     from redpajama_spark.models.wordlists import PUBLISHED_LISTS
+    from redpajama_spark.scores.registry import model_files
 
     lists = dict.fromkeys(PUBLISHED_LISTS, False)
-    return {settings.language.model: True, **lists, **settings.scores.file_names()}
+    return {settings.language.model: True, **lists, **model_files(settings)}
 
 
 def _describe(name: str, required: bool, store: "ModelStore | None") -> dict[str, Any]:

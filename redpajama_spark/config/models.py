@@ -1,7 +1,7 @@
 """Settings for language identification, CCNet's steps, and scores that need a model."""
 
 import re
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
@@ -30,6 +30,21 @@ def _language_code(code: str) -> str:
     return base_code(code)
 
 
+def _named_entries(entries: Any) -> Any:
+    if not isinstance(entries, dict):
+        return {} if entries is None else entries
+    for name in entries:
+        if not _ENTRY_NAME.fullmatch(str(name)):
+            raise ValueError(f"'{name}' must be up to 40 lower-case letters, digits and _")
+        if name in _TAKEN_NAMES or name.startswith("dsir_"):
+            raise ValueError(f"the name '{name}' is taken by a built-in score")
+    # Null turns off an entry that a preset or the lake brought.
+    return {name: entry for name, entry in entries.items() if entry is not None}
+
+
+_Value = TypeVar("_Value")
+# The setting of a kind of score whose entries the user names.
+Named = Annotated[dict[str, _Value], BeforeValidator(_named_entries)]
 Language = Annotated[str, AfterValidator(_language_code)]
 Languages = Annotated[tuple[Language, ...], BeforeValidator(_as_list)]
 
@@ -95,6 +110,10 @@ class ModelEntry(Section):
         """Return the model's name for each language, or for ANY_LANGUAGE."""
         return {code: _for_language(self.model, code) for code in self.languages or [ANY_LANGUAGE]}
 
+    def required_files(self) -> dict[str, bool]:
+        """Return the name of each model, and whether a run needs it."""
+        return dict.fromkeys(self.file_names().values(), not self.optional)
+
     @model_validator(mode="before")
     @classmethod
     def _from_bare_model(cls, entry: Any) -> Any:
@@ -117,28 +136,7 @@ class ScoreSettings(Section):
     perplexity: PerplexitySettings = PerplexitySettings()
     ut1: str | None = None
     """The UT1 lists behind `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a path or URI."""
-    classifiers: dict[str, ClassifierEntry] = Field(default_factory=dict)
+    classifiers: Named[ClassifierEntry] = Field(default_factory=dict)
     """fastText classifiers by name. Each gives one table and one column."""
-    dsir: dict[str, ModelEntry] = Field(default_factory=dict)
+    dsir: Named[ModelEntry] = Field(default_factory=dict)
     """Models from `train dsir` by name. Each gives one table and two columns."""
-
-    def file_names(self) -> dict[str, bool]:
-        """Return the name of every file that these settings use, and whether it is required."""
-        perplexity = map(self.perplexity.file_names, self.perplexity.languages)
-        names = {name: True for pair in perplexity for name in pair}
-        for entry in (*self.classifiers.values(), *self.dsir.values()):
-            names |= dict.fromkeys(entry.file_names().values(), not entry.optional)
-        return names | ({self.ut1: True} if self.ut1 else {})
-
-    @field_validator("classifiers", "dsir", mode="before")
-    @classmethod
-    def _named_entries(cls, entries: Any) -> Any:
-        if not isinstance(entries, dict):
-            return {} if entries is None else entries
-        for name in entries:
-            if not _ENTRY_NAME.fullmatch(str(name)):
-                raise ValueError(f"'{name}' must be up to 40 lower-case letters, digits and _")
-            if name in _TAKEN_NAMES or name.startswith("dsir_"):
-                raise ValueError(f"the name '{name}' is taken by a built-in score")
-        # Null turns off an entry that a preset or the lake brought.
-        return {name: entry for name, entry in entries.items() if entry is not None}

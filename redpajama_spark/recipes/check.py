@@ -2,6 +2,7 @@
 
 import logging
 from collections.abc import Mapping
+from itertools import product
 from typing import Any
 
 import pyarrow as pa
@@ -12,10 +13,9 @@ from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.grammar import RuleError, tidy
 from redpajama_spark.recipes.model import Recipe, stored_columns
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
+from redpajama_spark.scores.registry import match_kinds
 
 log = logging.getLogger(__name__)
-
-_SETTINGS_BY_PREFIX = {"listed_": "lists", "overlap_": "decontaminate.sets"}
 
 
 def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str]) -> None:
@@ -46,9 +46,9 @@ def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[s
             raise RuleError(f"uses {name}, which was never computed: {remedy}.")
         if name not in types:
             hint = did_you_mean(name, [*types, *remedies, *LINE_COLUMNS, *KEPT_TOTALS])
-            for prefix, setting in _SETTINGS_BY_PREFIX.items():
-                if name.startswith(prefix):
-                    hint += f" To compute it, add --set {setting}.{name.removeprefix(prefix)}=FILE."
+            for setting, kind in match_kinds().items():
+                if (entry := name.removeprefix(kind.match_prefix)) != name:
+                    hint += f" To compute it, add --set {setting}.{entry}=FILE."
             hint = hint or " docs/signals.md lists them. Put text in quotes."
             raise RuleError(f"uses '{name}', which is not a column.{hint}")
     for operand in _conditions(sql.parse(condition)):
@@ -67,11 +67,10 @@ def _conditions(tree: Any) -> list[Any]:
 def warn_of_unused_lists(recipe: Recipe, columns: pa.Schema) -> None:
     """A list or an evaluation set drops nothing until a rule uses it, which is easy to miss."""
     used = recipe.columns()
-    for name in columns.names:
-        if name.startswith(tuple(_SETTINGS_BY_PREFIX)) and name not in used:
-            rule = f"NOT {name}" if name.startswith("listed_") else f"{name} = 0"
+    for name, kind in product(columns.names, match_kinds().values()):
+        if name.startswith(kind.match_prefix) and name not in used:
             log.warning(
                 "Recipe '%s' does not use %s, so its pages stay in the corpus. To drop them, give "
                 "--recipe a file that extends it with `keep: {clean: %s}`.",
-                *(recipe.name, name, rule),
+                *(recipe.name, name, kind.no_match.format(name)),
             )

@@ -3,13 +3,15 @@
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from redpajama_spark.scores.registry import holds_matches
+
 
 def hits_per_set(scores: DataFrame) -> dict[str, int]:
     """Count the documents that each `overlap_<set>` and `listed_<list>` column of `scores` flags.
 
     Without such a column no Spark job starts.
     """
-    names = sorted(name for name in scores.columns if name.startswith(("overlap_", "listed_")))
+    names = sorted(filter(holds_matches, scores.columns))
     if not names:
         return {}
     counts = scores.select(*(F.count_if(F.col(name).cast("boolean")) for name in names))

@@ -8,6 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redpajama_spark.scores.column_scorer import ColumnScorer
+from redpajama_spark.scores.columns import CCNET_COLUMNS
+from redpajama_spark.scores.kind import Kind
 
 
 @dataclass(frozen=True)
@@ -33,3 +35,6 @@ def _count(metadata: pa.Array, key: str) -> pa.Array:
     # Inside a JSON string the quotes would be escaped, so only a key can match.
     found = pc.extract_regex(metadata, rf'[{{,]\s*"{key}":\s*(?P<count>\d{{1,9}})\s*[,}}]')
     return pc.struct_field(found, [0])
+
+
+KIND = Kind(lambda entry, store: CCNetScorer(CCNET_COLUMNS))

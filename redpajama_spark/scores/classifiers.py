@@ -6,15 +6,13 @@ from typing import Any
 
 import pyarrow as pa
 
+from redpajama_spark.config.models import ModelEntry
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.models.loading import LABEL_PREFIX, fasttext_labels, fasttext_model
-from redpajama_spark.models.store import ModelFile
-from redpajama_spark.scores.column_scorer import (
-    ColumnScorer,
-    ModelsByLanguage,
-    checksums,
-    model_for,
-)
+from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.scores.column_scorer import ColumnScorer, ModelsByLanguage
+from redpajama_spark.scores.columns import classifier_columns
+from redpajama_spark.scores.kind import Entry, Kind
 
 CRAWL_LABEL = f"{LABEL_PREFIX}cc"
 
@@ -29,10 +27,10 @@ class ClassifierScorer(ColumnScorer):
             self._label_in(file)
 
     def depends_on(self) -> Any:
-        return checksums(self.models), self.label and self.label.removeprefix(LABEL_PREFIX)
+        return self.models.checksums(), self.label and self.label.removeprefix(LABEL_PREFIX)
 
     def score(self, documents: pa.RecordBatch, language: str) -> Sequence[Any] | None:
-        file = model_for(self.models, language)
+        file = self.models.for_language(language)
         if file is None:
             return None
         texts = documents["text"].to_pylist()
@@ -70,3 +68,11 @@ def _probability(labels: list[str], scores: Sequence[float], label: str | None) 
         return 1 - float(scores[0]) if labels[0] == CRAWL_LABEL else float(scores[0])
     # Hierarchical softmax leaves out labels that are all but impossible.
     return float(scores[labels.index(label)]) if label in labels else 0.0
+
+
+def _scorer(entry: Entry, store: ModelStore) -> ClassifierScorer | None:
+    models, columns = ModelsByLanguage.find(entry.value, store), classifier_columns(entry.name)
+    return ClassifierScorer(columns, models, entry.value.label) if models else None
+
+
+KIND = Kind(_scorer, classifier_columns, ModelEntry.required_files)

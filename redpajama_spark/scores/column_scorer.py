@@ -1,19 +1,17 @@
-"""What the scorers of `score_columns` have in common."""
+"""A base for scorers: it derives the table, the schema and the fingerprint from their columns."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Self
 
 import pyarrow as pa
 
 from redpajama_spark.config.language_codes import base_code
-from redpajama_spark.config.models import ANY_LANGUAGE
+from redpajama_spark.config.models import ANY_LANGUAGE, ModelEntry
 from redpajama_spark.fingerprints import fingerprint
-from redpajama_spark.models.store import ModelFile
+from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.scores.columns import ScoreColumn, schema_of
-
-ModelsByLanguage = Mapping[str, ModelFile]
 
 
 @dataclass(frozen=True)
@@ -55,9 +53,17 @@ class ColumnScorer(ABC):
         """Return the values of each column, or None if there is no model for `language`."""
 
 
-def model_for(models: ModelsByLanguage, language: str) -> ModelFile | None:
-    return models.get(language) or models.get(ANY_LANGUAGE)
+class ModelsByLanguage(dict[str, ModelFile]):
+    """A model file for each language code, or one for ANY_LANGUAGE."""
 
+    @classmethod
+    def find(cls, entry: ModelEntry, store: ModelStore) -> Self:
+        """Return an entry's models. An optional one that is not found is left out."""
+        find = store.find if entry.optional else store.require
+        return cls({code: f for code, name in entry.file_names().items() if (f := find(name))})
 
-def checksums(models: ModelsByLanguage) -> dict[str, str]:
-    return {language: file.sha256 for language, file in models.items()}
+    def for_language(self, language: str) -> ModelFile | None:
+        return self.get(language) or self.get(ANY_LANGUAGE)
+
+    def checksums(self) -> dict[str, str]:
+        return {language: file.sha256 for language, file in self.items()}

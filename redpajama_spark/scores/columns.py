@@ -1,10 +1,8 @@
-"""Every column of a `scores_<name>` table that a model or CCNet fills, and what turns it on."""
+"""The description of a score column, and the columns that RedPajama-V2 and DCLM define."""
 
 from dataclasses import dataclass
 
 import pyarrow as pa
-
-from redpajama_spark.config.models import ScoreSettings
 
 
 @dataclass(frozen=True)
@@ -96,12 +94,6 @@ SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
     *classifier_columns("dclm"),
     IS_DUPLICATE,
 )
-
-
-def score_columns(settings: ScoreSettings) -> tuple[ScoreColumn, ...]:
-    """Return the built-in columns, and those of the entries in `settings`."""
-    own = [*map(classifier_columns, settings.classifiers), *map(dsir_columns, settings.dsir)]
-    return tuple(dict.fromkeys([*SCORE_COLUMNS, *(column for entry in own for column in entry)]))
 
 
 def schema_of(columns: tuple[ScoreColumn, ...]) -> pa.Schema:

@@ -11,14 +11,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
+from redpajama_spark.config.models import ModelEntry
 from redpajama_spark.errors import UsageError
-from redpajama_spark.models.store import ModelFile
-from redpajama_spark.scores.column_scorer import (
-    ColumnScorer,
-    ModelsByLanguage,
-    checksums,
-    model_for,
-)
+from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.scores.column_scorer import ColumnScorer, ModelsByLanguage
+from redpajama_spark.scores.columns import dsir_columns
+from redpajama_spark.scores.kind import Entry, Kind
 
 BUCKETS = 10_000
 # Counts mean nothing under another hash, so a model file names the one it was made with.
@@ -79,10 +77,10 @@ class DsirScorer(ColumnScorer):
             _load(file)
 
     def depends_on(self) -> Any:
-        return checksums(self.models)
+        return self.models.checksums()
 
     def score(self, documents: pa.RecordBatch, language: str) -> Sequence[Any] | None:
-        file = model_for(self.models, language)
+        file = self.models.for_language(language)
         if file is None:
             return None
         texts = documents["text"]
@@ -124,3 +122,11 @@ def _load(file: ModelFile) -> DsirModel:
             "dsir`; counts from other tools use another hash."
         ) from error
     return DsirModel(*corpora)
+
+
+def _scorer(entry: Entry, store: ModelStore) -> DsirScorer | None:
+    models = ModelsByLanguage.find(entry.value, store)
+    return DsirScorer(dsir_columns(entry.name), models) if models else None
+
+
+KIND = Kind(_scorer, dsir_columns, ModelEntry.required_files)

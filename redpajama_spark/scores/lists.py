@@ -1,9 +1,8 @@
-"""Scores that compare documents with a user's files: block and allow lists, and evaluation sets."""
+"""Block and allow lists: whether a page's URL or site is in a user's files."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from itertools import chain
-from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
@@ -11,31 +10,13 @@ import xxhash
 
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.store import ModelFile, ModelStore
+from redpajama_spark.scores.kind import Entry, Kind
 from redpajama_spark.scores.lists_format import keys_in, keys_of
-from redpajama_spark.scores.overlap import overlap_scorer
-from redpajama_spark.scores.scorer import Scorer
 from redpajama_spark.scores.user_files import share_arrays, shared_arrays, sorted_distinct
 from redpajama_spark.text.buffers import UInt64s
 
-if TYPE_CHECKING:
-    from redpajama_spark.config.settings import Settings
-
 # Raise this when keys change, so that lakes know their stored scores are stale.
 _VERSION = 1
-
-
-def list_scorers(settings: "Settings", store: ModelStore) -> list[Scorer]:
-    """Return a scorer for each entry of `lists` and of `decontaminate.sets`."""
-    scorers: list[Scorer] = [
-        list_scorer(name, [store.require(file) for file in files], store)
-        for name, files in settings.lists.items()
-        if files
-    ]
-    for name, files in settings.decontaminate.sets.items():
-        if files:
-            found = [store.require(file) for file in files]
-            scorers.append(overlap_scorer(name, found, settings.decontaminate, store))
-    return scorers
 
 
 @dataclass(frozen=True)
@@ -63,14 +44,19 @@ class ListScorer:
         return pa.RecordBatch.from_arrays([pa.array(matches)], schema=self.schema)
 
 
-def list_scorer(name: str, files: Sequence[ModelFile], store: ModelStore) -> ListScorer:
+def _scorer(entry: Entry, store: ModelStore) -> ListScorer:
+    files = [store.require(name) for name in entry.value]
+
     def build() -> list[UInt64s]:
         return [sorted_distinct(_hashes(chain.from_iterable(map(keys_in, files))))]
 
     key = fingerprint("list", _VERSION, sorted({file.sha256 for file in files}))
-    return ListScorer(f"listed_{name}", key, share_arrays(store, key, build))
+    return ListScorer(f"listed_{entry.name}", key, share_arrays(store, key, build))
 
 
 def _hashes(keys: Iterable[str]) -> UInt64s:
     encoded = (key.encode("utf-8", "replace") for key in keys)
     return np.fromiter(map(xxhash.xxh3_64_intdigest, encoded), np.uint64)
+
+
+KIND = Kind(_scorer, match_prefix="listed_")

@@ -15,12 +15,8 @@ from redpajama_spark.config.lists import DecontaminationSettings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.store import ModelFile, ModelStore
-from redpajama_spark.scores.user_files import (
-    lines_of,
-    share_arrays,
-    shared_arrays,
-    sorted_distinct,
-)
+from redpajama_spark.scores.kind import Entry, Kind
+from redpajama_spark.scores.user_files import lines_of, share_arrays, shared_arrays, sorted_distinct
 from redpajama_spark.text.buffers import UInt64s, as_texts, utf8_buffers
 
 log = logging.getLogger(__name__)
@@ -143,3 +139,11 @@ def _strings(item: Any, fields: set[str]) -> Iterator[str]:
             pending += [(inner, chosen) for inner in value]
         elif chosen and isinstance(value, str):
             yield value
+
+
+def _scorer(entry: Entry, store: ModelStore) -> OverlapScorer:
+    files = [store.require(name) for name in entry.value]
+    return overlap_scorer(entry.name, files, entry.settings.decontaminate, store)
+
+
+KIND = Kind(_scorer, match_prefix="overlap_", no_match="{} = 0")

@@ -1,58 +1,82 @@
-"""Turns settings into scorers, and finds every model that they need before any work starts."""
+"""The kinds of score, and the scorers that the settings ask for.
+
+To add a kind, write a module that defines a `Kind`, give it a field in `ScoreSettings`, and add a
+line to `KINDS`.
+"""
 
 import logging
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
-from functools import cache, partial
-from typing import TYPE_CHECKING
+from collections.abc import Iterator, Sequence
+from functools import cache
+from operator import attrgetter
 
-from redpajama_spark.config.models import (
-    ClassifierEntry,
-    ModelEntry,
-    PerplexitySettings,
-    ScoreSettings,
-)
-from redpajama_spark.errors import UsageError, require
-from redpajama_spark.models.catalog import CCNET_CUTOFFS
-from redpajama_spark.models.store import ModelFile, ModelStore
-from redpajama_spark.scores import columns as score_columns
-from redpajama_spark.scores.ccnet_fields import CCNetScorer
-from redpajama_spark.scores.classifiers import ClassifierScorer
-from redpajama_spark.scores.dsir import DsirScorer
-from redpajama_spark.scores.lists import list_scorers
-from redpajama_spark.scores.perplexity import PerplexityScorer
+from redpajama_spark.config.settings import Settings
+from redpajama_spark.errors import UsageError
+from redpajama_spark.models.store import ModelStore
+from redpajama_spark.scores import ccnet_fields, classifiers, dsir, lists, overlap, perplexity, ut1
+from redpajama_spark.scores.columns import SCORE_COLUMNS, ScoreColumn
+from redpajama_spark.scores.kind import Entry, Kind
 from redpajama_spark.scores.scorer import Scorer
-from redpajama_spark.scores.ut1 import Ut1Scorer
-
-if TYPE_CHECKING:
-    from redpajama_spark.config.settings import Settings
 
 log = logging.getLogger(__name__)
 
-_Builder = Callable[[ModelStore], Scorer | None]
+# Each kind is listed under its setting. A setting that is a mapping gives a score for each name in
+# it, and any other gives one score. A value that is null, false or empty gives none.
+KINDS = {
+    "ccnet.enabled": ccnet_fields.KIND,
+    "scores.perplexity": perplexity.KIND,
+    "scores.ut1": ut1.KIND,
+    "scores.classifiers": classifiers.KIND,
+    "scores.dsir": dsir.KIND,
+    "lists": lists.KIND,
+    "decontaminate.sets": overlap.KIND,
+}
 
 
-def scorers(settings: "Settings", store: ModelStore) -> list[Scorer]:
-    """Return a scorer for each `scores_<name>` table that the settings ask for."""
-    found = [*model_scorers(settings.scores, store), *list_scorers(settings, store)]
-    if settings.ccnet.enabled:
-        found.insert(0, CCNetScorer(score_columns.CCNET_COLUMNS))
+def scorers(settings: Settings, store: ModelStore) -> list[Scorer]:
+    """Return a scorer for each `scores_<name>` table, or raise one error for all bad entries."""
+    found, problems = [], []
+    for kind, entry in _entries(settings):
+        try:
+            if scorer := kind.scorer(entry, store):
+                found.append(scorer)
+        except UsageError as error:
+            problems.append(f"{error} To do without it: --set {entry.setting}=null")
+    if problems:
+        raise UsageError("\n".join(problems))
+    _warn_absent(tuple(name for name in model_files(settings) if not store.find(name)))
     _refuse_clashes(found)
     return found
 
 
-def model_scorers(settings: ScoreSettings, store: ModelStore) -> list[Scorer]:
-    """Return the scorers that need a model, or one error that names every unusable model."""
-    found, problems = [], []
-    for off_switch, build in _builders(settings):
-        try:
-            found.append(build(store))
-        except UsageError as error:
-            problems.append(f"{error} To do without it: --set {off_switch}=null")
-    if problems:
-        raise UsageError("\n".join(problems))
-    _warn_absent(tuple(name for name in settings.file_names() if not store.find(name)))
-    return [scorer for scorer in found if scorer]
+def model_files(settings: Settings) -> dict[str, bool]:
+    """Return the name of every model that the scores use, and whether it is required."""
+    named = (kind.models(entry.value) for kind, entry in _entries(settings))
+    return {name: required for models in named for name, required in models.items()}
+
+
+def known_columns(settings: Settings) -> dict[str, ScoreColumn]:
+    """Return, by name, the built-in score columns and those that the settings' entries declare."""
+    own = (column for kind, entry in _entries(settings) for column in kind.columns(entry.name))
+    return {column.name: column for column in (*SCORE_COLUMNS, *own)}
+
+
+def match_kinds() -> dict[str, Kind]:
+    """Return the kinds that find unwanted pages, such as block lists, by setting."""
+    return {setting: kind for setting, kind in KINDS.items() if kind.match_prefix}
+
+
+def holds_matches(name: str) -> bool:
+    """Whether a scorer or a column of this name belongs to one of `match_kinds`."""
+    return name.startswith(tuple(kind.match_prefix for kind in match_kinds().values()))
+
+
+def _entries(settings: Settings) -> Iterator[tuple[Kind, Entry]]:
+    for setting, kind in KINDS.items():
+        given = attrgetter(setting)(settings)
+        for name, value in given.items() if isinstance(given, dict) else [("", given)]:
+            if value:
+                yield kind, Entry(name, f"{setting}.{name}" if name else setting, value, settings)
 
 
 @cache
@@ -61,61 +85,6 @@ def _warn_absent(names: tuple[str, ...]) -> None:
         log.warning(
             "No scores from these optional models, which `train` can make: %s", ", ".join(names)
         )
-
-
-def _builders(settings: ScoreSettings) -> Iterator[tuple[str, _Builder]]:
-    if settings.perplexity.languages:
-        yield "scores.perplexity", partial(_perplexity, settings.perplexity)
-    if settings.ut1:
-        yield "scores.ut1", partial(_ut1, settings.ut1)
-    for name, classifier in settings.classifiers.items():
-        yield f"scores.classifiers.{name}", partial(_classifier, name, classifier)
-    for name, entry in settings.dsir.items():
-        yield f"scores.dsir.{name}", partial(_dsir, name, entry)
-
-
-def perplexity_models(
-    settings: PerplexitySettings, language: str, store: ModelStore
-) -> tuple[ModelFile, ModelFile]:
-    """Return a language's SentencePiece model and its KenLM model."""
-    # Before gigabytes are downloaded for libraries that are not there.
-    require("sentencepiece", "perplexity")
-    require("kenlm", "perplexity")
-    tokenizer, model = settings.file_names(language)
-    return store.require(tokenizer), store.require(model)
-
-
-def _perplexity(settings: PerplexitySettings, store: ModelStore) -> Scorer:
-    tokenizers, models, cutoffs = {}, {}, {}
-    for code in settings.languages:
-        tokenizers[code], models[code] = perplexity_models(settings, code, store)
-        if code in settings.cutoffs:
-            cutoffs[code] = settings.cutoffs[code]
-        elif code in CCNET_CUTOFFS and models[code].name == f"ccnet/{code}.arpa.bin":
-            cutoffs[code] = float(CCNET_CUTOFFS[code][0]), float(CCNET_CUTOFFS[code][1])
-        else:
-            log.warning("ccnet_bucket is null for '%s' until `train cutoffs` fits cut-offs.", code)
-    return PerplexityScorer(score_columns.PERPLEXITY_COLUMNS, tokenizers, models, cutoffs)
-
-
-def _ut1(archive: str, store: ModelStore) -> Scorer:
-    return Ut1Scorer(score_columns.UT1_COLUMNS, store.require(archive))
-
-
-def _classifier(name: str, entry: ClassifierEntry, store: ModelStore) -> Scorer | None:
-    models = _models(entry, store)
-    columns = score_columns.classifier_columns(name)
-    return ClassifierScorer(columns, models, entry.label) if models else None
-
-
-def _dsir(name: str, entry: ModelEntry, store: ModelStore) -> Scorer | None:
-    models = _models(entry, store)
-    return DsirScorer(score_columns.dsir_columns(name), models) if models else None
-
-
-def _models(entry: ModelEntry, store: ModelStore) -> dict[str, ModelFile]:
-    resolve = store.find if entry.optional else store.require
-    return {code: file for code, name in entry.file_names().items() if (file := resolve(name))}
 
 
 def _refuse_clashes(found: Sequence[Scorer]) -> None:

@@ -22,6 +22,8 @@ from redpajama_spark.fetch.cached import exclusively
 from redpajama_spark.models.cache import writable_cache_folder
 from redpajama_spark.models.store import ModelFile
 from redpajama_spark.scores.column_scorer import ColumnScorer
+from redpajama_spark.scores.columns import UT1_COLUMNS
+from redpajama_spark.scores.kind import Kind
 
 CATEGORIES = (
     "adult", "agressif", "agressive", "arjel", "chat", "dating", "ddos", "filehosting",
@@ -110,3 +112,9 @@ def _domains_of(category: str, members: dict[str, tarfile.TarInfo]) -> tarfile.T
             target = posixpath.join(posixpath.dirname(name), member.linkname, "domains")
             return members.get(posixpath.normpath(target))
     return None
+
+
+KIND = Kind(
+    lambda entry, store: Ut1Scorer(UT1_COLUMNS, store.require(entry.value)),
+    models=lambda archive: {archive: True},
+)

@@ -72,8 +72,8 @@ def fit_classifier(reference: TextSample, crawl: TextSample, out: str, seed: int
     return Fit(min(sizes[0], count), min(sizes[1], count), held_out, auc(*scores))
 
 
-def fit_dsir(reference: TextSample, crawl: TextSample, out: str) -> Fit:
-    """Count the features of both samples, and save the counts at `out`."""
+def fit_dsir(reference: TextSample, crawl: TextSample, out: str, seed: int = 0) -> Fit:
+    """Count the features of both samples, and save the counts at `out`. Nothing is random."""
     held_out = _held_out(reference, crawl)
     model = DsirModel(*(count_features(sample.batches(held_out)) for sample in (reference, crawl)))
     storage.write_bytes(out, model.to_json())
@@ -82,6 +82,10 @@ def fit_dsir(reference: TextSample, crawl: TextSample, out: str) -> Fit:
         for sample in (reference, crawl)
     ]
     return Fit(len(reference) - held_out, len(crawl) - held_out, held_out, auc(*scores))
+
+
+# The kinds of score that `train` can fit a model for, by their key in `scores`.
+FITTERS = {"classifiers": fit_classifier, "dsir": fit_dsir}
 
 
 def fit_cutoffs(

@@ -14,8 +14,8 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.lake.tables import one_of
-from redpajama_spark.scores.columns import classifier_columns, dsir_columns
-from redpajama_spark.scores.registry import perplexity_models
+from redpajama_spark.scores.perplexity import perplexity_models
+from redpajama_spark.scores.registry import KINDS
 from redpajama_spark.train import fitting as train_models
 from redpajama_spark.train.fitting import MIN_TEXTS
 from redpajama_spark.train.sample import TextSample, reference_texts
@@ -51,15 +51,11 @@ def train_scorer(
                 "needed. Hundreds make a fair model."
             )
         with _sample(_documents(job, sampling.languages), sampling) as crawl:
-            if kind == "dsir":
-                fit = train_models.fit_dsir(reference, crawl, out)
-            else:
-                fit = train_models.fit_classifier(reference, crawl, out, sampling.seed)
-    columns = dsir_columns(name) if kind == "dsir" else classifier_columns(name)
+            fit = train_models.FITTERS[kind](reference, crawl, out, sampling.seed)
     return {
         "model": out,
         **asdict(fit),
-        "columns": [column.name for column in columns],
+        "columns": [column.name for column in KINDS[f"scores.{kind}"].columns(name)],
         "settings": {"scores": {kind: {name: entry}}},
     }
 

@@ -1,15 +1,15 @@
 import gzip
 import pickle
-from types import SimpleNamespace
 
 import pyarrow as pa
 import pytest
 from pydantic import TypeAdapter, ValidationError
 
-from redpajama_spark.config.lists import DecontaminationSettings, ListSettings
+from redpajama_spark.config.lists import ListSettings
+from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.scores.lists import list_scorers
+from redpajama_spark.scores.registry import scorers
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -17,11 +17,8 @@ pytestmark = pytest.mark.usefixtures("own_cache")
 def scorer_of(folder, content, store=None):
     path = folder / "list.txt"
     path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    settings = SimpleNamespace(
-        lists=TypeAdapter(ListSettings).validate_python({"Bad": str(path), "off": None}),
-        decontaminate=DecontaminationSettings(),
-    )
-    (scorer,) = list_scorers(settings, store or ModelStore())
+    settings = Settings(lists={"Bad": str(path), "off": None})
+    (scorer,) = scorers(settings, store or ModelStore())
     return scorer
 
 

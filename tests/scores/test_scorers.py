@@ -12,12 +12,13 @@ import sentencepiece
 from pydantic import ValidationError
 
 from redpajama_spark.config.models import ScoreSettings
+from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore
+from redpajama_spark.scores import registry
 from redpajama_spark.scores.ccnet_fields import CCNetScorer
 from redpajama_spark.scores.columns import CCNET_COLUMNS
 from redpajama_spark.scores.dsir import DsirModel, count_features
-from redpajama_spark.scores.registry import model_scorers
 from tests.models import tiny_models as tiny
 from tests.reference.ccnet import language_model_form
 
@@ -43,7 +44,7 @@ def environment(trained, tmp_path, monkeypatch):
 
 
 def scorers(**settings):
-    return pickle.loads(pickle.dumps(model_scorers(ScoreSettings(**settings), ModelStore())))
+    return pickle.loads(pickle.dumps(registry.scorers(Settings(scores=settings), ModelStore())))
 
 
 def score(scorer, language="en", **columns):
