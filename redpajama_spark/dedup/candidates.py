@@ -4,8 +4,8 @@ from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
-from pyspark.sql import functions as F
 
+from redpajama_spark.dedup.arrow_frame import aggregate, with_constant
 from redpajama_spark.dedup.kernels import BAND_COLUMNS, agreement, band_rows, bucket_pairs
 
 
@@ -24,7 +24,7 @@ def candidate_pairs(signatures: DataFrame, bands: int, rows: int) -> DataFrame:
         .mapInArrow(split, ", ".join(f"{name} long" for name in BAND_COLUMNS))
         .repartition("key")
         .sortWithinPartitions(*BAND_COLUMNS)
-        .drop("rank")
+        .select("key", "node_high", "node_low")
         .mapInArrow(bucket_pairs, "earlier binary, later binary")
         .distinct()
     )
@@ -32,14 +32,10 @@ def candidate_pairs(signatures: DataFrame, bands: int, rows: int) -> DataFrame:
 
 def paired_signatures(signatures: DataFrame, pairs: DataFrame) -> DataFrame:
     """Return one signature (text_hash, minhash) for each text that is in some pair."""
-    paired = pairs.select(F.explode(F.array("earlier", "later")).alias("text_hash")).distinct()
-    return (
-        _signed(signatures)
-        # A hash join spares sorting every signature, most of which are in no pair.
-        .join(paired.hint("shuffle_hash"), "text_hash", "left_semi")
-        .groupBy("text_hash")
-        .agg(F.min("minhash").alias("minhash"))
-    )
+    paired = pairs.select("earlier").union(pairs.select("later")).toDF("text_hash").distinct()
+    # A hash join spares sorting every signature, most of which are in no pair.
+    found = _signed(signatures).join(paired.hint("shuffle_hash"), "text_hash", "left_semi")
+    return aggregate(found, "text_hash", minhash=("minhash", "min"))
 
 
 def with_similarity(pairs: DataFrame, signatures: DataFrame) -> DataFrame:
@@ -59,14 +55,11 @@ def with_similarity(pairs: DataFrame, signatures: DataFrame) -> DataFrame:
 
 def digest_edges(signatures: DataFrame) -> DataFrame:
     """Link the different texts that share a payload digest, each to the lowest of them."""
-    texts = signatures.where(F.col("digest") != "").select("digest", "text_hash").distinct()
-    lowest = texts.groupBy("digest").agg(F.min("text_hash").alias("earlier"))
-    return (
-        texts.join(lowest, "digest", "inner")
-        .where(F.col("earlier") != F.col("text_hash"))
-        .select("earlier", F.col("text_hash").alias("later"), F.lit(1.0).alias("similarity"))
-    )
+    texts = signatures.select("digest", "text_hash").where(signatures["digest"] != "").distinct()
+    lowest = aggregate(texts, "digest", earlier=("text_hash", "min"))
+    pairs = texts.toDF("digest", "later").join(lowest, "digest", "inner").select("earlier", "later")
+    return with_constant(pairs.where(pairs["earlier"] != pairs["later"]), "similarity", 1.0)
 
 
 def _signed(signatures: DataFrame) -> DataFrame:
-    return signatures.select("text_hash", "minhash").where(F.col("minhash").isNotNull())
+    return signatures.select("text_hash", "minhash").dropna()

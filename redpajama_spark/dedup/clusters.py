@@ -1,16 +1,23 @@
 """Group documents into clusters of copies and near-copies."""
 
-from collections.abc import Callable, Iterable, Iterator
+import sys
+from collections.abc import Iterable, Iterator
 from functools import reduce
+from types import SimpleNamespace
+from typing import Any
 
 import pyarrow as pa
 from pyspark.sql import DataFrame, SparkSession
-from pyspark.sql import functions as F
 
 from redpajama_spark.config.dedup import DedupSettings
 from redpajama_spark.dedup import candidates
-from redpajama_spark.dedup.components import connected_components
-from redpajama_spark.dedup.in_memory import duplicates_in_memory
+from redpajama_spark.dedup.arrow_frame import (
+    ArrowFrame,
+    aggregate,
+    coalesce,
+    with_constant,
+)
+from redpajama_spark.dedup.components import EDGES_IN_ONE_TASK, OnStep, connected_components
 from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.lake.scratch import Scratch
 
@@ -22,6 +29,7 @@ _SCHEMA = (
     "id string, cluster_id string, cluster_size long, similarity double, "
     "snapshot string, language string"
 )
+_CARRIED = "similarity", "snapshot", "language"
 
 
 def find_duplicates(
@@ -29,7 +37,7 @@ def find_duplicates(
     settings: DedupSettings,
     scratch: Scratch,
     documents: int,
-    on_step: Callable[[str], None],
+    on_step: OnStep,
     documents_in_one_task: int = DOCUMENTS_IN_ONE_TASK,
 ) -> DataFrame:
     """Return a row for each member of a cluster of two or more. Read it before `scratch` closes.
@@ -37,37 +45,64 @@ def find_duplicates(
     `cluster_id` is the cluster's smallest id. `similarity` is 1 for a text with an exact copy, else
     that of its best edge. `documents`, the number of signatures, only sizes the work.
     """
-    if documents <= documents_in_one_task:
-        on_step("comparing signatures")
-        return _in_one_task(signatures, settings)
+    if documents > documents_in_one_task:
+        with temporary_conf(signatures.sparkSession, _conf_for(signatures.sparkSession, documents)):
+            return _duplicates(signatures, settings, scratch, on_step, EDGES_IN_ONE_TASK)
 
-    spark = signatures.sparkSession
-    with temporary_conf(spark, _conf_for(spark, documents)):
-        copied = signatures.groupBy("text_hash").count().where(F.col("count") > 1)
-        texts = copied.select("text_hash", F.lit(1.0).alias("similarity"))
-        texts = texts.withColumn("component", F.lit(None).cast("binary"))
-        edges = _edges(signatures, settings, scratch, on_step)
-        if edges is not None:
-            on_step("joining clusters")
-            labels = connected_components(edges, scratch, on_step)
-            texts = _with_linked_texts(texts, edges, labels)
-
-        on_step("naming clusters")
-        members = scratch.keep(_members(signatures, texts), "members")
-        return scratch.keep(_with_cluster(members), "duplicates")
-
-
-def _in_one_task(signatures: DataFrame, settings: DedupSettings) -> DataFrame:
     def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         if rows := [batch for batch in batches if batch.num_rows]:
             yield from duplicates_in_memory(pa.Table.from_batches(rows), settings).to_batches()
 
+    on_step("comparing signatures")
     needed = signatures.select("id", "text_hash", "digest", "minhash", "snapshot", "language")
     return needed.coalesce(1).mapInArrow(search, _SCHEMA)
 
 
+def duplicates_in_memory(signatures: pa.Table, settings: DedupSettings) -> pa.Table:
+    """Return the rows of `find_duplicates` in order of id, computed in this process."""
+    frame: Any = ArrowFrame(signatures)
+    # An ArrowFrame is computed at once, so there is no need to store it between steps.
+    scratch: Any = SimpleNamespace(keep=lambda frame, name: frame, drop=lambda name: None)
+    frame = _duplicates(frame, settings, scratch, lambda step: None, sys.maxsize)
+    return frame.table.sort_by("id")
+
+
+def _duplicates(
+    signatures: DataFrame,
+    settings: DedupSettings,
+    scratch: Scratch,
+    on_step: OnStep,
+    edges_in_one_task: int,
+) -> DataFrame:
+    """The whole algorithm. It runs on an `ArrowFrame` too, so it may use only what that has."""
+    copies = aggregate(signatures, "text_hash", copies=("text_hash", "count"))
+    texts = with_constant(copies.where(copies["copies"] > 1).select("text_hash"), "similarity", 1.0)
+    labels = ["text_hash"]
+    if (edges := _edges(signatures, settings, scratch, on_step)) is not None:
+        on_step("joining clusters")
+        components = connected_components(edges, scratch, on_step, edges_in_one_task)
+        for side in ("earlier", "later"):
+            texts = texts.union(edges.select(side, "similarity"))
+        texts = aggregate(texts, "text_hash", similarity=("similarity", "max"))
+        texts = texts.join(components.toDF("text_hash", "label"), "text_hash", "left")
+        labels = ["label", "text_hash"]
+    # The copies of a text that has no edge are a component of their own.
+    texts = coalesce(texts, "component", *labels)
+
+    on_step("naming clusters")
+    members = signatures.select("id", "text_hash", "snapshot", "language")
+    members = members.join(texts.hint("shuffle_hash"), "text_hash", "inner")
+    members = scratch.keep(members.select("id", "component", *_CARRIED), "members")
+    # An aggregate and a join, since a window would gather a whole cluster in one task.
+    clusters = aggregate(
+        members, "component", cluster_id=("id", "min"), cluster_size=("id", "count")
+    )
+    found = members.join(clusters, "component", "inner")
+    return scratch.keep(found.select("id", "cluster_id", "cluster_size", *_CARRIED), "duplicates")
+
+
 def _edges(
-    signatures: DataFrame, settings: DedupSettings, scratch: Scratch, on_step: Callable[[str], None]
+    signatures: DataFrame, settings: DedupSettings, scratch: Scratch, on_step: OnStep
 ) -> DataFrame | None:
     """Return the links (earlier, later, similarity) between different texts, if any are sought."""
     kinds = []
@@ -76,47 +111,16 @@ def _edges(
         pairs = scratch.keep(candidates.candidate_pairs(signatures, *settings.banding()), "pairs")
         on_step("verifying candidates")
         paired = scratch.keep(candidates.paired_signatures(signatures, pairs), "paired")
-        similar = F.col("similarity") >= settings.least_similarity
-        kinds.append(candidates.with_similarity(pairs, paired).where(similar))
+        compared = candidates.with_similarity(pairs, paired)
+        kinds.append(compared.where(compared["similarity"] >= settings.least_similarity))
     if settings.exact_key == "digest":
         kinds.append(candidates.digest_edges(signatures))
     if not kinds:
         return None
-    edges = scratch.keep(reduce(lambda some, more: some.unionByName(more), kinds), "edges")
+    edges = scratch.keep(reduce(lambda some, more: some.union(more), kinds), "edges")
     scratch.drop("pairs")
     scratch.drop("paired")
     return edges
-
-
-def _with_linked_texts(texts: DataFrame, edges: DataFrame, labels: DataFrame) -> DataFrame:
-    ends = edges.select(F.explode(F.array("earlier", "later")).alias("text_hash"), "similarity")
-    best = (
-        texts.drop("component")
-        .unionByName(ends)
-        .groupBy("text_hash")
-        .agg(F.max("similarity").alias("similarity"))
-    )
-    return best.join(labels.withColumnRenamed("node", "text_hash"), "text_hash", "left")
-
-
-def _members(signatures: DataFrame, texts: DataFrame) -> DataFrame:
-    # Copies of a text that has no edge are a component of their own.
-    component = F.coalesce("component", "text_hash").alias("component")
-    return (
-        signatures.select("id", "text_hash", "snapshot", "language")
-        .join(texts.hint("shuffle_hash"), "text_hash", "inner")
-        .select("id", component, "similarity", "snapshot", "language")
-    )
-
-
-def _with_cluster(members: DataFrame) -> DataFrame:
-    # An aggregate and a join, since a window would gather a whole cluster in one task.
-    clusters = members.groupBy("component").agg(
-        F.min("id").alias("cluster_id"), F.count("*").alias("cluster_size")
-    )
-    return members.join(clusters, "component", "inner").select(
-        "id", "cluster_id", "cluster_size", "similarity", "snapshot", "language"
-    )
 
 
 def _conf_for(spark: SparkSession, documents: int) -> dict[str, str]:

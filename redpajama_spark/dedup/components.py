@@ -6,18 +6,16 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
-from redpajama_spark.dedup.kernels import label_components, numbered
+from redpajama_spark.dedup.kernels import label_components
 from redpajama_spark.lake.scratch import Scratch
 
 # About 200 MB of a worker's memory.
 EDGES_IN_ONE_TASK = 1_000_000
+OnStep = Callable[[str], None]
 
 
 def connected_components(
-    edges: DataFrame,
-    scratch: Scratch,
-    on_step: Callable[[str], None],
-    edges_in_one_task: int = EDGES_IN_ONE_TASK,
+    edges: DataFrame, scratch: Scratch, on_step: OnStep, edges_in_one_task: int
 ) -> DataFrame:
     """Label (node, component) each end of the binary edges (earlier, later).
 
@@ -62,10 +60,9 @@ def _contracted(edges: DataFrame, merge: DataFrame) -> DataFrame:
 
 
 def _label_in_memory(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    edges = list(batches)
-    if edges:
-        ends = pa.chunked_array([batch[side] for side in ("earlier", "later") for batch in edges])
-        nodes, numbers = numbered(ends)
-        earlier, later = numbers.reshape(2, -1)
+    if edges := list(batches):
+        ends = [batch[side] for side in ("earlier", "later") for batch in edges]
+        numbered = pa.concat_arrays(ends).dictionary_encode()
+        nodes, (earlier, later) = numbered.dictionary, numbered.indices.to_numpy().reshape(2, -1)
         components = nodes.take(label_components(earlier, later, len(nodes)))
         yield pa.record_batch([nodes, components], ["node", "component"])

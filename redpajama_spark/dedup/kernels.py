@@ -29,10 +29,8 @@ def as_matrix(values: pa.Array, dtype: str, width: int) -> NDArray[Any]:
 
 def as_binary(matrix: NDArray[Any]) -> pa.Array:
     """Return each row of a matrix as one binary value."""
-    width = matrix.shape[1] * matrix.itemsize
-    offsets = np.arange(len(matrix) + 1, dtype=np.int32) * np.int32(width)
-    buffers = [None, pa.py_buffer(offsets), pa.py_buffer(matrix.tobytes())]
-    return pa.Array.from_buffers(pa.binary(), len(matrix), buffers)
+    kind, data = pa.binary(matrix.shape[1] * matrix.itemsize), pa.py_buffer(matrix.tobytes())
+    return pa.Array.from_buffers(kind, len(matrix), [None, data]).cast(pa.binary())
 
 
 def band_rows(nodes: pa.Array, minhashes: pa.Array, bands: int, rows: int) -> pa.RecordBatch:
@@ -100,9 +98,3 @@ def label_components(ends: NDArray[Any], other_ends: NDArray[Any], nodes: int) -
     labels = csgraph.connected_components(graph, directed=False)[1]
     lowest: NDArray[Any] = np.unique(labels, return_index=True)[1][labels]
     return lowest
-
-
-def numbered(values: pa.ChunkedArray) -> tuple[pa.Array, NDArray[Any]]:
-    """Return the distinct values in order of first appearance, and each row's place among them."""
-    encoded = pc.dictionary_encode(values.combine_chunks())
-    return encoded.dictionary, encoded.indices.to_numpy()

@@ -6,7 +6,7 @@ import pytest
 from redpajama_spark.cli.audit import render_audit
 from redpajama_spark.config.dedup import DedupSettings, MinHashSettings
 from redpajama_spark.dedup.audit import audit
-from redpajama_spark.dedup.in_memory import duplicates_in_memory
+from redpajama_spark.dedup.clusters import duplicates_in_memory
 from tests.dedup.made_up import SPARK_SCHEMA, table
 from tests.dedup.real_text import jaccard, near_copy, signature_rows
 

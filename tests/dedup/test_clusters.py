@@ -3,8 +3,7 @@ import pytest
 from pydantic import ValidationError
 
 from redpajama_spark.config.dedup import DedupSettings, MinHashSettings
-from redpajama_spark.dedup.clusters import find_duplicates
-from redpajama_spark.dedup.in_memory import duplicates_in_memory
+from redpajama_spark.dedup.clusters import duplicates_in_memory, find_duplicates
 from redpajama_spark.lake.scratch import Scratch
 from tests.dedup.made_up import SPARK_SCHEMA, changed, clusters, fresh, row, table
 

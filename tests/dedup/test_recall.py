@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from redpajama_spark.config.dedup import DedupSettings
-from redpajama_spark.dedup.in_memory import duplicates_in_memory
+from redpajama_spark.dedup.clusters import duplicates_in_memory
 from tests.dedup.made_up import clusters, table
 from tests.dedup.real_text import (
     invented,
