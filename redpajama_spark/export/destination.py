@@ -48,9 +48,8 @@ class Destination(ABC):
         """Forget an export that wrote no file."""
         storage.remove(self._progress)
 
-    @abstractmethod
-    def publish(self, files: Sequence[File]) -> None:
-        """Let readers see files that executors have just written."""
+    def publish(self, files: Sequence[File]) -> None:  # noqa: B027
+        """Let readers see files that executors have just written. A folder needs no such step."""
 
     @abstractmethod
     def finish(self, manifest: Manifest, extras: Mapping[str, bytes]) -> None:
@@ -102,9 +101,6 @@ class Folder(Destination):
         # A manifest vouches for every shard.
         storage.remove(self._manifest)
         self._remove_partial_files()
-
-    def publish(self, files: Sequence[File]) -> None:
-        """A file is visible as soon as it is whole."""
 
     def finish(self, manifest: Manifest, extras: Mapping[str, bytes]) -> None:
         self._remove_partial_files()

@@ -48,12 +48,9 @@ class Shard:
 def is_intact(folder: str, file: File) -> bool:
     try:
         with storage.open_file(storage.join(folder, file["path"])) as stream:
-            digest = hashlib.sha256()
-            while block := stream.read(1 << 20):
-                digest.update(block)
+            return hashlib.file_digest(stream, "sha256").hexdigest() == file["sha256"]  # type: ignore[arg-type]
     except FileNotFoundError:
         return False
-    return digest.hexdigest() == file["sha256"]
 
 
 class _Measured(io.RawIOBase):

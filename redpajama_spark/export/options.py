@@ -1,6 +1,7 @@
 """What an export holds. Equal options and an equal corpus give equal bytes."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -33,20 +34,10 @@ class ExportOptions:
     upsample: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
-        spec = self.spec
-        for holds, problem in self._rules():
-            if not holds:
-                raise UsageError(problem)
-        if self.compression != "gzip" and not spec.takes_compression:
-            able = formats_with("takes_compression", "and")
-            raise UsageError(f"--compression is for the formats {able}. Leave it out.")
-        if self.validation and "{split}" not in spec.layout.stem:
-            raise UsageError(f"The {self.format} layout has no splits. Leave --validation out.")
-        if self.sequence_length and not spec.token_type:
-            able = formats_with("token_type", "or")
-            raise UsageError(f"--sequence-length needs the format {able}.")
-        if spec.requires:
-            require(*spec.requires)
+        if problem := next(self._problems(), None):
+            raise UsageError(problem)
+        if self.spec.requires:
+            require(*self.spec.requires)
 
     @cached_property
     def spec(self) -> Format:
@@ -63,28 +54,30 @@ class ExportOptions:
             if needed and tokenizer is None:
                 raise UsageError(f"{flag} needs --tokenizer, a Hub name or a tokenizer.json.")
 
-    def _rules(self) -> list[tuple[bool, str]]:
-        repeats = [self.max_epochs, *self.upsample.values()]
-        return [
-            (self.compression in ("gzip", "zstd"), "--compression must be gzip or zstd."),
-            (self.shard_size >= 1000, "--shard-size must be 1KB or more, such as 256MB."),
-            (0 <= self.seed < 2**63, "--seed must be from 0 to 2^63 - 1."),
-            (0 <= self.validation < 1, "--validation is a share from 0 to below 1, such as 0.01."),
-            (
-                self.sequence_length is None or 2 <= self.sequence_length <= _MAX_SEQUENCE_LENGTH,
-                f"--sequence-length must be from 2 to {_MAX_SEQUENCE_LENGTH:,}.",
-            ),
-            (self.max_tokens is None or self.max_tokens > 0, "--max-tokens must be 1 or more."),
-            (
-                all(0 < weight < math.inf for weight in self.weights.values()),
-                "Each --weight must be above 0. A language with no weight is left out.",
-            ),
-            (
-                self.max_epochs == 1 or bool(self.max_tokens or self.weights),
-                "--max-epochs needs --max-tokens or --weight.",
-            ),
-            (
-                all(1 <= count <= _MAX_REPEATS for count in repeats),
-                f"--max-epochs and the copies of --upsample must be from 1 to {_MAX_REPEATS}.",
-            ),
-        ]
+    def _problems(self) -> Iterator[str]:
+        spec, length = self.spec, self.sequence_length
+        if self.compression not in ("gzip", "zstd"):
+            yield "--compression must be gzip or zstd."
+        if self.compression != "gzip" and not spec.takes_compression:
+            able = formats_with("takes_compression", "and")
+            yield f"--compression is for the formats {able}. Leave it out."
+        if self.shard_size < 1000:
+            yield "--shard-size must be 1KB or more, such as 256MB."
+        if not 0 <= self.seed < 2**63:
+            yield "--seed must be from 0 to 2^63 - 1."
+        if not 0 <= self.validation < 1:
+            yield "--validation is a share from 0 to below 1, such as 0.01."
+        if self.validation and "{split}" not in spec.layout.stem:
+            yield f"The {self.format} layout has no splits. Leave --validation out."
+        if length is not None and not 2 <= length <= _MAX_SEQUENCE_LENGTH:
+            yield f"--sequence-length must be from 2 to {_MAX_SEQUENCE_LENGTH:,}."
+        if length and not spec.token_type:
+            yield f"--sequence-length needs the format {formats_with('token_type', 'or')}."
+        if self.max_tokens is not None and self.max_tokens < 1:
+            yield "--max-tokens must be 1 or more."
+        if not all(0 < weight < math.inf for weight in self.weights.values()):
+            yield "Each --weight must be above 0. A language with no weight is left out."
+        if self.max_epochs != 1 and not (self.max_tokens or self.weights):
+            yield "--max-epochs needs --max-tokens or --weight."
+        if not all(1 <= n <= _MAX_REPEATS for n in (self.max_epochs, *self.upsample.values())):
+            yield f"--max-epochs and the copies of --upsample must be from 1 to {_MAX_REPEATS}."

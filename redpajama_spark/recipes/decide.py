@@ -14,9 +14,6 @@ from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
 from redpajama_spark.urls import normalised_url
 
-# What `drop_duplicates` reads, and so what a table between the two halves must keep.
-CHOICE_COLUMNS = ("id", "snapshot", "url", "date", "doc_chars", "cluster_id", "dropped_by")
-
 _SEMANTICS = {
     "spark.sql.ansi.enabled": "false",
     "spark.sql.caseSensitive": "false",
@@ -31,14 +28,6 @@ def recipe_semantics(spark: SparkSession) -> Iterator[None]:
     """Make rules mean the same in every session. Build decisions and run them inside this."""
     with temporary_conf(spark, _SEMANTICS), unlogged_query_errors():
         yield
-
-
-def decide(
-    signals: DataFrame, recipe: Recipe, *, by_url: bool, across_snapshots: bool = False
-) -> DataFrame:
-    """`judge`, then `drop_duplicates`. A table between the two spares evaluating rules again."""
-    judged = judge(signals, recipe)
-    return drop_duplicates(judged, by_url=by_url, across_snapshots=across_snapshots)
 
 
 def judge(signals: DataFrame, recipe: Recipe) -> DataFrame:

@@ -24,13 +24,10 @@ class ListScorer:
     """Whether a page's URL is listed. An entry takes 8 bytes: a 64-bit hash in a sorted array."""
 
     name: str
+    schema: pa.Schema
     fingerprint: str
     hashes: ModelFile
     inputs: tuple[str, ...] = ("url",)
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([(self.name, pa.bool_())])
 
     def __call__(self, documents: pa.RecordBatch, language: str) -> pa.RecordBatch:
         (listed,) = shared_arrays(self.hashes)
@@ -45,13 +42,13 @@ class ListScorer:
 
 
 def _scorer(entry: Entry, store: ModelStore) -> ListScorer:
-    files = [store.require(name) for name in entry.value]
+    name, files = f"listed_{entry.name}", [store.require(file) for file in entry.value]
 
     def build() -> list[UInt64s]:
         return [sorted_distinct(_hashes(chain.from_iterable(map(keys_in, files))))]
 
     key = fingerprint("list", _VERSION, sorted({file.sha256 for file in files}))
-    return ListScorer(f"listed_{entry.name}", key, share_arrays(store, key, build))
+    return ListScorer(name, pa.schema({name: pa.bool_()}), key, share_arrays(store, key, build))
 
 
 def _hashes(keys: Iterable[str]) -> UInt64s:

@@ -31,18 +31,11 @@ MAX_NGRAMS = 100_000_000
 class OverlapScorer:
     """Gives `overlap_<set>`, a count, and `matched_item_<set>`, the number of one item found."""
 
-    set_name: str
+    name: str
+    schema: pa.Schema
     fingerprint: str
     index: ModelFile
     inputs: tuple[str, ...] = ("text",)
-
-    @property
-    def name(self) -> str:
-        return f"overlap_{self.set_name}"
-
-    @property
-    def schema(self) -> pa.Schema:
-        return pa.schema([(self.name, pa.int32()), (f"matched_item_{self.set_name}", pa.int32())])
 
     def __call__(self, documents: pa.RecordBatch, language: str) -> pa.RecordBatch:
         from redpajama_spark.scores.overlap_kernels import count_overlaps
@@ -53,12 +46,14 @@ class OverlapScorer:
         return pa.RecordBatch.from_arrays(columns, schema=self.schema)
 
 
-def overlap_scorer(
-    name: str, files: Sequence[ModelFile], settings: DecontaminationSettings, store: ModelStore
-) -> OverlapScorer:
+def _scorer(entry: Entry, store: ModelStore) -> OverlapScorer:
+    files, settings = [store.require(name) for name in entry.value], entry.settings.decontaminate
     options = settings.model_dump(exclude={"sets"})
     key = fingerprint("overlap", _VERSION, options, [file.sha256 for file in files])
-    return OverlapScorer(name, key, share_arrays(store, key, lambda: _index(files, settings)))
+    name = f"overlap_{entry.name}"
+    schema = pa.schema({name: pa.int32(), f"matched_item_{entry.name}": pa.int32()})
+    index = share_arrays(store, key, lambda: _index(files, settings))
+    return OverlapScorer(name, schema, key, index)
 
 
 def _index(files: Sequence[ModelFile], settings: DecontaminationSettings) -> list[UInt64s]:
@@ -139,11 +134,6 @@ def _strings(item: Any, fields: set[str]) -> Iterator[str]:
             pending += [(inner, chosen) for inner in value]
         elif chosen and isinstance(value, str):
             yield value
-
-
-def _scorer(entry: Entry, store: ModelStore) -> OverlapScorer:
-    files = [store.require(name) for name in entry.value]
-    return overlap_scorer(entry.name, files, entry.settings.decontaminate, store)
 
 
 KIND = Kind(_scorer, match_prefix="overlap_", no_match="{} = 0")

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.recipes.decide import decide, recipe_semantics
+from redpajama_spark.recipes.decide import drop_duplicates, judge, recipe_semantics
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.signals.measure import measure
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA
@@ -58,10 +58,10 @@ def signals_of(spark, folder, documents):
     return spark.read.parquet(str(path))
 
 
-def outcomes(signals, recipe, **options):
+def outcomes(signals, recipe, by_url=False):
     """Return {id: reason} for dropped documents, and {id: edited text} for the others."""
     with recipe_semantics(signals.sparkSession):
-        decided = decide(signals, recipe, **{"by_url": False, **options})
+        decided = drop_duplicates(judge(signals, recipe), by_url=by_url)
         rows = decided.select("id", "text", "dropped_by", "kept_lines", "splices").collect()
     assert len(rows) == len({row.id for row in rows})
     return {row.id: row.dropped_by for row in rows if row.dropped_by}, edited_texts(rows)

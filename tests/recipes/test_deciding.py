@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.errors import UsageError
-from redpajama_spark.recipes.decide import decide, judge, recipe_semantics
+from redpajama_spark.recipes.decide import drop_duplicates, judge, recipe_semantics
 from redpajama_spark.recipes.hits import hits_per_set
 from redpajama_spark.recipes.inspection import (
     Comparison,
@@ -181,7 +181,8 @@ def test_the_best_member_of_a_cluster_that_passes_is_kept(spark, tmp_path):
 
 
 def test_no_step_gathers_a_cluster_in_one_place(signals):
-    plan = decide(signals, load_recipe("none"), by_url=True)._jdf.queryExecution().toString()
+    decided = drop_duplicates(judge(signals, load_recipe("none")), by_url=True)
+    plan = decided._jdf.queryExecution().toString()
     assert "partial_min" in plan
     assert "Window" not in plan and "collect_" not in plan
 

@@ -6,7 +6,7 @@ import yaml
 
 from redpajama_spark.config.files import preset_names
 from redpajama_spark.engine.session import temporary_conf
-from redpajama_spark.recipes.decide import decide, judge, recipe_semantics
+from redpajama_spark.recipes.decide import drop_duplicates, judge, recipe_semantics
 from redpajama_spark.recipes.load import PRESETS, load_recipe
 from tests.recipes.support import edited_texts, recipe_from, signals_of
 
@@ -94,7 +94,7 @@ def test_deciding_a_preset_reads_no_text(spark, signals, name):
     recipe = load_recipe(name)
     assert "text" in signals.columns
     with temporary_conf(spark, {"spark.sql.debug.maxToStringFields": "1000"}):
-        decided = decide(signals, recipe, by_url=False)
+        decided = drop_duplicates(judge(signals, recipe), by_url=False)
         plan = decided.select("id", "dropped_by", "kept_lines", "splices")._jdf.queryExecution()
         scans = re.findall(r"FileScan parquet \[(.*?)\].*ReadSchema", plan.simpleString())
 

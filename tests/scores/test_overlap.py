@@ -6,10 +6,10 @@ import pyarrow as pa
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
-from redpajama_spark.config.lists import DecontaminationSettings
+from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.scores.overlap import overlap_scorer
+from redpajama_spark.scores.registry import scorers
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -34,9 +34,9 @@ DISGUISES = [
 
 def scorer_of(folder, content, name="quiz.jsonl", **options):
     (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
-    store = ModelStore()
-    files = [store.require(str(folder / name))]
-    return overlap_scorer("quiz", files, DecontaminationSettings(**options), store)
+    settings = Settings(decontaminate={"sets": {"quiz": str(folder / name)}, **options})
+    (scorer,) = scorers(settings, ModelStore())
+    return scorer
 
 
 def as_jsonl(items):
