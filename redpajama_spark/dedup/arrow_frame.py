@@ -19,7 +19,7 @@ BATCH_ROWS = 10_000
 
 @dataclass(frozen=True)
 class ArrowFrame:
-    """Each method gives the rows that Spark's method of the same name gives, and at once."""
+    """Each method returns the same rows as Spark's method of that name, but is not lazy."""
 
     table: pa.Table
     by_reference: bool = False
@@ -56,7 +56,7 @@ class ArrowFrame:
         return ArrowFrame(self.table.sort_by([(name, "ascending") for name in names]))
 
     def hint(self, strategy: str) -> "ArrowFrame":
-        """A merge join is asked for where the values are large, so `join` will not copy them."""
+        """Dedup asks for a merge join when the values are large, so `join` won't copy them."""
         return ArrowFrame(self.table, by_reference=strategy == "merge")
 
     def join(self, other: "ArrowFrame", key: str, how: str) -> "ArrowFrame":
@@ -66,7 +66,8 @@ class ArrowFrame:
             table, found = table.filter(found.is_valid()), found.drop_null()
         for name in () if how == "left_semi" else other.table.drop([key]).column_names:
             values = other.table[name].combine_chunks()
-            # A million pairs would copy a gigabyte of signatures. Kernels decode a batch at a time.
+            # A dictionary array only points at the values, and is decoded a batch at a time later.
+            # Copying the signatures of a million pairs would take a gigabyte.
             joined = pa.DictionaryArray.from_arrays(found, values)
             table = table.append_column(name, joined if other.by_reference else values.take(found))
         return ArrowFrame(table)

@@ -17,7 +17,7 @@ Pair = tuple[str, str]
 
 SAMPLE = 200
 _LARGEST_CLUSTERS, _EXAMPLES = 5, 3
-# Short bands also propose pairs that dedup's own bands never compared.
+# (bands, rows). Shorter bands than dedup's own also find pairs that it never compared.
 _NEAR_MISS_BANDING = (6, 4)
 _NEAR_MISS_MARGIN = 0.25
 
@@ -32,8 +32,9 @@ def audit(
 ) -> dict[str, Any]:
     """Return precision, histograms and the largest clusters, as plain JSON-like values.
 
-    A merged pair is a member and its cluster's first document, so drift along a chain counts
-    against precision. A near miss is a pair of similar documents in different clusters.
+    Precision compares a member with the first document of its cluster. So a chain of near-copies
+    whose ends are unlike lowers it. A near miss is a pair of similar documents that are in
+    different clusters.
     """
     others = duplicates.where(F.col("id") != F.col("cluster_id"))
     merged = _sample(others.select("id", "cluster_id"), sample)
@@ -88,7 +89,7 @@ def _sample(pairs: DataFrame, count: int) -> list[tuple[Any, Any]]:
 
 def _near_misses(firsts: DataFrame, settings: DedupSettings, count: int) -> list[Pair]:
     """Sample similar pairs from documents of which no two share a cluster."""
-    # Nodes are named after ids here, so that a pair leads back to two documents.
+    # Hash the id in place of the text, so that each pair can be traced to two documents.
     nodes = firsts.withColumn("text_hash", F.unhex(F.md5("id")))
     scopes = [nodes]
     if settings.scope == "snapshot":
@@ -146,7 +147,7 @@ def _true_jaccard(
         for batch in batches:
             hashes = shingle_hashes(batch["text"], minhash)
             for id, whole, own in zip(batch["id"], batch["whole"], hashes, strict=True):
-                # A text too short for a shingle is like its exact copies only.
+                # A text too short for a shingle is hashed whole, so only exact copies match it.
                 shingles[id.as_py()] = np.unique(own.values if len(own) else [whole.as_py()])
         rows = [
             {"id": a, "other": b, "jaccard": _jaccard(shingles[a], shingles[b])}

@@ -10,9 +10,11 @@ from redpajama_spark.dedup.kernels import BAND_COLUMNS, agreement, band_rows, bu
 
 
 def candidate_pairs(signatures: DataFrame, bands: int, rows: int) -> DataFrame:
-    """Return distinct pairs (earlier, later) of texts that share a band, at most two per band row.
+    """Return distinct pairs (earlier, later) of texts that share a band.
 
-    Spark's sort spills to disk and the pairing streams, so no bucket is ever held in memory.
+    The texts that share a band are a bucket. A text is paired with at most two earlier ones in
+    each bucket, so the work stays linear. No bucket is held in memory, since Spark's sort spills
+    to disk and the pairing streams.
     """
 
     def split(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -48,13 +50,14 @@ def with_similarity(pairs: DataFrame, signatures: DataFrame) -> DataFrame:
             yield pa.record_batch(columns, ["earlier", "later", "similarity"])
 
     for side in ("later", "earlier"):
-        # Near-copies compress so well that Spark would broadcast them, through the driver.
+        # Near-copies compress so well that, without the hint, Spark would take them for a small
+        # table and broadcast them through the driver.
         pairs = pairs.join(signatures.toDF(side, f"{side}_minhash").hint("merge"), side, "inner")
     return pairs.mapInArrow(compare, "earlier binary, later binary, similarity double")
 
 
 def digest_edges(signatures: DataFrame) -> DataFrame:
-    """Link the different texts that share a payload digest, each to the lowest of them."""
+    """Among texts that share a payload digest, link each to the one with the lowest hash."""
     texts = signatures.select("digest", "text_hash").where(signatures["digest"] != "").distinct()
     lowest = aggregate(texts, "digest", earlier=("text_hash", "min"))
     pairs = texts.toDF("digest", "later").join(lowest, "digest", "inner").select("earlier", "later")

@@ -1,4 +1,8 @@
-"""Group documents into clusters of copies and near-copies."""
+"""Group documents into clusters of copies and near-copies.
+
+Documents with equal text share a `text_hash`, and are one node of a graph. An edge joins two texts
+that are near-copies, and each connected component of the graph is a cluster.
+"""
 
 import sys
 from collections.abc import Iterable, Iterator
@@ -11,19 +15,14 @@ from pyspark.sql import DataFrame, SparkSession
 
 from redpajama_spark.config.dedup import DedupSettings
 from redpajama_spark.dedup import candidates
-from redpajama_spark.dedup.arrow_frame import (
-    ArrowFrame,
-    aggregate,
-    coalesce,
-    with_constant,
-)
+from redpajama_spark.dedup.arrow_frame import ArrowFrame, aggregate, coalesce, with_constant
 from redpajama_spark.dedup.components import EDGES_IN_ONE_TASK, OnStep, connected_components
 from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.lake.scratch import Scratch
 
 # About 200 MB of a worker's memory.
 DOCUMENTS_IN_ONE_TASK = 50_000
-# About 100 MB of signatures, or of band rows.
+# About 100 MB of signatures, or of their bands, in each shuffle partition.
 _DOCUMENTS_PER_PARTITION = 200_000
 _SCHEMA = (
     "id string, cluster_id string, cluster_size long, similarity double, "
@@ -42,8 +41,9 @@ def find_duplicates(
 ) -> DataFrame:
     """Return a row for each member of a cluster of two or more. Read it before `scratch` closes.
 
-    `cluster_id` is the cluster's smallest id. `similarity` is 1 for a text with an exact copy, else
-    that of its best edge. `documents`, the number of signatures, only sizes the work.
+    `cluster_id` is the cluster's smallest id. `similarity` is 1 for a text with an exact copy, and
+    otherwise that of its closest neighbour. `documents` is the number of signatures: it decides
+    how the work is split, and never changes the result.
     """
     if documents > documents_in_one_task:
         with temporary_conf(signatures.sparkSession, _conf_for(signatures.sparkSession, documents)):
@@ -104,7 +104,7 @@ def _duplicates(
 def _edges(
     signatures: DataFrame, settings: DedupSettings, scratch: Scratch, on_step: OnStep
 ) -> DataFrame | None:
-    """Return the links (earlier, later, similarity) between different texts, if any are sought."""
+    """Return the edges (earlier, later, similarity), or None if only equal texts are merged."""
     kinds = []
     if not settings.exact_only:
         on_step("finding candidates")

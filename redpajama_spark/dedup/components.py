@@ -17,10 +17,11 @@ OnStep = Callable[[str], None]
 def connected_components(
     edges: DataFrame, scratch: Scratch, on_step: OnStep, edges_in_one_task: int
 ) -> DataFrame:
-    """Label (node, component) each end of the binary edges (earlier, later).
+    """Return a row (node, component) for every node of the edges (earlier, later).
 
     A component is named by any one of its nodes. Each round merges every node into the neighbour
-    that hashes lowest, which removes a fixed share of the nodes whatever the graph's shape.
+    with the lowest hash, which removes a fixed share of the nodes whatever the graph's shape.
+    Once few enough edges are left, one task labels them in memory.
     """
     edges = edges.select("earlier", "later")
     merges: list[DataFrame] = []
@@ -34,7 +35,7 @@ def connected_components(
 
     labels = edges.repartition(1).mapInArrow(_label_in_memory, "node binary, component binary")
     for number, merge in reversed(list(enumerate(merges))):
-        # A node with no label had no edge left: it stands for its whole component.
+        # Undo the rounds. A merged node without a label had no edges left, so it is a component.
         labelled = merge.join(labels.toDF("merged", "component"), "merged", "left")
         component = F.coalesce("component", "merged").alias("component")
         labels = scratch.keep(labelled.select("node", component), f"labels-{number}")

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from redpajama_spark.config.dedup import SIGNATURE_VALUES
 
-# A node travels as two integers here, which Spark sorts and moves faster than bytes.
+# The node's hash is split into two integers, which Spark sorts and shuffles faster than bytes.
 BAND_COLUMNS = ["key", "rank", "node_high", "node_low"]
 _MULTIPLIERS = np.frombuffer(hashlib.shake_128(b"bands").digest(8 * SIGNATURE_VALUES), "<u8")
 _RANK_SHIFTS = np.arange(60, -1, -4, dtype=np.uint64)
@@ -36,10 +36,11 @@ def as_binary(matrix: NDArray[Any]) -> pa.Array:
 def band_rows(nodes: pa.Array, minhashes: pa.Array, bands: int, rows: int) -> pa.RecordBatch:
     """Return a row of BAND_COLUMNS for each band of each distinct node.
 
-    Equal `key` means equal values in the same band. `rank` puts like signatures side by side, and
-    is the same in every band, so that bands propose the same pairs and few are left to verify.
+    Rows have the same `key` if they have the same values in the same band. Sorting by `rank` puts
+    similar signatures next to each other. A node has one rank for all its bands, so the bands
+    mostly propose the same pairs, and few distinct pairs are left to verify.
     """
-    # Equal texts mostly collapse here, before a million copies can crowd one task.
+    # Drop exact copies within the batch, so that a million of them do not all reach one task.
     distinct = pc.unique(nodes)
     nodes, minhashes = distinct, minhashes.take(pc.index_in(distinct, nodes))
     values = as_matrix(minhashes, "<u4", SIGNATURE_VALUES).astype(np.uint64)
@@ -61,7 +62,8 @@ def bucket_pairs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
     """Pair each member of a bucket with the first member, and with the one before it.
 
     The input is sorted by BAND_COLUMNS. In each pair, `earlier` sorts before `later`.
-    Invariant: only two rows outlive a batch, and the pairs do not depend on where batches end.
+    Only two rows are carried from one batch to the next, and the pairs do not depend on where
+    the batches end.
     """
     carried = np.empty((0, 3), np.int64)
     for batch in batches:

@@ -97,7 +97,7 @@ def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: 
         )
         if changed:
             tracker.step("writing duplicates")
-            # Until the new rows are recorded, the state must not vouch for the old ones.
+            # First mark the old rows as invalid, in case the job is killed during the write.
             for name in changed:
                 snapshots[name].duplicates = None
             run.save()

@@ -1,4 +1,4 @@
-"""Where an export goes: what every destination does, and the folder on a disk or in a bucket."""
+"""Where an export goes: the interface of a destination, and a folder on a disk or in a bucket."""
 
 import json
 from abc import ABC, abstractmethod
@@ -29,8 +29,11 @@ class Destination(ABC):
         self.receipts = storage.join(progress, "receipts")
 
     @abstractmethod
-    def earlier(self, fingerprint: str) -> Manifest | None:
-        """Return what a run of this same export left here. Refuse a place that is not ours."""
+    def previous_export(self, fingerprint: str) -> Manifest | None:
+        """Return the draft or manifest that an earlier run of this export left here, if any.
+
+        Raise a UsageError if the place holds anything else.
+        """
 
     @abstractmethod
     def damaged(self, files: Sequence[File], spark: "SparkSession") -> set[str]:
@@ -53,7 +56,7 @@ class Destination(ABC):
 
     @abstractmethod
     def finish(self, manifest: Manifest, extras: Mapping[str, bytes]) -> None:
-        """Add small files, and lastly the manifest."""
+        """Write the small files in `extras`, and then the manifest."""
 
 
 class Folder(Destination):
@@ -62,7 +65,7 @@ class Folder(Destination):
         super().__init__(location, layout, storage.join(location, ".export"))
         self._manifest = storage.join(location, MANIFEST)
 
-    def earlier(self, fingerprint: str) -> Manifest | None:
+    def previous_export(self, fingerprint: str) -> Manifest | None:
         files, path = storage.filesystem(self.location)
         if files.isfile(path):
             raise UsageError(f"--out {self.location} is a file. Give a new or empty folder.")
@@ -98,7 +101,7 @@ class Folder(Destination):
             super().begin(draft)
         except OSError as error:
             raise UsageError(f"--out {self.location} cannot be written ({error}).") from error
-        # A manifest vouches for every shard.
+        # A manifest tells readers that every shard is complete, which is no longer so.
         storage.remove(self._manifest)
         self._remove_partial_files()
 
@@ -108,7 +111,7 @@ class Folder(Destination):
             uri = storage.join(self.location, path)
             if not storage.exists(uri) or storage.read_bytes(uri) != content:
                 storage.write_bytes(uri, content)
-        # The draft goes first: without receipts it would disown finished shards.
+        # Remove the draft before the receipts: a draft alone says that no shard is finished.
         storage.remove(self._draft)
         storage.remove(self._progress)
 

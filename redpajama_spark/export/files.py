@@ -36,9 +36,9 @@ class Shard:
     @contextmanager
     def create(self, path: str) -> Iterator[io.RawIOBase]:
         with self.store(path) as stream:
-            measured = _Measured(stream)
-            yield measured
-        self.written.append(File(path=path, bytes=measured.size, sha256=measured.hash.hexdigest()))
+            checked = _ChecksummedStream(stream)
+            yield checked
+        self.written.append(File(path=path, bytes=checked.size, sha256=checked.hash.hexdigest()))
 
     def write(self, path: str, content: bytes) -> None:
         with self.create(path) as stream:
@@ -53,8 +53,12 @@ def is_intact(folder: str, file: File) -> bool:
         return False
 
 
-class _Measured(io.RawIOBase):
-    """Closing this leaves the file open, so a library that tidies up cannot publish half of it."""
+class _ChecksummedStream(io.RawIOBase):
+    """Counts and hashes what is written.
+
+    Closing it leaves the file open. Otherwise a library that closes its stream after an error
+    would publish half a file.
+    """
 
     def __init__(self, stream: IO[bytes]) -> None:
         self._stream = stream

@@ -26,13 +26,13 @@ if TYPE_CHECKING:
 Result = TypeVar("Result")
 _log = logging.getLogger(__name__)
 
-# Its presence says that the repository's shards are ours to replace.
+# This file marks a repository as ours, so that we may replace its shards.
 _MARKER = {".redpajama-spark": b"`redpajama-spark export` manages data/ and README.md here.\n"}
 _SHARD = re.compile(r"data/[^/]+/[^/]+/(train|validation)-\d+\.parquet")
 _FILES_IN_A_COMMIT = 90
 _SECONDS_BETWEEN_COMMITS = 600
 # 412: another commit landed first.
-_PASSING_STATUSES = {408, 409, 412, 429, 500, 502, 503, 504}
+_RETRIED_STATUSES = {408, 409, 412, 429, 500, 502, 503, 504}
 _RETRY_PAUSES = (0.5, 1, 2, 5, 10, 30, 60, 120, 300)
 
 
@@ -66,7 +66,7 @@ class Repository:
             yield spool
             spool.seek(0)
             addition = hub.CommitOperationAdd(path, spool)
-            # Whatever its size: the driver commits a checksum, and never sees the content.
+            # Use LFS even for a small file, because the driver commits only its checksum.
             addition._upload_mode = "lfs"
 
             def send() -> None:
@@ -90,7 +90,7 @@ class Repository:
                         "Check the owner's name, and set HF_TOKEN to a token with write access."
                     ) from error
                 pause = next(pauses, None)
-                if pause is None or status not in (None, *_PASSING_STATUSES):
+                if pause is None or status not in (None, *_RETRIED_STATUSES):
                     raise RedPajamaError(
                         f"The Hub did not take the upload to {self.name} ({error}). "
                         "Run the same command again to carry on."
@@ -117,7 +117,7 @@ class Hub(Destination):
         self._waiting: list[File] = []
         self._last_commit = time.monotonic()
 
-    def earlier(self, fingerprint: str) -> Manifest | None:
+    def previous_export(self, fingerprint: str) -> Manifest | None:
         repository = self._repository
         repository.retrying(
             lambda: repository.call("create_repo", private=not self._public, exist_ok=True)
@@ -155,7 +155,7 @@ class Hub(Destination):
         wanted = {file["path"]: file for file in files_of(manifest)}
         changed = [f for path, f in wanted.items() if self._present.get(path) != f["sha256"]]
         self._commit_some(changed[_FILES_IN_A_COMMIT:])
-        # A repository may be made public later, with all its history.
+        # Hide private paths even in a private repository: it may be made public later.
         shown = without_locations(manifest)
         card = dataset_card(shown, self._repository.name).encode()
         self._commit(
@@ -169,7 +169,7 @@ class Hub(Destination):
         storage.remove(self._progress)
 
     def _commit_some(self, shards: Sequence[File]) -> None:
-        """Commit shards ahead of the rest. The old manifest then no longer holds."""
+        """Commit shards before the export ends, and delete the old manifest, which is stale."""
         for start in range(0, len(shards), _FILES_IN_A_COMMIT):
             self._commit("Add shards", shards[start : start + _FILES_IN_A_COMMIT], {}, [MANIFEST])
 
@@ -204,7 +204,7 @@ class Hub(Destination):
         self._last_commit = time.monotonic()
 
     def _uploaded(self, file: File) -> Any:
-        """Return the operation that `preupload_lfs_files` left on an executor."""
+        """Return the commit operation for a file that an executor has already uploaded."""
         addition = self._client.CommitOperationAdd(file["path"], b"")
         addition.upload_info.size = file["bytes"]
         addition.upload_info.sha256 = bytes.fromhex(file["sha256"])

@@ -1,4 +1,9 @@
-"""The record of an export: a draft and the shards' receipts while it runs, then its manifest."""
+"""Track which shards of an export are finished, and build its manifest.
+
+An export starts by writing a draft: a manifest with the plan but no shards. For each shard that it
+finishes, an executor writes a receipt: a small JSON file of counts and checksums. The draft and
+the receipts add up to the manifest.
+"""
 
 import json
 from collections import Counter, defaultdict
@@ -23,7 +28,7 @@ class Ledger:
         self.plan = Plan.model_validate(start["plan"])
         self._splits = dict(self.plan.shards(layout))
         self.shards: dict[str, Any] = {shard["name"]: shard for shard in start.get("shards", [])}
-        # A finished export knows to which planned shards no row fell.
+        # A planned shard that got no rows was never written, so trust a finished export's list.
         self.expected = set(self.shards or self._splits)
         self._read: set[str] = set()
         self._languages: dict[str, dict[str, Counter[str]]] = defaultdict(dict)
@@ -31,7 +36,7 @@ class Ledger:
             self._languages[split] = {name: Counter(n) for name, n in totals["languages"].items()}
 
     def read_receipts(self) -> list[File]:
-        """Take in the receipts that have appeared, and return their files."""
+        """Read the receipts that are new since the last call, and return their files."""
         files = []
         for name in storage.names_in(self._receipts):
             uri = storage.join(self._receipts, name)
@@ -39,7 +44,7 @@ class Ledger:
                 continue
             shard = json.loads(storage.read_bytes(uri))
             split, languages = self._splits[shard["name"]], shard.pop("languages")
-            # A shard that is written again holds what it held before.
+            # A rewritten shard has the same rows as before, so do not count them twice.
             if shard["name"] not in self.shards:
                 for language, counts in languages.items():
                     self._languages[split].setdefault(language, Counter()).update(counts)
@@ -48,7 +53,8 @@ class Ledger:
             files += shard["files"]
         return files
 
-    def await_again(self, stems: Iterable[str]) -> None:
+    def forget_receipts(self, stems: Iterable[str]) -> None:
+        """Delete the receipts of shards that are about to be written again."""
         for stem in self.shards.keys() & stems:
             uri = receipt_uri(self._receipts, stem)
             storage.remove(uri)

@@ -1,8 +1,9 @@
 """Choose how often each document is written, so as to meet a token budget and language weights.
 
-Documents are ranked by a seeded hash, and a pool of them gives the longest run from the start that
-fits its budget. Ranks are counted in tiers that grow by 0.2%, so the driver needs only a histogram,
-and the run falls short of any budget by about that share or by one document.
+A pool is the documents that share one weight: those of a language, or all the others. They are
+ranked by a seeded hash, and taken in that order until the pool's budget is used up. So that the
+driver needs only a histogram, ranks are grouped into bins, called tiers, each 0.2% wider than the
+last. Whole tiers are taken, so a sample falls short of its budget by about 0.2% or one document.
 """
 
 import logging
@@ -22,20 +23,20 @@ from redpajama_spark.urls import normalised_url
 
 _log = logging.getLogger(__name__)
 _TIERS_PER_E_FOLD = 500
-# Few tokenizers reach this, so this much text for each token wanted is nearly always enough.
+# Few tokenizers average this many bytes a token, so this much text nearly always fills a budget.
 _GENEROUS_BYTES_PER_TOKEN = 8
 Histogram = dict[str, list[tuple[int, int]]]
 
 
 class SamplingPlan(BaseModel):
-    """All of a pool `epochs` times, and its tiers up to `last_tier` once more."""
+    """Write the whole pool `epochs` times, and its tiers up to `last_tier` once more."""
 
     epochs: int
     last_tier: int | None = None
 
 
 def with_split(corpus: DataFrame, options: ExportOptions) -> DataFrame:
-    """Add `split`. It ignores the seed and the snapshot, so a page always lands on one side."""
+    """Add `split`. It ignores the seed and the snapshot, so a page never changes its split."""
     if not options.validation:
         return corpus.withColumn("split", F.lit("train"))
     page = F.coalesce(F.expr(normalised_url()), F.col("text"))
@@ -44,13 +45,13 @@ def with_split(corpus: DataFrame, options: ExportOptions) -> DataFrame:
 
 
 def with_copies(
-    rows: DataFrame, options: ExportOptions, takes: Mapping[str, SamplingPlan]
+    rows: DataFrame, options: ExportOptions, plans: Mapping[str, SamplingPlan]
 ) -> DataFrame:
     """Add `copies`, the times that a row is written, and drop the rows that are not."""
-    epochs = F.lit(0 if takes else 1)
-    for pool, take in takes.items():
-        extra = F.lit(0) if take.last_tier is None else (_tier(options) <= take.last_tier)
-        epochs = F.when(_pool(options) == pool, take.epochs + extra.cast("int")).otherwise(epochs)
+    epochs = F.lit(0 if plans else 1)
+    for pool, plan in plans.items():
+        extra = F.lit(0) if plan.last_tier is None else (_tier(options) <= plan.last_tier)
+        epochs = F.when(_pool(options) == pool, plan.epochs + extra.cast("int")).otherwise(epochs)
     once = F.least(epochs, F.lit(1))
     copies = F.when(F.col("split") == "train", epochs * _upsampling(options)).otherwise(once)
     return rows.withColumn("copies", copies).where(F.col("copies") > 0)
@@ -59,7 +60,7 @@ def with_copies(
 def plan_sampling(
     rows: DataFrame, options: ExportOptions, tokenizer: Tokenizer | None
 ) -> dict[str, SamplingPlan]:
-    """Return what to take from each pool of `rows`; nothing, if all is to be taken once."""
+    """Return a plan for each pool of `rows`, or {} if every document is written once."""
     if not options.weights and not options.max_tokens:
         return {}
     weights = {pool: Fraction(w) for pool, w in (options.weights or {OTHER_LANGUAGES: 1}).items()}
@@ -91,31 +92,33 @@ def plan_sampling(
                 "%s gives %s of the %s tokens asked of it. Raise --max-epochs to repeat it.",
                 *(f"'{pool}'" if options.weights else "The corpus", f"{most:,}", f"{budget:,}"),
             )
-    return {pool: fitting(sizes[pool], budgets[pool], options.max_epochs) for pool in budgets}
+    return {
+        pool: largest_sample(sizes[pool], budgets[pool], options.max_epochs) for pool in budgets
+    }
 
 
-def fitting(tiers: list[tuple[int, int]], budget: int, max_epochs: int) -> SamplingPlan:
-    """Return the most that fits `budget`, from the (tier, size) of a pool in rising order."""
+def largest_sample(tiers: list[tuple[int, int]], budget: int, max_epochs: int) -> SamplingPlan:
+    """Return the largest sample that fits `budget`. `tiers` are a pool's sorted (tier, size)."""
     epochs, left = divmod(budget, max(_total(tiers), 1))
     if epochs >= max_epochs:
         return SamplingPlan(epochs=max_epochs)
-    take = SamplingPlan(epochs=epochs)
+    plan = SamplingPlan(epochs=epochs)
     for tier, size in tiers:
         if (left := left - size) < 0:
             break
-        take.last_tier = tier
-    return take
+        plan.last_tier = tier
+    return plan
 
 
 def _enough_tokens(
     pooled: DataFrame, tokenizer: Tokenizer, text_bytes: Histogram, budgets: Mapping[str, int]
 ) -> Histogram:
-    """Count tokens tier by tier, though in a large corpus only as far as the budgets can reach."""
+    """Count the tokens of each tier, but skip the tiers that the budgets cannot reach."""
     reach = {}
     for pool, budget in budgets.items():
-        take = fitting(text_bytes[pool], _GENEROUS_BYTES_PER_TOKEN * budget, max_epochs=1)
-        if take.last_tier is not None:
-            reach[pool] = take.last_tier
+        plan = largest_sample(text_bytes[pool], _GENEROUS_BYTES_PER_TOKEN * budget, max_epochs=1)
+        if plan.last_tier is not None:
+            reach[pool] = plan.last_tier
     near = pooled
     for pool, last_tier in reach.items():
         near = near.where((F.col("pool") != pool) | (F.col("tier") <= last_tier))

@@ -1,4 +1,4 @@
-"""What an export holds. Equal options and an equal corpus give equal bytes."""
+"""What an export holds. The same options and corpus always give the same bytes."""
 
 import math
 from collections.abc import Iterator
@@ -18,7 +18,7 @@ _MAX_SEQUENCE_LENGTH = 1 << 24
 @dataclass(frozen=True)
 class ExportOptions:
     format: str
-    # Of JSON lines.
+    # For the formats that write JSON lines.
     compression: str = "gzip"
     # UTF-8 bytes of text in a shard, before it is compressed or tokenised.
     shard_size: int = 256_000_000
@@ -30,7 +30,7 @@ class ExportOptions:
     # Language -> its share of the tokens, in any unit.
     weights: dict[str, float] = field(default_factory=dict)
     max_epochs: int = 1
-    # Least cluster size -> how often a document is written.
+    # Minimum cluster size -> how often a document of such a cluster is written.
     upsample: dict[int, int] = field(default_factory=dict)
 
     def __post_init__(self) -> None:

@@ -16,9 +16,9 @@ from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
 
 MAX_SHARDS = 1_000_000
-# What a positive 64-bit number has left beside a shard's index.
+# A row's sort key is one positive 64-bit number: its shard's index, then this many random bits.
 _PLACE_BITS = 63 - MAX_SHARDS.bit_length()
-# A new snapshot or language leaves the shards of the others as they are.
+# Adding a snapshot or a language to a Hub dataset leaves its other shards unchanged.
 HUB_LAYOUT = Layout("data/{language}/{snapshot}/{split}-#")
 
 
@@ -27,17 +27,20 @@ def folder_layout(format: str) -> Layout:
 
 
 class Series(BaseModel):
+    """The shards whose names differ only in their number."""
+
     stem: str
     split: str
     shards: int
 
 
 class Plan(BaseModel):
+    # By pool. Manifests store it under this name.
     takes: dict[str, SamplingPlan]
     series: list[Series]
 
     def shards(self, layout: Layout) -> Iterator[tuple[str, str]]:
-        """Yield each shard's stem and split. One to which no row falls is never written."""
+        """Yield each shard's stem and split. A shard that gets no rows is never written."""
         for series in self.series:
             for number in range(series.shards):
                 yield series.stem.replace("#", f"{number:0{layout.digits}}"), series.split

@@ -1,4 +1,4 @@
-"""What a manifest may show to the world: no folder, bucket, password or signed link."""
+"""Remove folders, buckets, passwords and signed links from a manifest before it is uploaded."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""Export a corpus, or carry on with an export that was stopped, or mend one that was damaged."""
+"""Export a corpus. The same call resumes a stopped export, and repairs a damaged one."""
 
 import json
 import logging
@@ -32,7 +32,7 @@ _CONF = {
     # The default of 4,096 pages at once fills the heap and misses the processor's cache.
     "spark.sql.parquet.columnarReaderBatchSize": "256",
 }
-# Given the step, and the shards done and planned.
+# Called with the name of the step, the shards done and the shards planned.
 OnProgress = Callable[[str, int, int], None]
 
 
@@ -45,7 +45,7 @@ class Corpus:
     lineage: dict[str, Any] = field(default_factory=dict)
     # For the RedPajama-V2 layout, which measures edited texts again.
     word_lists: Mapping[str, WordLists] = field(default_factory=dict)
-    # Told where documents are about to go, so that a takedown can name the place.
+    # Called with the destination before any shard is written, so that a takedown can name it.
     note_export: Callable[[str], None] = lambda out: None
 
 
@@ -58,14 +58,14 @@ def export(
 ) -> tuple[Manifest, int]:
     """Return the manifest, and the number of shards that this run had to write."""
     options.require_tokenizer_if_needed(tokenizer)
-    heading = _heading(corpus, options, tokenizer)
-    start = destination.earlier(heading["fingerprint"])
+    header = _manifest_header(corpus, options, tokenizer)
+    start = destination.previous_export(header["fingerprint"])
     rows = corpus.read()
     with temporary_conf(rows.sparkSession, _CONF):
         if start is None:
             on_progress("measuring the corpus", 0, 0)
             plan = make_plan(rows, options, destination.layout, tokenizer)
-            start = heading | {"plan": plan.model_dump()}
+            start = header | {"plan": plan.model_dump()}
         ledger = Ledger(start, destination.layout, destination.receipts)
         on_progress("checking shards", 0, len(ledger.expected))
         wanted = _still_to_write(ledger, destination, rows)
@@ -74,17 +74,17 @@ def export(
         if wanted:
             destination.begin(start)
             corpus.note_export(destination.location)
-            ledger.await_again(wanted)
+            ledger.forget_receipts(wanted)
             writer = ShardWriter(
                 options, tokenizer, corpus.word_lists, destination.store(), destination.receipts
             )
 
-            def look() -> None:
+            def report_progress() -> None:
                 destination.publish(ledger.read_receipts())
                 total = len(ledger.expected)
                 on_progress("writing", total - len(wanted) + ledger.receipts_for(wanted), total)
 
-            with _repeating(look, 1 if storage.is_local(destination.receipts) else 10):
+            with _repeating(report_progress, 1 if storage.is_local(destination.receipts) else 10):
                 ordered = shuffled(rows, options, destination.layout, ledger.plan, wanted)
                 written = Rows(ordered).consume(writer)
             ledger.read_receipts()
@@ -101,18 +101,20 @@ def export(
     return manifest, len(written)
 
 
-def _heading(corpus: Corpus, options: ExportOptions, tokenizer: Tokenizer | None) -> Manifest:
-    """Return what a manifest says before anything is counted, as it reads back from JSON."""
-    # A tokenizer is the same wherever its file lies.
+def _manifest_header(
+    corpus: Corpus, options: ExportOptions, tokenizer: Tokenizer | None
+) -> Manifest:
+    """Return the manifest's fields that are known at the start, in the types that JSON gives."""
+    # The fingerprint follows the tokenizer's content, not its path.
     vocabulary = tokenizer and (tokenizer.sha256, tokenizer.eos_id)
-    heading = {
+    header = {
         "fingerprint": fingerprint(_LAYOUT_VERSION, corpus.identity, asdict(options), vocabulary),
         "format": options.format,
         "options": asdict(options),
         "tokenizer": tokenizer and tokenizer.describe(options.spec),
         "lineage": corpus.lineage,
     }
-    return dict(json.loads(json.dumps(heading, default=str)))
+    return dict(json.loads(json.dumps(header, default=str)))
 
 
 def _still_to_write(ledger: Ledger, destination: Destination, rows: DataFrame) -> set[str]:
@@ -127,7 +129,7 @@ def _still_to_write(ledger: Ledger, destination: Destination, rows: DataFrame) -
 
 @contextmanager
 def _repeating(action: Callable[[], None], seconds: float) -> Iterator[None]:
-    """Do `action` now and then while the block runs. What it misses is done at the end."""
+    """Call `action` every few `seconds` in a thread, for as long as the block runs."""
     ended = threading.Event()
 
     def repeat() -> None:

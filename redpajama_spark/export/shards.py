@@ -30,11 +30,11 @@ class ShardWriter:
     tokenizer: Tokenizer | None
     word_lists: Mapping[str, WordLists]
     store: Store
-    # The folder in which each finished shard is announced.
+    # The folder that gets a receipt, with counts and checksums, for each finished shard.
     receipts: str
 
     def __call__(self, batches: Batches) -> list[str]:
-        """Write the shards of rows sorted by `shard`, their stem, and return the stems."""
+        """Write rows that are sorted by the column `shard`, and return the stems of the shards."""
         runs = (run for batch in batches for run in runs_of(batch, ["shard"]))
         stems = []
         for stem, rows in groupby(runs, lambda run: run["shard"][0].as_py()):
@@ -65,7 +65,7 @@ class ShardWriter:
         return {"name": stem, **counts, "files": shard.written, "languages": languages}
 
     def _counted(self, chunks: Batches, languages: dict[str, Counter[str]]) -> Batches:
-        """Add `input_ids` if there is a tokenizer, and count what passes."""
+        """Add `input_ids` if there is a tokenizer, and add each chunk's counts to `languages`."""
         for chunk in chunks:
             sizes = {
                 "documents": np.ones(len(chunk), int),

@@ -30,7 +30,7 @@ class Tokenizer:
     eos_id: int
     largest_id: int
     definition: str = field(repr=False, compare=False)
-    # Special id -> the ids of its characters.
+    # A special token's id -> the ids of its characters, which replace it when a text spells it.
     spellings: dict[int, list[int]] = field(repr=False, compare=False)
 
     def describe(self, format: Format) -> dict[str, Any]:
@@ -85,7 +85,7 @@ def load_tokenizer(name: str, eos_token: str | None = None) -> Tokenizer:
         for token in special
         if len(token) > 1 and vocabulary[token] != unknown
     }
-    # Whole documents, and the same ids every time.
+    # Never truncate or pad, and turn dropout off so that a text always gives the same ids.
     definition |= {"truncation": None, "padding": None}
     if model.get("dropout"):
         model["dropout"] = None

@@ -1,4 +1,4 @@
-"""Whether a lake has what a recipe reads. Needs no Spark."""
+"""Check that a lake has the columns that a recipe reads. This needs no Spark."""
 
 import logging
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from sqlglot import exp
 
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.grammar import RuleError, tidy
+from redpajama_spark.recipes.grammar import RuleError, checked_condition
 from redpajama_spark.recipes.model import Recipe, stored_columns
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
 from redpajama_spark.scores.registry import match_kinds
@@ -19,7 +19,7 @@ log = logging.getLogger(__name__)
 
 
 def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str]) -> None:
-    """Refuse, by name, every rule that cannot be decided from `columns`.
+    """Raise an error that names every rule which cannot be evaluated on `columns`.
 
     `missing` gives the remedy for each column that is known but was never computed.
     """
@@ -32,7 +32,7 @@ def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str])
     for rule in recipe.rules():
         for condition in rule.variants():
             try:
-                _check(tidy(condition, rule.part), types, remedies)
+                _check(checked_condition(condition, rule.part), types, remedies)
             except RuleError as error:
                 problems.setdefault(rule.name, f"the rule '{rule.name}' in {rule.part} {error}")
     if problems:

@@ -1,4 +1,7 @@
-"""Which documents a recipe keeps, and what it cuts from them. Transforms only, and no text."""
+"""Decide which documents a recipe keeps, and what it cuts from them.
+
+These are DataFrame transforms on stored signals. They read no text and run no Spark job.
+"""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -19,13 +22,14 @@ _SEMANTICS = {
     "spark.sql.caseSensitive": "false",
     "spark.sql.session.timeZone": "UTC",
 }
-# The least of these is the best: newest, then longest, then the smallest id. No date is oldest.
+# The best document has the lowest rank: the newest, then the longest, then the smallest id.
+# A document without a date counts as the oldest.
 _RANK = "struct(coalesce(-unix_micros(date), 9223372036854775807) AS age, -doc_chars AS gap, id)"
 
 
 @contextmanager
 def recipe_semantics(spark: SparkSession) -> Iterator[None]:
-    """Make rules mean the same in every session. Build decisions and run them inside this."""
+    """Fix the Spark settings that change what SQL means. Both build and run queries inside it."""
     with temporary_conf(spark, _SEMANTICS), unlogged_query_errors():
         yield
 
@@ -45,7 +49,7 @@ def drop_duplicates(
 ) -> DataFrame:
     """Among documents that pass, keep the best of each URL if asked, then of each cluster.
 
-    `across_snapshots` concerns URLs; clusters already have their scope.
+    `across_snapshots` applies only to URLs. Dedup has already decided what a cluster spans.
     """
     if by_url:
         url = normalised_url()

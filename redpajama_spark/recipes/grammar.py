@@ -1,4 +1,4 @@
-"""What a rule may say, whichever lake it meets: a pure condition on one document or one line."""
+"""Check a rule without a lake: it must be a deterministic condition on one document or line."""
 
 import importlib
 import re
@@ -20,8 +20,8 @@ from redpajama_spark.recipes.vocabulary import (
 
 MAX_RULE_CHARS = 20_000
 _OWN_FUNCTIONS = (PERCENTILE, *LINE_FUNCTIONS)
-_CHANGES = "whose value differs between runs. To sample, use `pmod(xxhash64(id), 100) < 10`"
-_ESCAPES = "which can reach beyond the stored columns. Use those only"
+_VARIES = "whose value differs between runs. To sample, use `pmod(xxhash64(id), 100) < 10`"
+_UNSAFE = "which can reach beyond the stored columns. Use those only"
 _MANY_ROWS = (
     "which works on many rows, while a rule sees one document. For its lines use "
     f"{', '.join(LINE_FUNCTIONS)}; for its language, percentile(value, 0.1)"
@@ -29,13 +29,13 @@ _MANY_ROWS = (
 _REFUSED = {
     name: reason
     for reason, names in {
-        _CHANGES: "rand randn random randstr uniform uuid shuffle monotonically_increasing_id "
+        _VARIES: "rand randn random randstr uniform uuid shuffle monotonically_increasing_id "
         "spark_partition_id input_file_name input_file_block_start input_file_block_length "
         "aes_encrypt version user current_user session_user current_catalog current_database "
         "current_schema current_timezone",
         "whose value depends on the time. Write the date itself": "now curdate current_date "
         "current_time current_timestamp localtimestamp getdate",
-        _ESCAPES: "reflect try_reflect java_method identifier raise_error assert_true",
+        _UNSAFE: "reflect try_reflect java_method identifier raise_error assert_true",
         _MANY_ROWS: "avg mean sum min max count count_if median mode stddev std variance any some "
         "every bool_and bool_or first last any_value min_by max_by collect_list collect_set "
         "array_agg approx_percentile percentile_approx approx_count_distinct try_avg try_sum rank "
@@ -45,7 +45,7 @@ _REFUSED = {
 }
 _WITHOUT_BRACKETS = {"current_date", "current_time", "current_timestamp", "current_user"}
 _RELATIVE_DATES = {"now", "today", "yesterday", "tomorrow"}
-# In Spark SQL, but without a twin in pyspark.sql.functions.
+# Functions of Spark SQL that pyspark.sql.functions lacks.
 _SQL_ONLY = {"mod", "len", "if", "int", "bigint", "float", "double", "string", "boolean"}
 # Python's and Java's regular expressions differ, but both refuse these.
 _BROKEN_PATTERNS = ("missing )", "unterminated character set", "unbalanced", "nothing to repeat")
@@ -56,8 +56,8 @@ class RuleError(Exception):
     """Its message continues a sentence that starts with the rule's name."""
 
 
-def tidy(condition: str, part: str) -> str:
-    """Return a rule's condition on one line and without comments, or raise RuleError."""
+def checked_condition(condition: str, part: str) -> str:
+    """Return a rule's condition on one line and without comments. Raise RuleError if it is bad."""
     if len(condition) > MAX_RULE_CHARS:
         raise RuleError(f"is over {MAX_RULE_CHARS:,} characters. Put many sites in `lists`.")
     try:

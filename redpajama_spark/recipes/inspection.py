@@ -1,4 +1,4 @@
-"""One rule at a time, for commands that explain decisions. These agree with `judge` exactly.
+"""Evaluate one rule at a time, exactly as `judge` does, for commands that explain decisions.
 
 Use the columns inside `recipe_semantics`, on a recipe whose percentiles are resolved.
 """
@@ -20,7 +20,7 @@ _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">=", "=": "="}
 
 @dataclass(frozen=True)
 class Comparison:
-    """A rule that holds one value against numbers."""
+    """A rule that compares one value with constants."""
 
     value: str
     """In the recipe language; `measurement` makes a column of it."""
@@ -70,7 +70,7 @@ def _column(expression: str, rule: Rule) -> Column:
 
 
 def _bounds(term: Any) -> list[tuple[Any, str, float | None]]:
-    """Return (value, operator, number) for each bound. What is not one has no number."""
+    """Return (value, operator, number) for each bound. The number is None for any other term."""
     if isinstance(term, exp.Between):
         low, high = _number(term.args["low"]), _number(term.args["high"])
         return [(term.this, ">=", low), (term.this, "<=", high)]

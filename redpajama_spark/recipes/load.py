@@ -12,7 +12,7 @@ from redpajama_spark import storage
 from redpajama_spark.config.files import CONF, locate, preset_names, read_mapping
 from redpajama_spark.config.language_codes import base_code, spellings
 from redpajama_spark.errors import UsageError, did_you_mean
-from redpajama_spark.recipes.grammar import RuleError, tidy
+from redpajama_spark.recipes.grammar import RuleError, checked_condition
 from redpajama_spark.recipes.model import PARTS, Entries, Recipe, Rules
 from redpajama_spark.recipes.vocabulary import BUILT_IN_REASONS, EDITS
 
@@ -71,7 +71,7 @@ def _read_with_parents(uri: str, children: tuple[str, ...], files: dict[str, Any
 
 
 def _apply(recipe: dict[str, Any], content: dict[str, Any], origin: str) -> None:
-    """Lay one file's entries over those of the files that it extends."""
+    """Merge one file into `recipe`. Its entries replace those of the files that it extends."""
     languages = recipe["languages"]
     for part in Rules.model_fields:
         if content.get(part) == [] and part == "edits":
@@ -128,7 +128,7 @@ def _rule(name: str, value: Any, part: str, where: str) -> str | None:
             raise RuleError(
                 "must be a condition such as `doc_words >= 50`, or null to turn it off."
             )
-        return None if value is None else tidy(str(value), part)
+        return None if value is None else checked_condition(str(value), part)
     except RuleError as error:
         raise UsageError(f"{where}: the rule '{name}' in {part} {error}") from error
 

@@ -1,4 +1,4 @@
-"""A recipe with `extends` flattened: plain data that survives a round trip through JSON."""
+"""A recipe, merged with those that it extends. It is plain data, and is stored as JSON."""
 
 from dataclasses import dataclass
 from typing import Literal, get_args
@@ -22,7 +22,7 @@ class Rule:
     name: str
     part: str
     sql: str | None
-    """For languages without an override. None means that the rule is off."""
+    """The condition for languages without an override. None means that the rule is off."""
     overrides: Entries
 
     def sql_for(self, language: str) -> str | None:

@@ -21,9 +21,9 @@ _GROUP = "PARTITION BY language, pos"
 def resolve_percentiles(recipe: Recipe, signals: DataFrame) -> Recipe:
     """Return `recipe` with a number per language for each percentile that has none yet.
 
-    The number is a value that occurs: the one at the nearest rank, or one within 0.01% below it.
-    Counts per bin add up alike in any order, so it does not depend on partitioning. Nulls are
-    ignored. A recipe with nothing to resolve starts no Spark job.
+    The percentile is approximate: it is a value that occurs in the data, and is at most 0.01% below
+    the exact one. It comes from a histogram, so it is the same on every run, however the data is
+    partitioned. Nulls are ignored. A recipe with nothing to resolve starts no Spark job.
     """
     wanted = {
         percentile_key(call): (call.arguments[0], Fraction(call.arguments[1]), rule.name)

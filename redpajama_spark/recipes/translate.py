@@ -1,6 +1,6 @@
 """From the recipe language to plain Spark SQL.
 
-Line work goes through an array of "marks": each line's index, or -1 where the line is cut.
+Rules on lines produce an array, `marks`, with each line's index, or -1 if the line is cut.
 """
 
 from collections.abc import Callable, Mapping
@@ -57,7 +57,7 @@ def line_marks(recipe: Recipe) -> str:
 
 
 def has_lines_left(recipe: Recipe, marks: str) -> str:
-    """Blank lines do not count, and a language without line rules always has some left."""
+    """Return SQL for whether a non-blank line is left. Without line rules it is true."""
     applies = (_by_language(rule, lambda _: "true", "false") for rule in recipe.rules("keep_lines"))
     left = f"exists({marks}, _line -> if(_line < 0, false, line_chars[_line] > 0))"
     return f"(NOT ({' OR '.join(dict.fromkeys(applies))}) OR coalesce({left}, false))"

@@ -31,7 +31,7 @@ class CCNetScorer(ColumnScorer):
 
 
 def _count(metadata: pa.Array, key: str) -> pa.Array:
-    """Read one number without parsing the long list of line ids beside it."""
+    """Read one number from the JSON `metadata`, without parsing its long list of line ids."""
     # Inside a JSON string the quotes would be escaped, so only a key can match.
     found = pc.extract_regex(metadata, rf'[{{,]\s*"{key}":\s*(?P<count>\d{{1,9}})\s*[,}}]')
     return pc.struct_field(found, [0])

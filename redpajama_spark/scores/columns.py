@@ -12,6 +12,7 @@ class ScoreColumn:
     table: str
     """The `<name>` of its table."""
     setting: str
+    """The setting that turns it on."""
     description: str
 
     @property

@@ -19,14 +19,17 @@ from redpajama_spark.scores.columns import dsir_columns
 from redpajama_spark.scores.kind import Entry, Kind
 
 BUCKETS = 10_000
-# Counts mean nothing under another hash, so a model file names the one it was made with.
+# The counts depend on the hash function, so a model file records which one made it.
 _FORMAT = "redpajama-spark-dsir-1"
 _FLOOR = 1e-8
 
 
 @dataclass(frozen=True)
 class Counts:
-    """How often a corpus's runs and pairs of runs fall into each bucket."""
+    """A histogram of the hashes of a corpus's runs, and of pairs of runs.
+
+    A run is a word or a stretch of punctuation, as in `signals.raw_words`.
+    """
 
     buckets: NDArray[np.int64]
     mean_runs: float

@@ -1,9 +1,11 @@
 """Finds n-grams of evaluation items in documents, whatever their case, spacing and punctuation.
 
-Both sides are reduced to their folded letters and digits, with nothing between words, so
-"well-known", "well known" and "wellknown" are equal. A pattern is n words of an item in that
-form. An anchor is the hash of a pattern's first few letters, with its length in the low bits.
-At each word of a document, the anchors say which lengths are worth hashing in full.
+Items and documents are both reduced to their case-folded letters and digits, with nothing between
+words, so "well-known", "well known" and "wellknown" are equal. A pattern is n words of an item in
+that form. Its anchor is the hash of its first few letters, with its length in the low bits.
+
+At each word of a document we hash the next few letters and look them up among the anchors. Only if
+they are found do we hash as many letters as the anchor says, and compare that with the patterns.
 """
 
 import numpy as np
@@ -27,7 +29,7 @@ _MAX_LETTERS = (1 << _LENGTH_BITS) - 1
 _LENGTH_MASK = np.uint64(_MAX_LETTERS)
 _BASE = np.uint64(0x9E3779B97F4A7C15)
 _POWERS = np.cumprod(np.array([1] + [_BASE] * _MAX_LETTERS, np.uint64), dtype=np.uint64)
-# Where words are not spaced, a letter is a part of one: a half in Chinese, a third in Thai.
+# In sixths of a word. In Chinese a letter counts as half a word, and in Thai as a third.
 _WORD, _HALF_WORD, _THIRD_WORD = 6, 3, 2
 _FIRST_CJK = 0x2E80
 _SHARP_S, _DOTLESS_I, _S, _I = map(ord, "ßısi")
@@ -37,8 +39,8 @@ _SHARP_S, _DOTLESS_I, _S, _I = map(ord, "ßısi")
 def _reduce(text: Bytes, prefixes: UInt64s, starts: Int64s, sizes: Int64s, wordy: Int64s) -> int:
     """Fill in running hashes, and each word's first letter; return the number of words.
 
-    `sizes` and `wordy` are running totals over words: of their size in sixths of a word, and of
-    those that are more than a number or a lone letter.
+    `sizes` and `wordy` are running totals over the words. `sizes` adds up their weight in sixths
+    of a word. `wordy` counts real words, as opposed to numbers and single letters.
     """
     letters = words = i = 0
     in_word = after_letter = False
@@ -100,7 +102,7 @@ def _longest(offsets: Int64s) -> int:
 def patterns_of(
     data: Bytes, offsets: Int64s, ngram: int, min_words: int
 ) -> tuple[UInt64s, UInt64s, Int32s]:
-    """Return the hash, anchor and row of every pattern. A text under `ngram` words is one."""
+    """Return the hash, anchor and row of every pattern. A short text is one whole pattern."""
     size = _longest(offsets) + 1
     prefixes, tallies = np.empty(size, np.uint64), np.empty((3, size), np.int64)
     starts, sizes, wordy = tallies[0], tallies[1], tallies[2]
@@ -120,7 +122,7 @@ def patterns_of(
             if sizes[end] - sizes[first] < needed:
                 break
             length = starts[end] - starts[first]
-            # 1 2 3 4 ... and a b c d ... are on countless pages.
+            # Skip patterns such as 1 2 3 4 or a b c d, which are on countless pages.
             if wordy[end] > wordy[first] and _ANCHOR_LETTERS <= length <= _MAX_LETTERS:
                 hashes[count] = _hash(prefixes, starts[first], length)
                 anchors[count] = _anchor(prefixes, starts[first]) | np.uint64(length)
@@ -130,7 +132,7 @@ def patterns_of(
 
 
 def sieve_for(anchors: UInt64s) -> UInt64s:
-    """Return a bit set that spares most words a search of `anchors`."""
+    """Return a Bloom filter of `anchors`, so that most words need no binary search."""
     sieve = np.zeros(1 << max(len(anchors) // 4, 1).bit_length(), np.uint64)
     bits = anchors >> np.uint64(32)
     slots = (bits >> np.uint64(6)) & np.uint64(len(sieve) - 1)

@@ -27,7 +27,7 @@ class PerplexityScorer(ColumnScorer):
     cutoffs: Mapping[str, tuple[float, float]]
 
     def __post_init__(self) -> None:
-        # Loading is the only check that these libraries offer. Nothing is kept on the driver.
+        # These libraries can check a file only by loading it. Bypass the cache to free the memory.
         for language, model in self.models.items():
             sentencepiece_model.__wrapped__(self.tokenizers[language])
             kenlm_model.__wrapped__(model)

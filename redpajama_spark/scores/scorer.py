@@ -6,7 +6,7 @@ import pyarrow as pa
 
 
 class Scorer(Protocol):
-    """Picklable and small: it holds references to its models, and loads them when first called."""
+    """It is sent to executors, so it holds only references to models, and loads them when used."""
 
     @property
     def name(self) -> str:

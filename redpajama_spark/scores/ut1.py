@@ -61,7 +61,7 @@ def _hashes(domains: Iterable[str]) -> NDArray[np.uint64]:
 
 @cache
 def _index(archive: ModelFile) -> NDArray[np.uint64]:
-    """Return sorted domain hashes and their ids, built once per machine and mapped by all."""
+    """Return sorted domain hashes and their ids, built once per machine and memory-mapped."""
     path = writable_cache_folder() / ".indexes" / f"ut1-{archive.sha256}.npy"
     with exclusively(path):
         if not path.is_file():

@@ -25,6 +25,7 @@ def _divide(part: Int64s, whole: Int64s, if_empty: float, out: Floats) -> None:
 
 
 def lengths(firsts: Int32s) -> Int32s:
+    """Return the size of each group, given the offsets at which the groups start and end."""
     return firsts[1:] - firsts[:-1]
 
 
@@ -49,7 +50,7 @@ def rounded(values: Floats) -> Floats:
     scaled = values * 1e8
     nearest = np.rint(scaled)
     result: Floats = nearest / 1e8
-    # Scaling can move a value onto a tie but never across one, so only ties are in doubt.
+    # Scaling can move a value onto a tie (x.5) but never past one, so only ties need a second look.
     for index in (np.abs(scaled - nearest) == 0.5).nonzero()[0]:
         result[index] = round(float(values[index]), 8)
     return result

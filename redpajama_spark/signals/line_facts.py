@@ -1,4 +1,4 @@
-"""The yes-or-no facts about each trimmed line, as bits."""
+"""Compute the flags of each trimmed line, such as whether it ends a sentence, as bits."""
 
 import numpy as np
 
@@ -49,8 +49,8 @@ _PHRASES = {
     "use cookies": _POLICY,
 }
 _PHRASE_TABLE, _PHRASE_FLAGS = phrase_table(list(_PHRASES)), np.array(list(_PHRASES.values()))
-# A hash of eight bytes rules out nearly every position before any phrase is tried. Every phrase
-# is long enough to hold eight bytes that start at a multiple of the stride.
+# A Bloom filter on eight bytes rules out nearly every position before any phrase is compared.
+# Testing every _STRIDE-th position is enough, as even the shortest phrase covers one such window.
 _STRIDE = min(map(len, _PHRASES)) - 7
 _SIEVE_MULTIPLIER, _SIEVE_SHIFT = 0x2545F4914F6CDD1D, 50
 _WINDOWS = [packed(phrase[skip:]) for phrase in _PHRASES for skip in range(_STRIDE)]
@@ -174,7 +174,7 @@ def _mentions(data: Bytes, start: int, end: int) -> int:
 
 @helper
 def _ends_read_more(data: Bytes, start: int, end: int) -> bool:
-    """`read more` and any three characters, which is how DCLM's `read more...` matches."""
+    """Match `read more` and any three characters: in DCLM's pattern the dots are not escaped."""
     for _ in range(3):
         if end > start:
             end = char_before(data, end)[1]

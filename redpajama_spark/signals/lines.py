@@ -1,4 +1,4 @@
-"""Signals on how lines start and end and what they mention, and the shares of such lines."""
+"""Signals on how each line starts and ends and what it mentions, and their totals by document."""
 
 from typing import Any
 

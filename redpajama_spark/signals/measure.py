@@ -91,7 +91,7 @@ def _to_arrow(signal: Signal, values: NDArray[Any], doc_lines: Int32s) -> pa.Arr
 
 
 def _numbers(values: NDArray[Any]) -> pa.Array:
-    """Wrap counts or ratios; pa.array spends longer on finding out what it was given."""
+    """Return int32 or float64 values as Arrow, with NaN as null. This is faster than pa.array."""
     if values.dtype.kind != "f":
         buffers = [None, pa.py_buffer(values.astype(np.int32))]
         return pa.Array.from_buffers(pa.int32(), len(values), buffers)

@@ -27,7 +27,7 @@ from redpajama_spark.text.normalise import Normalised
 _BLOCKED, _BEGINS_BLOCKED, _JAVASCRIPT = 1, 2, 4
 _COMMON_COUNTS = 12
 _LOREM = packed("lorem")
-# The original counts with a case-blind pattern, to which ı is an i and ſ an s.
+# RedPajama-V2 counts with a case-insensitive pattern, in which ı matches i and ſ matches s.
 _IPSUM, _ODD_IPSUM = phrase_table(["ipsum"]), phrase_table(["ıpsum", "ipſum", "ıpſum"])
 _COUNTS = np.dtype(
     [("entropy", np.float64), ("distinct", np.int32), ("blocked", np.int32), ("lorem", np.int32)]
@@ -120,7 +120,7 @@ def _find_listed(
 def _add_entropy(
     firsts: Int32s, ids: Int32s, copies: Int32s, terms: Floats, out: NDArray[Any]
 ) -> None:
-    """Add up the entropy in order of first appearance, on which its last digit depends."""
+    """Sum the entropy over words in order of first appearance, to round as RedPajama-V2 does."""
     for doc in range(len(out)):
         base, total = firsts[doc], firsts[doc + 1] - firsts[doc]
         for word in range(total):

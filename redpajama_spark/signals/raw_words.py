@@ -1,6 +1,6 @@
-"""Signals on the raw text's chunks, and on RedPajama-V2's runs within them.
+"""Signals on the raw text, split at whitespace into chunks, and the chunks split into runs.
 
-A run is a longest stretch of word characters, or of characters that are neither those nor spaces.
+A run is what RedPajama-V2 calls a raw word: a match of the pattern `\\w+|[^\\w\\s]+`.
 """
 
 import functools

@@ -1,6 +1,6 @@
-"""RedPajama-V2's shingles: the first four bytes of the SHA-1 of normalised words in a row.
+"""RedPajama-V2's shingles: the first four bytes of the SHA-1 of consecutive normalised words.
 
-Many shingles are hashed side by side, one in each lane, so that the rounds become vector code.
+Many shingles are hashed side by side, one in each SIMD lane, so that the compiler vectorises SHA-1.
 """
 
 import numpy as np
@@ -66,7 +66,7 @@ def _hash_spans(
 
 @helper
 def _fits(length: int, room: int) -> bool:
-    """The padding is a byte 0x80, zeros, and eight bytes of length."""
+    """Whether a message fits with SHA-1's padding: a byte 0x80 and eight bytes of length."""
     return length + 9 <= room
 
 

@@ -1,4 +1,4 @@
-"""The default scheme's shingles: rolling hashes of words in a row.
+"""The default scheme's shingles: rolling hashes of consecutive words.
 
 Case, accents and punctuation do not count. In a script without spaces each letter, with its
 marks, stands for a word. Stored signatures depend on every constant here.
@@ -65,7 +65,7 @@ def _hash_words(data: Bytes, at: int, end: int, out: UInt64s) -> int:
         count += begins
         folded = char | 0x20 if char < 0x80 else fold(char)
         state = ((_WORD_SEED if begins else state) ^ np.uint64(folded)) * _CHAR_MULTIPLIER
-        out[np.uint64(count * in_word)] = state  # Separators spill into out[0].
+        out[np.uint64(count * in_word)] = state  # Separators write to the unused out[0].
         previous = bits
     return count
 

@@ -88,7 +88,7 @@ def _minimise(shingles: UInt32s, offsets: Int64s, minima: UInt32s) -> None:
     """Row r depends on the set shingles[offsets[r]:offsets[r + 1]], not on order or repeats."""
     for row in range(len(minima)):
         last = offsets[row + 1] - 1
-        # Four at a time saves loads and stores; taking the last one again changes nothing.
+        # Four shingles at a time saves loads and stores. Repeating the last one is harmless.
         for at in range(offsets[row], last + 1, 4):
             first, second = shingles[at], shingles[min(at + 1, last)]
             third, fourth = shingles[min(at + 2, last)], shingles[min(at + 3, last)]

@@ -108,7 +108,7 @@ def test_a_repository_that_holds_something_else_is_refused(tmp_path, hub):
     hub.files["README.md"] = b"Someone's work"
 
     with pytest.raises(UsageError, match=r"holds other files, such as README\.md"):
-        destination(tmp_path).earlier("any")
+        destination(tmp_path).previous_export("any")
 
 
 def test_a_wrong_token_or_name_is_refused(tmp_path, hub, monkeypatch):
@@ -116,4 +116,4 @@ def test_a_wrong_token_or_name_is_refused(tmp_path, hub, monkeypatch):
         Hub("hf://me/corpus", str(tmp_path), public=False, squash_history=False)
     monkeypatch.setenv("HF_TOKEN", "hf_other")
     with pytest.raises(UsageError, match="token with write access"):
-        destination(tmp_path).earlier("any")
+        destination(tmp_path).previous_export("any")

@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.export.mixture import SamplingPlan, fitting
+from redpajama_spark.export.mixture import SamplingPlan, largest_sample
 from redpajama_spark.export.options import ExportOptions
 from tests.export.samples import as_corpus, as_ids, documents, json_rows, to_folder
 
@@ -28,7 +28,9 @@ def exported(spark, folder, tokenizer, **options):
 def test_a_pool_gives_the_most_that_fits(budget, max_epochs, epochs, last_tier):
     tiers = [(-9, 10), (-5, 20), (0, 30)]
 
-    assert fitting(tiers, budget, max_epochs) == SamplingPlan(epochs=epochs, last_tier=last_tier)
+    assert largest_sample(tiers, budget, max_epochs) == SamplingPlan(
+        epochs=epochs, last_tier=last_tier
+    )
 
 
 def test_a_budget_is_shared_by_weight_and_never_exceeded(spark, tmp_path, tokenizer):

@@ -34,18 +34,18 @@ def test_a_bucket_takes_an_export_as_a_folder_does(bucket, tokenizer, format):
     series = {"stem": "train-#", "split": "train", "shards": 1}
     draft = {"fingerprint": "one", "plan": {"takes": {}, "series": [series]}}
     out = Folder("s3a://exports/out", folder_layout(format))
-    assert out.earlier("one") is None
+    assert out.previous_export("one") is None
     out.begin(draft)
     writer = ShardWriter(ExportOptions(format), tokenizer, {}, out.store(), out.receipts)
     writer(shard_rows(documents(50), "train-00000"))
-    ledger = Ledger(out.earlier("one"), out.layout, out.receipts)
+    ledger = Ledger(out.previous_export("one"), out.layout, out.receipts)
     ledger.read_receipts()
     out.finish(ledger.manifest(), {})
 
-    files = files_of(out.earlier("one"))
+    files = files_of(out.previous_export("one"))
     assert storage.names_in(out.location) == ["manifest.json", *(f["path"] for f in files)]
     assert files and all(is_intact(out.location, file) for file in files)
     with pytest.raises(UsageError, match="another corpus"):
-        out.earlier("two")
+        out.previous_export("two")
     with pytest.raises(UsageError, match="holds other files"):
-        Folder("s3://exports", out.layout).earlier("one")
+        Folder("s3://exports", out.layout).previous_export("one")
