@@ -1,8 +1,10 @@
 import numpy as np
+import pyarrow as pa
 import pytest
 from pydantic import ValidationError
 
 from redpajama_spark.config.dedup import DedupSettings, MinHashSettings
+from redpajama_spark.dedup import candidates, kernels
 from redpajama_spark.dedup.clusters import duplicates_in_memory, find_duplicates
 from redpajama_spark.lake.scratch import Scratch
 from tests.dedup.made_up import SPARK_SCHEMA, changed, clusters, fresh, row, table
@@ -99,6 +101,24 @@ def test_fifty_thousand_near_copies_take_no_unrelated_text_with_them():
     others = [row(f"other-{n}", fresh(random)) for n in range(100)]
 
     assert clusters(in_memory(copies + others)) == {"copy-00000": {copy[0] for copy in copies}}
+
+
+def test_one_task_does_not_hold_the_signatures_of_all_pairs_at_once(monkeypatch):
+    random = np.random.default_rng(4)
+    notice = fresh(random)
+    signatures = table([row(f"{n}", changed(notice, 8, random)) for n in range(10_000)])
+    before, held, pairs = pa.total_allocated_bytes(), [], []
+
+    def watched(these, those):
+        held.append(pa.total_allocated_bytes() - before)
+        pairs.append(len(these))
+        return kernels.agreement(these, those)
+
+    monkeypatch.setattr(candidates, "agreement", watched)
+    duplicates_in_memory(signatures, DedupSettings(bands=32, rows=4))
+
+    assert max(pairs) <= 10_000 < sum(pairs) / 4
+    assert max(held) < sum(pairs) * 512
 
 
 def test_one_task_and_many_give_the_same_rows(spark, tmp_path, sixty):
