@@ -16,6 +16,7 @@ from redpajama_spark.ingest.plan import (
     damaged_sources,
     plan_ingest,
 )
+from redpajama_spark.ingest.reading import stage_sources
 from redpajama_spark.ingest.run import finish_staged, ingest
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.job import Job
@@ -34,7 +35,7 @@ class Outcome:
 
 
 def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> Outcome:
-    """Everything that can be refused is refused before the first stage starts."""
+    """Check every setting, input and recipe first, so that a mistake changes nothing."""
     sources = _resolve(job, stages, inputs)
     if not job.lake.last_run:
         # Taking the lock makes the lake's folder, which a refused command should not leave behind.
@@ -47,7 +48,7 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
         _check(job, stages)
         if "ingest" in stages:
             finish_staged(job)
-            ingested = ingest(job, _plans(job, sources, inputs))
+            ingested = ingest(job, _plans(job, sources, inputs), stage_sources)
             outcome.unread = ingested.unread
             outcome.work["ingest"] = dict(ingested.counts)
         if "annotate" in stages:
@@ -76,8 +77,8 @@ def pending_work(
     existing = _existing_snapshots(job)
     if existing:
         pending["annotate"] = [
-            gap.describe() + (" (needs --recompute)" if gap.changes and not job.recompute else "")
-            for gap in annotate.find_missing(job, existing)
+            rows.describe() + (" (needs --recompute)" if rows.changes and not job.recompute else "")
+            for rows in annotate.find_missing(job, existing)
         ]
         pending["dedup"] = [_why(job, scope, "duplicates") for scope in dedup.stale_scopes(job)]
     if "build" in stages:

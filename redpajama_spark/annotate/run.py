@@ -1,6 +1,7 @@
-"""Fill `signals`, `signatures` and the `scores_` tables for the batches that lack them."""
+"""Compute what `signals`, `signatures` and the `scores_` tables lack: batches, or new columns."""
 
-from collections.abc import Iterator, Sequence
+import itertools
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from redpajama_spark.annotate.worker import Annotator
@@ -8,99 +9,132 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, SIGNATURES, Table, scores_table
+from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, SIGNATURES, TABLES, Table, scores_table
 from redpajama_spark.lake.state import Annotation, MadeWith
-from redpajama_spark.lake.tables import Append, one_of
-from redpajama_spark.models.wordlists import WordLists, all_word_lists
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.tables import Append, Replace, one_of
+from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.signals.registry import ALGORITHM_VERSION
 
 
 @dataclass(frozen=True)
-class MissingBatches:
-    """Batches of a snapshot that one table has no rows for, or stale ones."""
+class MissingRows:
+    """What one table lacks for one snapshot: whole batches, new columns, or both."""
 
     snapshot: str
     table: Table
-    basis: MadeWith
+    made_with: MadeWith
     batches: tuple[int, ...]
+    # Columns that were added to the table after its stored rows were computed.
+    columns: tuple[str, ...]
     # How the stored rows were made differently. Replacing them needs --recompute.
-    changes: tuple[str, ...] = ()
+    changes: tuple[str, ...]
 
     def describe(self) -> str:
         count = len(self.batches)
-        why = "; ".join(self.changes) or f"{count} new {'batch' if count == 1 else 'batches'}"
-        return f"{self.table.name} of {self.snapshot}: {why}"
+        reasons = [f"{count} new {'batch' if count == 1 else 'batches'}"] if count else []
+        reasons += [f"the new column {column}" for column in self.columns]
+        return f"{self.table.name} of {self.snapshot}: {'; '.join(self.changes or reasons)}"
 
 
-def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingBatches]:
-    gaps = []
+def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
+    missing = []
     wanted = [*measured_tables(job), *_score_tables(job)]
-    for name in snapshots:
+    for name, (table, made_with) in itertools.product(snapshots, wanted):
         snapshot = job.lake.state.snapshots[name]
-        for table, basis in wanted:
-            stored = snapshot.annotations.get(table.name)
-            changes = tuple(differences(stored.basis, basis)) if stored else ()
-            through = stored.through_batch if stored and not changes else 0
-            batches = tuple(
-                n for n, rows in sorted(snapshot.batches.items()) if rows and n > through
-            )
-            if batches:
-                gaps.append(MissingBatches(name, table, basis, batches, changes))
-    return gaps
+        stored = snapshot.annotations.get(table.name)
+        changes = tuple(differences(stored.basis, made_with)) if stored else ()
+        through, columns = 0, []
+        if stored and not changes and snapshot.documents:
+            through = stored.through_batch
+            columns = [c for c in table.added_columns if c not in stored.added_columns]
+        batches = tuple(n for n, rows in sorted(snapshot.batches.items()) if rows and n > through)
+        if batches or columns:
+            missing.append(MissingRows(name, table, made_with, batches, tuple(columns), changes))
+    return missing
 
 
-def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingBatches]:
-    """Return the gaps to fill, or refuse to replace stored rows unasked."""
-    gaps = find_missing(job, snapshots)
-    stale = next((gap for gap in gaps if gap.changes), None)
+def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
+    """Return what annotate has to compute. Refuse to replace stored rows without --recompute."""
+    missing = find_missing(job, snapshots)
+    stale = next((rows for rows in missing if rows.changes), None)
     if stale and not job.recompute:
         raise UsageError(
             f"The stored {stale.describe()}. Add --recompute to `run` or `annotate` to replace "
             "them, or go back to what it was."
         )
-    return gaps
+    return missing
 
 
-def require_annotated(job: Job, snapshots: Sequence[str], tables: Sequence[str]) -> None:
-    for gap in find_missing(job, snapshots):
-        if gap.table.name in tables:
-            command = "annotate --recompute" if gap.changes else "annotate"
+def require_annotated(
+    job: Job, snapshots: Sequence[str], tables: Sequence[str], columns: Collection[str] = ()
+) -> None:
+    """Refuse to go on if `tables` lack a batch, or one of `columns` is not computed yet."""
+    for rows in find_missing(job, snapshots):
+        if rows.table.name in tables and (rows.batches or set(rows.columns) & set(columns)):
+            command = "annotate --recompute" if rows.changes else "annotate"
             raise UsageError(
-                f"Out of date: {gap.describe()}. Run `redpajama-spark {command}` first, with the "
+                f"Out of date: {rows.describe()}. Run `redpajama-spark {command}` first, with the "
                 "same settings."
             )
 
 
 def annotate(job: Job) -> int:
     """Return how many documents were read."""
-    gaps = check_annotate(job, job.snapshots)
-    state = job.lake.state
-    work = sorted({(gap.snapshot, batch) for gap in gaps for batch in gap.batches})
-    pages = sum(state.snapshots[snapshot].batches[batch] for snapshot, batch in work)
-    if not work:
+    missing = check_annotate(job, job.snapshots)
+    if not missing:
         return 0
+    snapshots = job.lake.state.snapshots
+    batches = sorted({(rows.snapshot, batch) for rows in missing for batch in rows.batches})
+    grown = [rows for rows in missing if rows.columns]
+    pages = sum(snapshots[name].batches[batch] for name, batch in batches)
+    pages += sum(snapshots[rows.snapshot].documents for rows in grown)
     with job.recorded("annotate") as run, job.tracking("annotate", "pages", pages) as tracker:
-        _prepare_tables(job, gaps, run)
-        run.reads(DOCUMENTS.name)
-        annotator = Annotator(_word_lists(job), job.settings.minhash, job.scorers, tracker.meter)
-        for name, batch in work:
-            tracker.step(f"batch {batch} of {name}")
-            snapshot = state.snapshots[name]
-            tables = [gap.table for gap in gaps if gap.snapshot == name and batch in gap.batches]
-            outputs = [(t, Append(snapshot.annotations[t.name].writer, batch)) for t in tables]
-            job.lake.tables.derive(name, batch, annotator.inputs(tables), annotator, outputs)
-            for table in tables:
-                snapshot.annotations[table.name].through_batch = batch
-            run.counts["documents"] = run.counts.get("documents", 0) + snapshot.batches[batch]
+
+        def finished(tables: Sequence[Table], documents: int) -> None:
+            run.counts["documents"] = run.counts.get("documents", 0) + documents
             run.wrote(*(table.name for table in tables))
             run.save()
-            tracker.settle(done=snapshot.batches[batch], pages=snapshot.batches[batch])
+            tracker.settle(done=documents, pages=documents)
+
+        _prepare_tables(job, missing, run)
+        run.reads(DOCUMENTS.name)
+        lists = all_word_lists(job.models)
+        annotator = Annotator(lists, job.settings.minhash, job.scorers, tracker.meter)
+        for name, batch in batches:
+            tracker.step(f"batch {batch} of {name}")
+            annotations = snapshots[name].annotations
+            tables = [r.table for r in missing if r.snapshot == name and batch in r.batches]
+            outputs = [(table, Append(annotations[table.name].writer, batch)) for table in tables]
+            job.lake.tables.derive(name, batch, annotator.inputs(tables), annotator, outputs)
+            for table in tables:
+                annotations[table.name].through_batch = batch
+            finished(tables, snapshots[name].batches[batch])
+        # Last, since a killed run of an earlier release may have written one of the batches above.
+        for rows in grown:
+            tracker.step(f"new columns of {rows.snapshot}")
+            _fill_columns(job.lake, rows, annotator)
+            finished([rows.table], snapshots[rows.snapshot].documents)
     return pages
+
+
+def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator) -> None:
+    """Replace a snapshot's rows in one commit. Old columns keep their values, imported ones too."""
+    table, snapshot, new = missing.table, missing.snapshot, missing.columns
+    in_snapshot = one_of("snapshot", [snapshot])
+    signals = lake.tables.read(SIGNALS.name).where(in_snapshot)
+    sizes = {row[0]: row[1] + 1 for row in signals.groupBy("language").sum("doc_chars").collect()}
+    stored = lake.tables.read(table.name).where(in_snapshot).drop(*new)
+    needed = ["text", *(column for column in new if column in DOCUMENTS.schema.names)]
+    joined = lake.tables.join_documents(snapshot, stored, sizes, needed)
+    filled = joined.then(lambda batches: annotator.fill(batches, table))
+    lake.tables.write(table, lambda: filled, Replace((snapshot,)))
+    lake.state.snapshots[snapshot].annotations[table.name].added_columns = table.added_columns
 
 
 def measured_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
     """Yield the tables that need no model, each with what its rows depend on."""
-    lists = {code: [entry.stopwords, entry.blocked] for code, entry in _word_lists(job).items()}
+    lists = {code: [e.stopwords, e.blocked] for code, e in all_word_lists(job.models).items()}
     code = {"the version of the signal code": ALGORITHM_VERSION}
     yield SIGNALS, code | {"the checksum of the word lists": fingerprint(lists)}
     yield SIGNATURES, {f"minhash.{k}": v for k, v in job.settings.minhash.identity().items()}
@@ -112,35 +146,37 @@ def _score_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
         yield scores_table(scorer.name, scorer.schema), basis
 
 
-def _word_lists(job: Job) -> dict[str, WordLists]:
-    return all_word_lists(job.models)
+def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
+    """Create new score tables, and delete the rows that are about to be recomputed.
 
-
-def _prepare_tables(job: Job, gaps: Sequence[MissingBatches], run: Run) -> None:
-    """Make room for each filling that starts now. The state forgets old rows before they go."""
+    The state first marks the old rows as invalid, so that a kill cannot leave it counting on them.
+    """
     state, tables = job.lake.state, job.lake.tables
     reshaped = {
-        gap.table.name: gap.table
-        for gap in gaps
-        if gap.table not in (SIGNALS, SIGNATURES)
-        and state.score_columns.get(gap.table.name) != gap.table.schema.names
+        rows.table.name: rows.table
+        for rows in missing
+        if rows.table.name not in TABLES
+        and state.score_columns.get(rows.table.name) != rows.table.schema.names
     }
-    for snapshot in state.snapshots.values():
-        for name in reshaped:
-            snapshot.annotations.pop(name, None)
-    for gap in gaps:
-        if gap.changes:
-            state.snapshots[gap.snapshot].annotations.pop(gap.table.name, None)
-            state.rewritten.add(gap.table.name)
+    for snapshot, name in itertools.product(state.snapshots.values(), reshaped):
+        snapshot.annotations.pop(name, None)
+    for rows in missing:
+        if rows.changes:
+            state.snapshots[rows.snapshot].annotations.pop(rows.table.name, None)
+        if rows.changes or rows.columns:
+            state.rewritten.add(rows.table.name)
     run.save()
     for table in reshaped.values():
         tables.create(table)
         state.score_columns[table.name] = table.schema.names
-    for gap in gaps:
-        annotations = state.snapshots[gap.snapshot].annotations
-        if gap.table.name not in annotations:
-            if gap.table.name in state.rewritten:
-                tables.delete(gap.table.name, one_of("snapshot", [gap.snapshot]))
-            writer = f"redpajama-annotate-{run.number}-{gap.snapshot}"
-            annotations[gap.table.name] = Annotation(basis=gap.basis, writer=writer)
+    for rows in missing:
+        name, annotations = rows.table.name, state.snapshots[rows.snapshot].annotations
+        if name not in annotations:
+            if name in state.rewritten:
+                tables.delete(name, one_of("snapshot", [rows.snapshot]))
+            annotations[name] = Annotation(
+                basis=rows.made_with,
+                writer=f"redpajama-annotate-{run.number}-{rows.snapshot}",
+                added_columns=rows.table.added_columns,
+            )
     run.save()

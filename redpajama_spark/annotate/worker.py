@@ -37,6 +37,15 @@ class Annotator:
                     yield from self._annotate(documents, tables)
                 count(done=len(batch), pages=len(batch))
 
+    def fill(self, batches: Batches, table: Table) -> Batches:
+        """Given rows of `table` with their `text`, compute the columns that they lack."""
+        with self.meter.counting() as count:
+            for batch in batches:
+                for stored in runs_of(batch, ["language"]):
+                    computed = self._measure(stored, stored["language"][0].as_py(), [table])
+                    yield _rows_of(table, stored, computed)
+                count(done=len(batch), pages=len(batch))
+
     def _annotate(
         self, documents: pa.RecordBatch, tables: Sequence[Table]
     ) -> Iterator[tuple[Table, pa.RecordBatch]]:
@@ -47,11 +56,7 @@ class Annotator:
                 computed = self._scorer(table)(documents, language)
             else:
                 computed = measured = measured or self._measure(documents, language, tables)
-            columns = [
-                (computed if field.name in computed.schema.names else documents)[field.name]
-                for field in table.schema
-            ]
-            yield table, pa.RecordBatch.from_arrays(columns, schema=table.schema)
+            yield table, _rows_of(table, computed, documents)
 
     def _measure(
         self, documents: pa.RecordBatch, language: str, tables: Sequence[Table]
@@ -66,6 +71,13 @@ class Annotator:
 
     def _scorer(self, table: Table) -> Scorer:
         return next(s for s in self.scorers if SCORES_PREFIX + s.name == table.name)
+
+
+def _rows_of(table: Table, first: pa.RecordBatch, second: pa.RecordBatch) -> pa.RecordBatch:
+    """Take each column of `table` from `first` if that has it, and otherwise from `second`."""
+    held = set(first.schema.names)
+    columns = [(first if name in held else second)[name] for name in table.schema.names]
+    return pa.RecordBatch.from_arrays(columns, schema=table.schema)
 
 
 def _holds_scores(table: Table) -> bool:

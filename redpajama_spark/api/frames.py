@@ -33,7 +33,7 @@ def read_corpus(
     """Return the latest corpus, a release by its name, or a kept version by its number."""
     return find_version(
         LakeStore(lake, lambda: spark), None if release is None else str(release)
-    ).corpus()
+    ).read()
 
 
 def with_signals(df: "DataFrame") -> "DataFrame":

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DUPLICATES, SIGNALS, scores_table
+from redpajama_spark.lake.state import IMPORTED_WITH
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.views import CLUSTER_COLUMNS, SignalViews, tables_holding
 from redpajama_spark.models.wordlists import all_word_lists
@@ -14,7 +15,6 @@ from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.check import check_recipe
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import PERCENTILE
-from redpajama_spark.redpajama_v2.tables import IMPORTED_WITH
 from redpajama_spark.scores.registry import known_columns
 from redpajama_spark.signals import registry
 

@@ -62,7 +62,7 @@ def stale_scopes(job: Job) -> list[list[str]]:
 
 
 def is_unnumbered(job: Job) -> bool:
-    """Whether a killed build replaced snapshots that no version accounts for yet."""
+    """Whether a build was killed after it wrote snapshots, but before it numbered the version."""
     builds = job.lake.state.builds
     return bool(_decided_by(job)) and (not builds or builds[-1].decided_by != _decided_by(job))
 
@@ -72,7 +72,7 @@ def build(job: Job) -> Build | None:
     lake = job.lake
     snapshots = [name for scope in scopes(job) for name in scope]
     tables = recipe_tables(job, job.recipe, snapshots)
-    require_annotated(job, snapshots, [SIGNALS.name, *tables])
+    require_annotated(job, snapshots, [SIGNALS.name, *tables], job.recipe.columns())
     require_deduplicated(job)
     stale = stale_scopes(job)
     if not stale and not is_unnumbered(job):
@@ -169,13 +169,15 @@ def _store(
     tables, snapshot = job.lake.tables, job.lake.state.snapshots[name]
     digest = fingerprint(tally.digests)
     if getattr(snapshot.corpus, "digest", None) != digest:
-        # Until the new rows are recorded, the state must not vouch for the old ones.
+        # The state first marks the old rows as invalid, in case a kill comes during the write.
         snapshot.corpus = None
         run.save()
-        chosen = decided.where(f"dropped_by IS NULL AND {one_of('snapshot', [name])}")
+        kept = decided.where(f"dropped_by IS NULL AND {one_of('snapshot', [name])}").select(
+            *_CHOSEN
+        )
 
         def rows() -> Rows:
-            with_text = tables.beside_text(name, chosen.select(*_CHOSEN), tally.kept_characters)
+            with_text = tables.join_documents(name, kept, tally.kept_characters, ["url", "text"])
             return _edited(with_text, tracker.meter)
 
         tables.write(CORPUS, rows, Replace((name,)))
@@ -208,15 +210,13 @@ def _lists_and_sets(job: Job) -> list[str]:
 
 
 def _edited(rows: Rows, meter: Meter) -> Rows:
-    with_text = rows.transform
-
-    def transform(batches: Batches) -> Batches:
+    def edit(batches: Batches) -> Batches:
         with meter.counting() as count:
-            for batch in with_edits_applied(with_text(batches)):
+            for batch in with_edits_applied(batches):
                 count(done=len(batch), pages=len(batch))
                 yield batch
 
-    return Rows(rows.frame, transform)
+    return rows.then(edit)
 
 
 def _decided_by(job: Job) -> dict[str, int]:
@@ -224,7 +224,7 @@ def _decided_by(job: Job) -> dict[str, int]:
 
 
 def _number(job: Job, run: Run) -> Build:
-    """Make what `corpus` holds now a version, and forget those that retention lets go."""
+    """Record what `corpus` holds now as a version, and forget versions past the retention limit."""
     state = job.lake.state
     built = {name: snapshot.corpus for name, snapshot in state.snapshots.items() if snapshot.corpus}
     totals: Counter[Any] = Counter()

@@ -43,9 +43,10 @@ def import_published(
     job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)
     shards = find_shards(inputs, job.settings.crawl)[:limit]
     if dry_run:
-        plan = plan_import(job, shards)
-        pending = {name: len(members) for name, members in plan.by_snapshot.items()}
-        emit({"pending": pending, "unread": plan.changed}, as_json, _render_pending)
+        plans = plan_import(job, shards)
+        pending = {plan.snapshot: plan.files for plan in plans if plan.files}
+        changed = {uri: why for plan in plans for uri, why in plan.changed.items()}
+        emit({"pending": pending, "unread": changed}, as_json, _render_pending)
         return
     outcome = import_shards(job, shards)
     counts = {name: outcome.counts[name] for name in ("done", "failed", "documents", "rejected")}

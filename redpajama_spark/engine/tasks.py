@@ -30,6 +30,11 @@ class Rows:
     frame: "DataFrame"
     transform: Callable[[Batches], Batches] = iter
 
+    def then(self, step: Callable[[Batches], Batches]) -> "Rows":
+        """Return these rows after a further step, which runs in the same task."""
+        transform = self.transform
+        return Rows(self.frame, lambda batches: step(transform(batches)))
+
     def to_frame(self, schema: pa.Schema) -> "DataFrame":
         return self.frame.mapInArrow(self.transform, spark_schema(schema))
 

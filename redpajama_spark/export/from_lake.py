@@ -38,9 +38,7 @@ def corpus_of(
     is_published = options.spec.needs_published_columns
 
     def read() -> DataFrame:
-        rows = version.corpus().where(F.col("snapshot").isin(chosen))
-        if options.languages:
-            rows = rows.where(F.col("language").isin(list(options.languages)))
+        rows = version.read(chosen, options.languages)
         return _with_published_columns(rows, lake, chosen) if is_published else rows.select(_READ)
 
     def note_export(out: str) -> None:

@@ -4,12 +4,11 @@ import itertools
 import json
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from functools import partial
 
 import pyarrow as pa
 
 from redpajama_spark import storage
-from redpajama_spark.engine.tasks import Batches, Rows, pack, rows_from_tasks
+from redpajama_spark.engine.tasks import Batches, pack, rows_from_tasks
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SOURCES
 from redpajama_spark.lake.staging import (
@@ -22,34 +21,27 @@ from redpajama_spark.lake.staging import (
 from redpajama_spark.lake.state import Snapshot
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, one_of
-from redpajama_spark.redpajama_v2.tables import IMPORTED_TABLES
 
 # Before compression, which makes a file about a third of this.
 _FILE_BYTES = 256 << 20
 
+_WRITER = "redpajama-ingest"
+
+# A staged file, and a piece of it.
 _Located = tuple[str, Piece]
+# By language. Rejects have none.
+_Pieces = dict[str | None, list[_Located]]
 
 
 def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> None:
-    """Commit `documents`, `rejects`, `sources` and lastly the state, which closes the batch."""
-    folder = staging_folder(lake, batch.number)
+    """Commit `documents`, `rejects` and `sources`. Saving the state, last, completes the batch."""
     pieces = _by_language(batch, None)
-    rejects = pieces.pop(None, [])
-    once = Append("redpajama-ingest", batch.number)
-    if pieces:
-        documents = [pieces[language] for language in sorted(pieces, key=str)]
-        lake.tables.write(DOCUMENTS, lambda: _rows(lake, folder, documents), once)
+    rejects = {None: pieces.pop(None)} if None in pieces else {}
+    _append(lake, batch, DOCUMENTS.name, pieces, _WRITER)
     for name, annotation in batch.annotations.items():
-        if found := _by_language(batch, name):
-            imported = partial(
-                _rows, lake, folder, [found[code] for code in sorted(found, key=str)]
-            )
-            lake.tables.write(
-                IMPORTED_TABLES[name], imported, Append(annotation.writer, batch.number)
-            )
+        _append(lake, batch, name, _by_language(batch, name), annotation.writer)
     _forget_earlier_reads(lake, batch)
-    if rejects:
-        lake.tables.write(REJECTS, lambda: _rows(lake, folder, [rejects]), once)
+    _append(lake, batch, REJECTS.name, rejects, _WRITER)
     # A second read that fails leaves the first one's row, as its documents are still there.
     rows = [s for s in batch.sources if s.status != "failed" or s.stored_before is None]
     if rows:
@@ -62,11 +54,11 @@ def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> None:
         snapshot.annotations |= batch.annotations
     run.wrote(DOCUMENTS.name, REJECTS.name, SOURCES.name, *batch.annotations)
     run.save()
-    storage.remove(folder)
+    storage.remove(staging_folder(lake, batch.number))
 
 
-def _by_language(batch: StagedBatch, table: str | None) -> dict[str | None, list[_Located]]:
-    pieces: dict[str | None, list[_Located]] = defaultdict(list)
+def _by_language(batch: StagedBatch, table: str | None) -> _Pieces:
+    pieces: _Pieces = defaultdict(list)
     for source in sorted(batch.sources, key=lambda source: source.id_prefix):
         for piece in source.pieces:
             if piece.table == table:
@@ -74,14 +66,20 @@ def _by_language(batch: StagedBatch, table: str | None) -> dict[str | None, list
     return pieces
 
 
-def _rows(lake: LakeStore, folder: str, partitions: Sequence[Sequence[_Located]]) -> Rows:
+def _append(lake: LakeStore, batch: StagedBatch, name: str, pieces: _Pieces, writer: str) -> None:
     """Each task gathers whole files' worth of one partition, so nothing is shuffled."""
+    if not pieces:
+        return
+    table, folder = lake.tables.definition(name), staging_folder(lake, batch.number)
 
     def read(file: Sequence[_Located]) -> Batches:
-        return itertools.chain.from_iterable(read_piece(folder, *located) for located in file)
+        for located in file:
+            yield from read_piece(folder, *located, table.schema)
 
-    files = [file for pieces in partitions for file in _cut_into_files(pieces)]
-    return rows_from_tasks(lake.spark, pack(files, _raw_bytes, _FILE_BYTES), read)
+    files = [file for code in sorted(pieces, key=str) for file in _cut_into_files(pieces[code])]
+    tasks = pack(files, _raw_bytes, _FILE_BYTES)
+    once = Append(writer, batch.number)
+    lake.tables.write(table, lambda: rows_from_tasks(lake.spark, tasks, read), once)
 
 
 def _raw_bytes(pieces: Sequence[_Located]) -> int:

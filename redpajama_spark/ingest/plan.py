@@ -1,10 +1,10 @@
-"""Which of the inputs still have to be read, in which batches. No Spark for a path lake."""
+"""Work out which inputs still have to be read. On a folder lake, this needs no Spark."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, Generic, Protocol, TypeVar
 
 from redpajama_spark.config.extraction import EXTRACTOR_VERSION
 from redpajama_spark.config.settings import Settings
@@ -20,6 +20,8 @@ from redpajama_spark.lake.tables import one_of
 from redpajama_spark.models.language import UNDETERMINED, LanguageIdentifier
 
 DEFAULT_SNAPSHOT = "local"
+# The entry of a snapshot's `MadeWith` that holds EXTRACTOR_VERSION.
+EXTRACTOR_ENTRY = "the extractor's version"
 _PAGES_IN_A_CRAWL_FILE = 30_000
 _SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
@@ -40,20 +42,24 @@ class Inputs:
         return sources
 
 
+class InputFile(Protocol):
+    @property
+    def size(self) -> int | None: ...
+
+
+File = TypeVar("File", bound=InputFile)
+
+
 @dataclass
-class SnapshotPlan:
+class Plan(Generic[File]):
+    """The files that `ingest` or `import` has to read into one snapshot."""
+
     snapshot: str
-    basis: MadeWith
-    groups: list[list[Source]] = field(default_factory=list)
-    # Keys of sources that have documents in the lake already.
-    read_before: set[str] = field(default_factory=set)
-    # The id prefix of each URI's failed row, where its key was another.
-    superseded: dict[str, str] = field(default_factory=dict)
-    # A repaired file is read under its old key. Its own is recorded, to know it next time.
-    repaired_as: dict[str, str] = field(default_factory=dict)
-    # Files that are left unread, with the reason.
+    made_with: MadeWith
+    # The files of a group are read by one task, and are stored together or not at all.
+    groups: list[list[File]] = field(default_factory=list)
+    # URI -> why the file is left unread.
     changed: dict[str, str] = field(default_factory=dict)
-    finished: int = 0
 
     @property
     def files(self) -> int:
@@ -65,9 +71,9 @@ class SnapshotPlan:
         sizes = (source.size for group in self.groups for source in group)
         return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
 
-    def batches(self, files_in_batch: int | None) -> Iterator[list[list[Source]]]:
+    def batches(self, files_in_batch: int | None) -> Iterator[list[list[File]]]:
         wanted = batch_size(self.files, files_in_batch)
-        batch: list[list[Source]] = []
+        batch: list[list[File]] = []
         files = 0
         for group in self.groups:
             batch.append(group)
@@ -79,8 +85,22 @@ class SnapshotPlan:
             yield batch
 
 
+@dataclass
+class SnapshotPlan(Plan[Source]):
+    """The plan of `ingest`, which can also read a file again."""
+
+    # Keys of sources that have documents in the lake already.
+    read_before: set[str] = field(default_factory=set)
+    # URI -> the id prefix of its failed row in `sources`, if that was under another key.
+    superseded: dict[str, str] = field(default_factory=dict)
+    # Old key -> new key of a repaired file. It keeps its old key, so that its ids stay the same.
+    repaired_as: dict[str, str] = field(default_factory=dict)
+    # How many of the inputs were read by earlier runs.
+    finished: int = 0
+
+
 def batch_size(files: int, given: int | None) -> int:
-    """The default follows the input and never the cores, as `batch` is a stored column."""
+    """The default depends on the input alone, because `batch` is stored and must be repeatable."""
     return given or min(max(files // 50, 32), 1000)
 
 
@@ -98,15 +118,22 @@ def plan_ingest(job: Job, sources: Sequence[Source], retry_damaged: bool) -> lis
     """Raises a UsageError if a snapshot was ingested in another way."""
     if job.settings.ingest.extractor == "trafilatura":
         require("trafilatura", "trafilatura")
-    by_snapshot: dict[str, list[Source]] = defaultdict(list)
+    snapshots = by_snapshot(job, sources, lambda source: source.snapshot or DEFAULT_SNAPSHOT)
+    return [_plan_snapshot(job, name, snapshots[name], retry_damaged) for name in sorted(snapshots)]
+
+
+def by_snapshot(
+    job: Job, files: Sequence[File], own_snapshot: Callable[[File], str]
+) -> dict[str, list[File]]:
+    """Group files by the snapshot that they go into, spelled as the lake spells it."""
+    grouped: dict[str, list[File]] = defaultdict(list)
     spelling = {name.lower(): name for name in job.lake.state.snapshots}
-    for source in sources:
-        name = job.snapshot or source.snapshot or DEFAULT_SNAPSHOT
-        by_snapshot[spelling.get(name.lower(), name)].append(source)
-    return [
-        _plan_snapshot(job, snapshot, members, retry_damaged)
-        for snapshot, members in sorted(by_snapshot.items())
-    ]
+    for file in files:
+        name = job.snapshot or own_snapshot(file)
+        grouped[spelling.get(name.lower(), name)].append(file)
+    for name in grouped:
+        check_snapshot_name(name)
+    return grouped
 
 
 def damaged_sources(job: Job) -> dict[str, list[str]]:
@@ -127,7 +154,6 @@ def check_snapshot_name(snapshot: str) -> None:
 
 
 def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) -> SnapshotPlan:
-    check_snapshot_name(snapshot)
     plan = SnapshotPlan(snapshot, _checked_made_with(job, snapshot, sources))
     rows = _known_sources(job, snapshot)
     by_key = {row["source"]: row for row in rows if row["snapshot"] == snapshot}
@@ -182,7 +208,7 @@ def _has_changed(source: Source, row: dict[str, Any]) -> bool:
 
 
 def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
-    """A file that could not be reached failed under a guess at its key and its snapshot."""
+    """Include files that could not be reached: their rows are in the default snapshot."""
     if not job.lake.state.snapshots:
         return []
     columns = ["snapshot", "source", "id_prefix", "uri", "status", "size", "repaired_as"]
@@ -194,7 +220,7 @@ def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
 def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> MadeWith:
     settings = job.settings
     identifier, languages = language_filter(job)
-    basis: MadeWith = {
+    made_with: MadeWith = {
         "language.model": f"sha256:{identifier.model.sha256[:12]}",
         "language.method": settings.language.method,
         "language.min_score": settings.language.min_score,
@@ -204,7 +230,7 @@ def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> Ma
         "ccnet.enabled": settings.ccnet.enabled,
     }
     if settings.ccnet.enabled:
-        basis |= {f"ccnet.{k}": v for k, v in settings.ccnet if k != "max_scope_files"}
+        made_with |= {f"ccnet.{k}": v for k, v in settings.ccnet if k != "max_scope_files"}
     archives = {s.kind.upper(): s for s in sources if s.kind in ("warc", "wet") and not s.problem}
     if len(archives) > 1:
         raise UsageError(
@@ -213,14 +239,18 @@ def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> Ma
             "with --snapshot NEW."
         )
     if archives:
-        basis["the archive format"] = next(iter(archives))
+        made_with["the archive format"] = next(iter(archives))
     if any(source.holds_html and not source.problem for source in sources):
-        basis["ingest.extractor"] = settings.ingest.extractor
-        basis["the extractor's version"] = EXTRACTOR_VERSION
+        made_with["ingest.extractor"] = settings.ingest.extractor
+        made_with[EXTRACTOR_ENTRY] = EXTRACTOR_VERSION
     stored = job.lake.state.snapshots.get(snapshot)
-    if stored and (changes := differences(stored.basis, basis)):
+    before = dict(stored.basis) if stored else {}
+    # A snapshot may go on under a newer extractor, but not under an older one.
+    if before.get(EXTRACTOR_ENTRY, 0) < EXTRACTOR_VERSION:
+        before.pop(EXTRACTOR_ENTRY, None)
+    if changes := differences(before, made_with):
         raise UsageError(
             f"Snapshot {snapshot} was ingested in another way: {changes[0]}. Ingest these files "
             "with --snapshot NEW, or go back to what it was."
         )
-    return basis
+    return made_with

@@ -9,22 +9,17 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from redpajama_spark import storage
-from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages
+from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import Content, Item, Reject, Skipped
 from redpajama_spark.inputs.resolve import Source
-from redpajama_spark.job.progress import Meter
-from redpajama_spark.lake.ids import document_id, id_prefix
-from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.urls import host_of
 
-BLOCKED_MARKER = "blocked"
 # What is held at once: raw pages on their way to the extractor, and rows on their way to staging.
 _PAGE_BYTES, _PAGES = 4 << 20, 256
 _ROW_BYTES, _BYTES_PER_ROW = 12 << 20, 600
@@ -35,22 +30,18 @@ _COPIED = (
 
 
 @dataclass(frozen=True)
-class IngestTask:
-    """All that a task needs to read its share of a batch."""
+class SourceReader:
+    """Reads one task's share of a batch into staged files."""
 
-    settings: Settings
+    task: StagingTask
     identifier: LanguageIdentifier
+    # The languages to store. Empty means all.
     languages: frozenset[str]
-    snapshot: str
-    batch: int
-    folder: str
-    meter: Meter
     # For sources that are read again: the positions of their stored documents.
     stored: Mapping[str, NDArray[np.int64]]
-    takedowns: Takedowns
 
     def stage(self, groups: Iterable[Sequence[Source]]) -> Iterator[StagedSource]:
-        with self.meter.counting() as count:
+        with self.task.meter.counting() as count:
             for group in groups:
                 staged = self._stage_group(group, count)
                 count(done=len(staged), errors=sum(row.status == "failed" for row in staged))
@@ -59,11 +50,10 @@ class IngestTask:
     def _stage_group(
         self, group: Sequence[Source], count: Callable[..., None]
     ) -> list[StagedSource]:
-        """A group commits whole or not at all. Without line dedup it is one source."""
+        """If one source of a group fails, all do. Without line dedup, a group is one source."""
         stagers = {source.key: _Stager(self, source, count) for source in group}
-        marker = storage.join(self.folder, BLOCKED_MARKER)
         try:
-            if storage.exists(marker):
+            if self.task.refusal():
                 raise SourceFailed("Not asked for, as the server was refusing this job.")
             with ExitStack() as open_source:
                 current = None
@@ -77,18 +67,18 @@ class IngestTask:
                 stager.check_stored_were_found()
         except SourceFailed as error:
             if isinstance(error, Blocked):
-                storage.write_bytes(marker, str(error).encode())
+                self.task.report_refusal(str(error))
             return [stager.staged_source.failed(str(error)) for stager in stagers.values()]
         return [stager.staged_source for stager in stagers.values()]
 
     def _records(self, group: Sequence[Source]) -> Iterator[tuple[Source, Item]]:
         def read(source: Source) -> Iterator[Item]:
-            return read_source(source, self.settings.crawl, self.settings.limits)
+            return read_source(source, self.task.settings.crawl, self.task.settings.limits)
 
-        if self.settings.ccnet.enabled:
+        if self.task.settings.ccnet.enabled:
             from redpajama_spark.inputs.ccnet import ccnet_records
 
-            return ccnet_records(read, group, self.settings.ccnet)
+            return ccnet_records(read, group, self.task.settings.ccnet)
         return ((source, item) for source in group for item in read(source))
 
 
@@ -97,13 +87,12 @@ class _Stager:
 
     _writer: SourceWriter
 
-    def __init__(self, task: IngestTask, source: Source, count: Callable[..., None]) -> None:
-        self._task, self._count = task, count
-        stored = task.stored.get(source.key)
+    def __init__(self, reader: SourceReader, source: Source, count: Callable[..., None]) -> None:
+        self._reader, self._task, self._count = reader, reader.task, count
+        stored = reader.stored.get(source.key)
         self._unseen = set() if stored is None else set(stored.tolist())
-        self.staged_source = StagedSource(
-            source=source.key,
-            id_prefix=id_prefix(task.snapshot, source.key),
+        self.staged_source = self._task.new_source(
+            source.key,
             uri=source.uri,
             kind=source.kind,
             size=source.size,
@@ -157,15 +146,16 @@ class _Stager:
         readable = list(self._with_text(pages))
         if not readable:
             return
-        wanted = self._task.languages
-        identified = self._task.identifier.identify([row["text"] for _, row in readable])
+        wanted = self._reader.languages
+        identified = self._reader.identifier.identify([row["text"] for _, row in readable])
         for (page, row), language, label, score in zip(readable, *identified, strict=True):
             if wanted and language not in wanted:
                 self._reject(page, "unwanted_language", f"{label} ({score:.2f})")
                 continue
             row |= {column: getattr(page, column) for column in _COPIED}
             row |= {"language": language, "language_label": label, "language_score": score}
-            self._documents.append(row | self._keys(page) | {"domain": host_of(page.url)})
+            row |= self._task.keys(self.staged_source, page.position)
+            self._documents.append(row | {"domain": host_of(page.url)})
             self._row_bytes += len(row["text"]) + len(page.metadata or "") + _BYTES_PER_ROW
             self.staged_source.documents += 1
         self._count(pages=len(pages))
@@ -188,18 +178,10 @@ class _Stager:
 
     def _reject(self, record: Content | Reject, reason: str, detail: str) -> None:
         about = {"position": record.position, "url": record.url, "reason": reason, "detail": detail}
-        self._rejects.append(self._keys(record) | about)
+        self._rejects.append(self._task.keys(self.staged_source, record.position) | about)
         self._row_bytes += len(record.url or "") + _BYTES_PER_ROW
         self.staged_source.reject_reasons[reason] += 1
         self._count(rejects=1)
-
-    def _keys(self, record: Content | Reject) -> dict[str, Any]:
-        return {
-            "id": document_id(self.staged_source.id_prefix, record.position),
-            "source": self.staged_source.source,
-            "batch": self._task.batch,
-            "snapshot": self._task.snapshot,
-        }
 
     def _write_rows(self) -> None:
         self._rejects.sort(key=lambda row: row["id"])

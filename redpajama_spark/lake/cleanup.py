@@ -1,4 +1,4 @@
-"""Free the disk of what no kept build, release or running reader needs."""
+"""Delete the files that no kept build, release or running reader needs."""
 
 from collections.abc import Iterable, Mapping
 
@@ -15,12 +15,13 @@ from redpajama_spark.lake.versions import pinned_versions
 
 
 def all_tables(lake: LakeStore) -> list[str]:
+    base = [table.name for table in BASE_TABLES if not lake.tables.is_not_created_yet(table.name)]
     later = [table.name for table in LATER_TABLES if lake.tables.exists(table.name)]
-    return [*(table.name for table in BASE_TABLES), *lake.state.score_columns, *later]
+    return [*base, *lake.state.score_columns, *later]
 
 
 def rewritten_tables(lake: LakeStore) -> list[str]:
-    """The others only grow, and listing their files after every build would be slow."""
+    """Return the tables that can have old files. The rest only grow, and are slow to list."""
     return [CORPUS.name, DUPLICATES.name, SOURCES.name, RUNS.name, *sorted(lake.state.rewritten)]
 
 
@@ -37,9 +38,9 @@ def free_old_files(
 
 
 def repoint_builds(lake: LakeStore, table: str, successors: Mapping[int, int]) -> None:
-    """Move builds on to the versions that replace theirs, so that the old files can go.
+    """Point each build at the table version that replaced its own, so that old files can go.
 
-    In a table that only grows, the current version serves any build, which knows its batches.
+    If a table only grows, its newest version serves every build, as a build records its batches.
     """
     only_grows = table not in rewritten_tables(lake)
     for build in lake.state.builds:

@@ -1,4 +1,4 @@
-"""Merging a path lake's small files on the executors, keeping each file sorted."""
+"""Merging a folder lake's small files on the executors, keeping each file sorted."""
 
 import itertools
 from collections.abc import Iterable, Iterator, Sequence

@@ -15,7 +15,7 @@ import pyarrow.parquet as pq
 
 from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches
-from redpajama_spark.lake.schemas import Table
+from redpajama_spark.lake.schemas import TABLES, Table
 from redpajama_spark.parquet import open_parquet
 
 _ROW_GROUP_BYTES = 16 << 20
@@ -37,7 +37,7 @@ class DataFile:
     highest: dict[str, Any] = field(default_factory=dict)
 
     def stats(self) -> str:
-        """Return the statistics that the log keeps about this file. Indexed columns lack nulls."""
+        """Return this file's statistics for Delta's log. Indexed columns are never null."""
         return json.dumps(
             {
                 "numRecords": self.rows,
@@ -61,31 +61,34 @@ def runs_of(batch: pa.RecordBatch, columns: Sequence[str]) -> Batches:
 
 
 def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
-    """Stream `columns` of a file, partition columns among them, a few megabytes at a time."""
-    stored = [column for column in columns if column not in file.partition]
+    """Stream `columns` of a file, a few megabytes at a time.
+
+    Partition columns are filled in, and a column that is newer than the file is null.
+    """
+    declared = TABLES[file.table].schema if file.table in TABLES else []
+    fill = {field.name: pa.scalar(None, field.type) for field in declared} | file.partition
     with _opened(lake, file) as parquet:
+        stored = [name for name in parquet.schema_arrow.names if name in columns]
         for index in range(parquet.num_row_groups):
             group = parquet.metadata.row_group(index)
             rows = max(1, group.num_rows * _READ_BYTES // max(group.total_byte_size, 1))
             for batch in parquet.iter_batches(min(rows, 4096), [index], stored, use_threads=False):
                 arrays = [
-                    pa.repeat(file.partition[column], len(batch))
-                    if column in file.partition
-                    else batch.column(column)
+                    batch[column] if column in stored else pa.repeat(fill.get(column), len(batch))
                     for column in columns
                 ]
                 yield pa.record_batch(arrays, names=list(columns))
 
 
 def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> Iterator[DataFile]:
-    """Write each table's rows, which come grouped by partition. No reader sees them uncommitted."""
+    """Write rows that come grouped by partition. Readers see the files only after a commit."""
     writers: dict[str, _Writer] = {}
     with ExitStack() as unfinished:
         for table, batch in batches:
             for run in runs_of(batch, table.partitions):
                 partition = {column: run.column(column)[0].as_py() for column in table.partitions}
                 writer = writers.get(table.name)
-                if writer is None or not writer.takes(partition, run):
+                if writer is None or not writer.can_add(partition, run):
                     if writer:
                         yield writer.finish()
                     writer = writers[table.name] = _Writer(lake, table, partition)
@@ -96,9 +99,9 @@ def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> I
 
 
 def growing_bytes(lake: str, file: DataFile) -> int:
-    """Return the part of a file's size that twice the rows would add again.
+    """Return the part of a file's size that grows with its number of rows.
 
-    The rest is its footer, page headers and dictionaries: much of a small file with many columns.
+    The rest is its footer, page headers and dictionaries, which make up much of a small file.
     """
     with _opened(lake, file) as parquet:
         if parquet.num_row_groups > 1:
@@ -154,7 +157,7 @@ class _Writer:
             _parquet_writer(self._stream, self._schema, table.indexed)
         )
 
-    def takes(self, partition: dict[str, str], batch: pa.RecordBatch) -> bool:
+    def can_add(self, partition: dict[str, str], batch: pa.RecordBatch) -> bool:
         first = batch[self._sorted_by][0].as_py()
         stays_sorted = self._last_key is None or first >= self._last_key
         return partition == self._file.partition and stays_sorted and self._stream.tell() < _FULL

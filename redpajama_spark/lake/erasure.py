@@ -21,7 +21,7 @@ def start_erasure(
     per_build: Mapping[str, int],
     per_release: Mapping[str, int],
 ) -> None:
-    """Put the takedown into the state. Once it is saved, no other command writes until it ends."""
+    """Record the takedown in the state. From then until it ends, only `remove` may write."""
     state = lake.state
     state.removals += 1
     for (name, batch), count in per_batch.items():

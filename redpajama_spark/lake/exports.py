@@ -32,7 +32,7 @@ def record_export(
     languages: Sequence[str] | None = None,
     snapshots: Sequence[str] | None = None,
 ) -> None:
-    """Kept in the work folder, since an export is not the lake's writer."""
+    """The record goes in the work folder, because an export does not hold the writer's lock."""
     covered = version.build.through_batch
     record = ExportRecord(
         out=out,

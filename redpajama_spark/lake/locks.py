@@ -1,4 +1,4 @@
-"""Claims that end when their holder dies: the writer's lock, and readers' pins."""
+"""Locks that end when their holder dies. The writer takes one, and so does each reader's pin."""
 
 import fcntl
 import getpass
@@ -89,9 +89,10 @@ def _try_flock(descriptor: int, kind: int) -> bool:
 
 
 class Lease(Lock):
-    """Numbered objects, each created by a conditional write. The highest is the lease.
+    """A lock for object storage: numbered objects, each created by a conditional write.
 
-    Its holder rewrites it as a heartbeat. Once it falls silent, the next number may be taken.
+    The highest number is the current lease, and its holder rewrites it as a heartbeat. When the
+    heartbeat stops, another process may create the next number.
     """
 
     def __init__(self, uri: str, seconds: float = LEASE_SECONDS) -> None:

@@ -1,4 +1,4 @@
-"""Tables in a folder. Executors write the Parquet files, and delta-rs commits them.
+"""The tables of a folder lake. Executors write the Parquet files, and delta-rs commits them.
 
 Rows then never cross from Python to the JVM, which is slow at text and slower at arrays.
 """
@@ -7,11 +7,12 @@ import math
 import os
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 from urllib.parse import unquote
 
 import pyarrow as pa
-from deltalake import DeltaTable, WriterProperties
+from deltalake import DeltaTable, Schema, WriterProperties
 from deltalake.exceptions import TableNotFoundError
 from deltalake.transaction import AddAction, CommitProperties, RemoveAction, Transaction
 
@@ -19,7 +20,7 @@ from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches, Rows, pack, run_tasks, spark_schema
 from redpajama_spark.lake.compaction import merge_files, small_file_groups
 from redpajama_spark.lake.data_files import DataFile, read_file, write_files
-from redpajama_spark.lake.schemas import DOCUMENTS, INDEXED_PROPERTY, Table
+from redpajama_spark.lake.schemas import DOCUMENTS, Table
 from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, quote
 from redpajama_spark.lake.text_lookup import look_up_text
 
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _TASK_BYTES = 32 << 20
-# With more, Delta's connector pays for itself by skipping files.
+# Larger tables are read through Delta's connector, which can skip files.
 _FEW_FILES = 1000
 _ZSTD = WriterProperties(compression="ZSTD", compression_level=1)
 # We delete old files ourselves. Delta must not refuse a kept version for its age.
@@ -66,13 +67,19 @@ class PathTables(Tables):
             raise_if_key_not_exists=False,
         )
 
+    def schema(self, name: str) -> pa.Schema:
+        return pa.schema(self._open(name).schema().to_arrow())
+
+    def add_columns(self, name: str, columns: pa.Schema) -> None:
+        self._open(name).alter.add_columns(Schema.from_arrow(columns).fields)
+
     def version(self, name: str) -> int:
         return self._open(name).version()
 
     def size(self, name: str) -> int:
         return sum(file.size for file in self.files(name))
 
-    def read(self, name: str, version: int | None = None) -> "DataFrame":
+    def _read(self, name: str, version: int | None) -> "DataFrame":
         table = self._open(name)
         if storage.is_local(self.location) and len(table.file_uris()) <= _FEW_FILES:
             return self._read_listed(name, self.files(name, version=version))
@@ -81,17 +88,17 @@ class PathTables(Tables):
             reader = reader.option("versionAsOf", version)
         return reader.load(storage.spark_uri(self.address(name)))
 
-    def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
+    def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table:
         found = None
         while found is None:
-            opened = self._open(table.name)
+            opened = self._open(name)
             version = opened.version()
             try:
                 # `to_pyarrow_table` can abort the process at exit, or else needs a recent pyarrow.
                 found = opened.scan(list(columns), where).read_all()
             except Exception:
                 # The writer may have replaced the version, and deleted its files, under a reader.
-                if self.version(table.name) == version:
+                if self.version(name) == version:
                     raise
         return pa.table({column: found[column].to_pylist() for column in columns})
 
@@ -146,12 +153,14 @@ class PathTables(Tables):
         for table, commit in outputs:
             self._commit(table, [file for file in written if file.table == table.name], commit)
 
-    def beside_text(self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int]) -> Rows:
+    def join_documents(
+        self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int], columns: Sequence[str]
+    ) -> Rows:
         files = [
             f for f in self.files(DOCUMENTS.name, snapshot) if f.partition["language"] in sizes
         ]
         tasks = pack(files, lambda file: file.size, _TASK_BYTES)
-        return look_up_text(self._spark(), self.location, tasks, chosen)
+        return look_up_text(self._spark(), self.location, tasks, chosen, columns)
 
     def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> int:
         versions = {self.version(name), *keep}
@@ -180,7 +189,8 @@ class PathTables(Tables):
     def compact(self, name: str, dry_run: bool = False) -> int:
         groups = list(small_file_groups(self.files(name)))
         if groups and not dry_run:
-            lake, table = self.location, self._as_stored(name)
+            # The stored schema, so that merging drops no column that a later release added.
+            lake, table = self.location, replace(self.definition(name), schema=self.schema(name))
             tasks = pack(groups, lambda group: sum(file.size for file in group), _TASK_BYTES)
             merged = run_tasks(self._spark(), tasks, lambda some: merge_files(lake, table, some))
             self._swap(name, merged, [file for group in groups for file in group])
@@ -214,21 +224,14 @@ class PathTables(Tables):
         return sorted(files, key=lambda f: (*f.partition.values(), f.lowest.get("id") or ""))
 
     def _read_listed(self, name: str, files: Sequence[DataFile]) -> "DataFrame":
-        """Spare Spark replaying a log that we have just read: seconds of a small job."""
-        spark, schema = self._spark(), spark_schema(self._as_stored(name).schema)
+        """Give Spark the files directly. Replaying the log again would cost a small job seconds."""
+        spark, schema = self._spark(), spark_schema(self.schema(name))
         if not files:
             return spark.createDataFrame([], schema)
         folder = storage.spark_uri(self.address(name))
         paths = [storage.spark_pattern(self.address(f"{name}/{file.path}")) for file in files]
         reader = spark.read.schema(schema).option("basePath", folder)
         return reader.parquet(*paths).select(*schema.names)
-
-    def _as_stored(self, name: str) -> Table:
-        table = self._open(name)
-        metadata = table.metadata()
-        indexed = metadata.configuration[INDEXED_PROPERTY].split(",")
-        schema = pa.schema(table.schema().to_arrow())
-        return Table(name, schema, tuple(metadata.partition_columns), tuple(indexed))
 
     def _uri(self, name: str) -> str:
         address = self.address(name)

@@ -21,7 +21,7 @@ def code_version() -> str:
 
 
 class Run:
-    """A run that was killed keeps the status `started`."""
+    """One run of one stage. If it is killed, its row keeps the status `started`."""
 
     def __init__(self, lake: LakeStore, stage: str) -> None:
         self.number = lake.last_run + 1
@@ -64,8 +64,13 @@ class Run:
 
 @contextmanager
 def recorded(lake: LakeStore, stage: str) -> Iterator[Run]:
-    """Record a run of `stage`. If it raises, the state stays as last saved."""
-    if not lake.last_run:
+    """Record a run of `stage`. Every write to a lake happens inside this block.
+
+    If the block raises, the lake's state stays as it was last saved.
+    """
+    if lake.last_run:
+        lake.migrate()
+    else:
         lake.create_tables()
     run = Run(lake, stage)
     yield run

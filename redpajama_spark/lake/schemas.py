@@ -1,6 +1,12 @@
-"""Every table's columns. Released columns may be added to, never changed."""
+"""Every table's columns.
 
+A released column never changes. A new column or table needs only to be declared here:
+`LakeStore.migrate` adds it to older lakes, where it reads as null until then.
+"""
+
+import json
 from dataclasses import dataclass
+from pathlib import Path
 
 import pyarrow as pa
 
@@ -10,6 +16,9 @@ FORMAT_VERSION = 1
 FORMAT_PROPERTY = "redpajama.formatVersion"
 INDEXED_PROPERTY = "delta.dataSkippingStatsColumns"
 PARTITIONS = ("snapshot", "language")
+SCORES_PREFIX = "scores_"
+# The tables and columns that every lake has, as the first release made them. Never edit the file.
+FIRST_COLUMNS = json.loads(Path(__file__).with_name("first_columns.json").read_bytes())
 
 _TEXT, _INT, _LONG, _DOUBLE = pa.string(), pa.int32(), pa.int64(), pa.float64()
 _TIME = pa.timestamp("us", "UTC")
@@ -21,12 +30,19 @@ class Table:
     name: str
     schema: pa.Schema
     partitions: tuple[str, ...] = ()
-    # The columns whose range in each file the log records, so that look-ups skip files.
+    # Delta's log records each file's range of these columns, so that look-ups can skip files.
     indexed: tuple[str, ...] = ()
 
     @property
     def sorted_by(self) -> str:
         return self.indexed[0]
+
+    @property
+    def added_columns(self) -> list[str]:
+        """The columns that an older lake may lack. Score tables follow the settings instead."""
+        first = FIRST_COLUMNS.get(self.name, ())
+        is_fixed = not self.name.startswith(SCORES_PREFIX)
+        return [name for name in self.schema.names if is_fixed and name not in first]
 
     def properties(self) -> dict[str, str]:
         return {
@@ -79,7 +95,7 @@ DUPLICATES = _per_document(
     "duplicates", ("cluster_id", _TEXT), ("cluster_size", _LONG), ("similarity", _DOUBLE)
 )
 
-# With a document's text, these give its text in a corpus.
+# Applying these to a document's text gives its text in the corpus.
 EDIT_FIELDS = (("kept_lines", _TEXT), ("splices", SPLICES))
 CORPUS = _per_document(
     "corpus",
@@ -89,7 +105,7 @@ CORPUS = _per_document(
     ("cluster_size", _LONG),
     *EDIT_FIELDS,
 )
-# A release does without these: it finds them again in `documents`.
+# A release does not store these columns. It reads them from `documents`.
 PAGE_COLUMNS = ("url", "text", "text_bytes")
 
 SOURCES = Table(
@@ -111,6 +127,8 @@ SOURCES = Table(
             ("size", _LONG),
             ("repaired_as", _TEXT),
             ("batch", _INT),
+            ("extractor_version", _INT),
+            ("missing_files", _TEXT),
         ]
     ),
     partitions=("snapshot",),
@@ -195,10 +213,17 @@ REMOVED = Table(
 )
 
 BASE_TABLES = (DOCUMENTS, SIGNALS, SIGNATURES, DUPLICATES, CORPUS, SOURCES, REJECTS, RUNS)
-# Made when first needed.
+# These are created by the first release or takedown.
 LATER_TABLES = (RELEASES, RELEASE_SOURCES, RELEASE_COPIES, REMOVED)
-SCORES_PREFIX = "scores_"
+TABLES = {table.name: table for table in (*BASE_TABLES, *LATER_TABLES)}
 
 
 def scores_table(name: str, columns: pa.Schema) -> Table:
     return _per_document(SCORES_PREFIX + name, ("batch", _INT), *columns)
+
+
+def padded(batch: pa.RecordBatch, schema: pa.Schema) -> pa.RecordBatch:
+    """Return the columns of `schema`, with nulls for those that an older file lacks."""
+    held = set(batch.schema.names)
+    columns = [batch[f.name] if f.name in held else pa.nulls(len(batch), f.type) for f in schema]
+    return pa.record_batch(columns, names=schema.names)

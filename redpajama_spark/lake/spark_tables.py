@@ -63,8 +63,7 @@ class SparkTables(Tables):
     def create(self, table: Table) -> None:
         if self._in_catalog and not self._checked:
             self._sql(f"CREATE SCHEMA IF NOT EXISTS {quote(*self.location.split('.'))}")
-        fields = spark_schema(table.schema)
-        columns = ", ".join(f"{quote(f.name)} {f.dataType.simpleString()}" for f in fields)
+        columns = _columns_ddl(table.schema)
         partitions = f"PARTITIONED BY ({', '.join(table.partitions)})" if table.partitions else ""
         properties = ", ".join(
             f"'{k}' = '{v}'" for k, v in (table.properties() | _PORTABLE).items()
@@ -76,19 +75,27 @@ class SparkTables(Tables):
         )
         self._checked.add(table.name)
 
+    def schema(self, name: str) -> pa.Schema:
+        from pyspark.sql.pandas.types import to_arrow_schema
+
+        return to_arrow_schema(self._read(name, None).schema)
+
+    def add_columns(self, name: str, columns: pa.Schema) -> None:
+        self._sql(f"ALTER TABLE {self.sql_name(name)} ADD COLUMNS ({_columns_ddl(columns)})")
+
     def version(self, name: str) -> int:
         return int(self._sql(f"DESCRIBE HISTORY {self.sql_name(name)} LIMIT 1")[0]["version"])
 
     def size(self, name: str) -> int:
         return int(self._sql(f"DESCRIBE DETAIL {self.sql_name(name)}")[0]["sizeInBytes"])
 
-    def read(self, name: str, version: int | None = None) -> "DataFrame":
+    def _read(self, name: str, version: int | None) -> "DataFrame":
         self.exists(name)
         as_of = "" if version is None else f" VERSION AS OF {version:d}"
         return self._spark().sql(f"SELECT * FROM {self.sql_name(name)}{as_of}")
 
-    def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
-        found = self.read(table.name).where(where or "true").select(*columns).collect()
+    def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table:
+        found = self._read(name, None).where(where or "true").select(*columns).collect()
         return pa.table({column: [_in_utc(row[column]) for row in found] for column in columns})
 
     def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
@@ -140,7 +147,9 @@ class SparkTables(Tables):
 
             self.write(table, lambda: Rows(documents.select(*columns), transform), commit)
 
-    def beside_text(self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int]) -> Rows:
+    def join_documents(
+        self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int], columns: Sequence[str]
+    ) -> Rows:
         from pyspark.sql import functions as F
 
         files = {language: math.ceil(size / _FILE_CHARACTERS) for language, size in sizes.items()}
@@ -148,10 +157,10 @@ class SparkTables(Tables):
         file = F.pmod(F.xxhash64(F.substring("id", 1, 16)), counts[F.col("language")])
         documents = self.read(DOCUMENTS.name).where(one_of("snapshot", [snapshot]))
         keys = ["language", "file", "id"]
-        values = [column for column in [*chosen.columns, "url", "text"] if column not in keys]
+        values = [column for column in [*chosen.columns, *columns] if column not in keys]
         # A join would shuffle text by id, and a second time into files. Grouping needs one shuffle.
         merged = (
-            documents.select("language", "id", "url", "text")
+            documents.select("language", "id", *columns)
             .unionByName(chosen, allowMissingColumns=True)
             .withColumn("file", file if files else F.lit(0))
             .repartition(2 * sum(files.values()) or 1, "language", "file")
@@ -197,6 +206,10 @@ class SparkTables(Tables):
 
     def _sql(self, statement: str) -> list[Any]:
         return self._spark().sql(statement).collect()
+
+
+def _columns_ddl(schema: pa.Schema) -> str:
+    return ", ".join(f"{quote(f.name)} {f.dataType.simpleString()}" for f in spark_schema(schema))
 
 
 def _as_frame(rows: Rows, schema: pa.Schema) -> "DataFrame":

@@ -1,4 +1,7 @@
-"""A batch between the crawl and the tables. Once its manifest exists, its outcome is fixed."""
+"""A batch that has been read, and waits in the work folder to be committed to the tables.
+
+Once its manifest is written, the batch is final: after a kill it is committed, not read again.
+"""
 
 import uuid
 from collections import Counter
@@ -13,6 +16,7 @@ from pydantic import BaseModel
 from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.data_files import runs_of
+from redpajama_spark.lake.schemas import padded
 from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
 
@@ -31,7 +35,7 @@ class Piece(NamedTuple):
 
 
 class StagedSource(BaseModel):
-    """A source's closing row."""
+    """What reading one source gave: its row of `sources`, and where its rows are staged."""
 
     source: str
     id_prefix: str
@@ -41,6 +45,9 @@ class StagedSource(BaseModel):
     repaired_as: str | None = None
     status: Literal["done", "damaged", "failed"] = "done"
     error: str | None = None
+    extractor_version: int | None = None
+    # For an import: which of a documents file's companions were not there, separated by commas.
+    missing_files: str | None = None
     documents: int = 0
     # Of `documents`, those that an earlier batch holds. None unless the source is read again.
     stored_before: int | None = None
@@ -68,7 +75,7 @@ class StagedBatch(BaseModel):
     snapshot: str
     basis: MadeWith
     sources: list[StagedSource]
-    # Prefixes of failed rows of `sources` that stand for these files under another key.
+    # Id prefixes of failed rows in `sources` that recorded these same files under another key.
     superseded: list[str] = []
     # The tables that an import fills along with `documents`.
     annotations: dict[str, Annotation] = {}
@@ -101,15 +108,17 @@ class SourceWriter:
 
 @contextmanager
 def source_writer(folder: str, source: StagedSource) -> Iterator[SourceWriter]:
-    # Each attempt has a file of its own, so a task's straggling twin does no harm.
+    # Each attempt has a file of its own, so a retried or speculative task does no harm.
     source.file = f"{source.id_prefix}-{uuid.uuid4().hex[:8]}.arrows"
     with storage.create_file(storage.join(folder, source.file)) as stream:
         yield SourceWriter(stream, source)
 
 
-def read_piece(folder: str, file: str, piece: Piece) -> Batches:
+def read_piece(folder: str, file: str, piece: Piece, schema: pa.Schema) -> Batches:
+    """An earlier release may have staged the piece, without the newest columns of `schema`."""
     content = storage.read_bytes(storage.join(folder, file), piece.start, piece.end)
-    yield from pa.ipc.open_stream(content, options=pa.ipc.IpcReadOptions(use_threads=False))
+    for batch in pa.ipc.open_stream(content, options=pa.ipc.IpcReadOptions(use_threads=False)):
+        yield padded(batch, schema)
 
 
 def staging_folder(lake: LakeStore, number: int) -> str:
@@ -123,7 +132,7 @@ def write_manifest(lake: LakeStore, batch: StagedBatch) -> None:
 
 
 def uncommitted_batch(lake: LakeStore) -> StagedBatch | None:
-    """Return the batch that a killed run staged in full and did not close."""
+    """Return the batch that a killed run staged in full but did not commit."""
     manifest = storage.join(staging_folder(lake, lake.state.last_batch + 1), _MANIFEST)
     if not storage.exists(manifest):
         return None

@@ -7,15 +7,19 @@ from pydantic import BaseModel
 
 # Setting or model name -> value: what a stored result was made with.
 MadeWith = dict[str, Any]
+# Marks an imported snapshot. Ingest records a language model too, so the two cannot be mixed.
+IMPORTED_WITH: MadeWith = {"language.model": "that of the imported RedPajama-V2 files"}
 
 
 class Annotation(BaseModel):
-    """How far one table has got in one snapshot."""
+    """Which batches of one snapshot have rows in one table, and what those were made with."""
 
     basis: MadeWith
-    # Names this filling of the table in Delta's log, so that a recompute starts afresh.
+    # The application id of its Delta transactions. A recompute takes a new one, to start afresh.
     writer: str
     through_batch: int = 0
+    # Those of the table's `added_columns` that have been computed for these rows.
+    added_columns: list[str] = []
 
 
 class Derived(BaseModel):
@@ -33,7 +37,7 @@ class Derived(BaseModel):
 
 class Snapshot(BaseModel):
     basis: MadeWith
-    # Closed batches, and the documents in each.
+    # The number of each committed batch -> its number of documents.
     batches: dict[int, int] = {}
     annotations: dict[str, Annotation] = {}
     duplicates: Derived | None = None
@@ -63,7 +67,7 @@ class Build(BaseModel):
     recipe_name: str
     # The Delta version of `corpus`, and of each table that it was decided from.
     versions: dict[str, int]
-    # For each snapshot that it holds: the run that decided it, and its last batch then.
+    # For each snapshot that it holds: the run that built it, and its last batch at that time.
     decided_by: dict[str, int]
     through_batch: dict[str, int]
     documents: int
@@ -89,14 +93,14 @@ class LakeState(BaseModel):
     snapshots: dict[str, Snapshot] = {}
     # The columns of each `scores_<name>` table.
     score_columns: dict[str, list[str]] = {}
-    # Tables that are only appended to as a rule, but have had rows replaced.
+    # Tables that are normally only appended to, but have had rows replaced.
     rewritten: set[str] = set()
     # The builds that can still be read, oldest first.
     builds: list[Build] = []
     releases: dict[str, Release] = {}
     # How many takedowns there have been.
     removals: int = 0
-    # While the last of them is under way: the versions of each table that it must still cleanse.
+    # While a takedown is under way: the versions of each table that still hold its pages.
     erasing: dict[str, list[int]] | None = None
 
     @property

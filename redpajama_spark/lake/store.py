@@ -5,11 +5,13 @@ from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+import pyarrow as pa
+
 from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
 from redpajama_spark.lake.locks import describe_process, lock_at
 from redpajama_spark.lake.path_tables import PathTables
-from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, Table
+from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, TABLES, Table
 from redpajama_spark.lake.scratch import Scratch
 from redpajama_spark.lake.spark_tables import SparkTables
 from redpajama_spark.lake.state import LakeState
@@ -99,12 +101,12 @@ class LakeStore:
         return Scratch(self.spark, self.work("scratch", name))
 
     def writer(self) -> str | None:
-        """Return who is writing now."""
+        """Describe the process that holds the writer's lock, if any does."""
         return lock_at(self.work("lock")).holder()
 
     @contextmanager
     def writing(self, command: str) -> Iterator[None]:
-        """Be the lake's only writer, with its state as the last writer left it."""
+        """Hold the writer's lock for the block, and reload the state once it is held."""
         lock = lock_at(self.work("lock"))
         try:
             acquired = lock.acquire(describe_process(command))
@@ -138,6 +140,19 @@ class LakeStore:
         for table in missing:
             with self.tables.committing("a new table"):
                 self.tables.create(table)
+
+    def migrate(self) -> None:
+        """Add the tables and columns that were declared after this lake was made.
+
+        Each step is one commit, and looks first at what is there, so a kill does no harm.
+        """
+        self.create_tables([t for t in BASE_TABLES if self.tables.is_not_created_yet(t.name)])
+        for name, table in TABLES.items():
+            if table.added_columns and self.tables.exists(name):
+                stored = self.tables.schema(name).names
+                if missing := [field for field in table.schema if field.name not in stored]:
+                    with self.tables.committing(f"new columns of {name}"):
+                        self.tables.add_columns(name, pa.schema(missing))
 
 
 def _tables_at(location: str | os.PathLike[str], spark: Callable[[], "SparkSession"]) -> Tables:

@@ -1,4 +1,4 @@
-"""What stages may ask of a lake's tables, whoever writes the files."""
+"""The operations on a lake's tables. `PathTables` and `SparkTables` implement them."""
 
 import math
 import re
@@ -11,9 +11,16 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
-from redpajama_spark.engine.tasks import Batches, Rows
+from redpajama_spark.engine.tasks import Batches, Rows, spark_schema
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.schemas import FORMAT_PROPERTY, FORMAT_VERSION, Table
+from redpajama_spark.lake.schemas import (
+    FIRST_COLUMNS,
+    FORMAT_PROPERTY,
+    FORMAT_VERSION,
+    PARTITIONS,
+    TABLES,
+    Table,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -46,7 +53,7 @@ def quote(*parts: str) -> str:
 
 
 def one_of(expression: str, values: Iterable[str]) -> str:
-    """Return SQL for names of our own making: snapshots, releases, ids and hashes."""
+    """Return the SQL `expression IN (values)`, for safe names such as snapshots and ids."""
     names = sorted(values)
     if not all(re.fullmatch(r"[\w.-]+", name, re.ASCII) for name in names):
         raise ValueError(f"Not safe in SQL: {names}")
@@ -87,6 +94,14 @@ class Tables(ABC):
         """Make `table` exist, empty and with this schema."""
 
     @abstractmethod
+    def schema(self, name: str) -> pa.Schema:
+        """Return the columns that the table has in this lake."""
+
+    @abstractmethod
+    def add_columns(self, name: str, columns: pa.Schema) -> None:
+        """Add nullable columns to the table's definition, in one commit that rewrites no file."""
+
+    @abstractmethod
     def version(self, name: str) -> int: ...
 
     @abstractmethod
@@ -94,11 +109,10 @@ class Tables(ABC):
         """Return the bytes that the table's current version takes."""
 
     @abstractmethod
-    def read(self, name: str, version: int | None = None) -> "DataFrame": ...
+    def _read(self, name: str, version: int | None) -> "DataFrame": ...
 
     @abstractmethod
-    def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
-        """Bring rows of a small table to the driver. `where` is SQL that both engines read."""
+    def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table: ...
 
     @abstractmethod
     def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
@@ -124,10 +138,13 @@ class Tables(ABC):
         """Append to each output what `derivation` makes of one batch of documents."""
 
     @abstractmethod
-    def beside_text(self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int]) -> Rows:
-        """Return `chosen` (with `id`, `batch`, `language`) plus each document's `url` and `text`.
+    def join_documents(
+        self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int], columns: Sequence[str]
+    ) -> Rows:
+        """Add `columns` of `documents`, `text` among them, to the rows of `chosen`.
 
-        The rows come as `write` wants them. `sizes` has the characters in each language.
+        `chosen` has `id`, `batch` and `language`, and `sizes` has its characters of text in each
+        language. The rows come in the order that `write` needs.
         """
 
     @abstractmethod
@@ -148,6 +165,45 @@ class Tables(ABC):
     @abstractmethod
     def sql_name(self, name: str) -> str: ...
 
+    def read(self, name: str, version: int | None = None) -> "DataFrame":
+        """Read a table. A column that this lake lacks is null, and a table it lacks is empty."""
+        table = TABLES.get(name)
+        if table is None or not table.added_columns:
+            return self._read(name, version)
+        declared = spark_schema(table.schema)
+        if self.is_not_created_yet(name):
+            return self._spark().createDataFrame([], declared)
+        from pyspark.sql import functions as F
+
+        frame = self._read(name, version)
+        nulls = {
+            column: F.lit(None).cast(declared[column].dataType)
+            for column in set(table.added_columns).difference(frame.columns)
+        }
+        return frame.withColumns(nulls).select(*declared.names)
+
+    def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
+        """Bring rows of a small table to the driver. What this lake lacks is null, as in `read`.
+
+        `where` is SQL that both Spark and delta-rs read, on columns that every lake has.
+        """
+        if self.is_not_created_yet(table.name):
+            return table.schema.empty_table().select(columns)
+        missing = set(columns).intersection(table.added_columns)
+        if missing:
+            missing.difference_update(self.schema(table.name).names)
+        stored = [column for column in columns if column not in missing]
+        found = self._rows(table.name, stored or [table.sorted_by], where)
+        return pa.table({c: pa.nulls(len(found)) if c in missing else found[c] for c in columns})
+
+    def is_not_created_yet(self, name: str) -> bool:
+        """Whether the table is newer than this lake. Reading any other missing table fails."""
+        return name not in FIRST_COLUMNS and not self.exists(name)
+
+    def definition(self, name: str) -> Table:
+        """Return a table as it is declared, or a table of scores as it is stored."""
+        return TABLES.get(name) or Table(name, self.schema(name), PARTITIONS, ("id", "batch"))
+
     def erase(self, name: str, ids: "DataFrame", versions: Sequence[int]) -> dict[int, int]:
         """Commit each of `versions` again without the rows in `ids`, and return the new numbers.
 
@@ -155,7 +211,7 @@ class Tables(ABC):
         """
         spark, table, view = self._spark(), self.sql_name(name), f"erased_{uuid.uuid4().hex}"
         ids.select("id", "snapshot").createTempView(view)
-        cleansed = {}
+        successors = {}
         for version in versions:
             with self.committing(name):
                 if version != self.version(name):
@@ -164,9 +220,9 @@ class Tables(ABC):
                     f"MERGE INTO {table} old USING {view} gone "
                     "ON old.id = gone.id AND old.snapshot = gone.snapshot WHEN MATCHED THEN DELETE"
                 ).collect()
-            cleansed[version] = self.version(name)
+            successors[version] = self.version(name)
         spark.catalog.dropTempView(view)
-        return cleansed
+        return successors
 
     def _check_format(self, name: str, properties: Mapping[str, str]) -> None:
         found = properties.get(FORMAT_PROPERTY)

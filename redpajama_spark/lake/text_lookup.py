@@ -21,9 +21,13 @@ _RANGES = "task int, file int, language string, batch int, first_id string, last
 
 
 def look_up_text(
-    spark: "SparkSession", lake: str, tasks: Sequence[Sequence[DataFile]], chosen: "DataFrame"
+    spark: "SparkSession",
+    lake: str,
+    tasks: Sequence[Sequence[DataFile]],
+    chosen: "DataFrame",
+    columns: Sequence[str],
 ) -> Rows:
-    """Return the rows of `chosen` that are in the files of `tasks`, with `url` and `text`."""
+    """Return the rows of `chosen` that are in the files of `tasks`, with their `columns`."""
     from pyspark.sql import functions as F
 
     files = [(task, file) for task, members in enumerate(tasks) for file in members]
@@ -52,7 +56,7 @@ def look_up_text(
         runs = (run for batch in batches for run in runs_of(batch, ["file"]))
         for index, group in itertools.groupby(runs, lambda run: run["file"][0].as_py()):
             wanted = pa.Table.from_batches(list(group)).drop_columns("file")
-            yield from _join(wanted, read_file(lake, files[index][1], ["id", "url", "text"]))
+            yield from _join(wanted, read_file(lake, files[index][1], ["id", *columns]))
 
     return Rows(routed, add_text)
 
@@ -64,6 +68,6 @@ def _join(wanted: pa.Table, documents: Batches) -> Batches:
         positions = found.drop_null()
         order = pc.sort_indices(positions)
         rows = wanted.filter(found.is_valid()).take(order)
-        for column in ("url", "text"):
+        for column in batch.schema.names[1:]:
             rows = rows.append_column(column, batch[column].take(positions.take(order)))
         yield from rows.to_batches()

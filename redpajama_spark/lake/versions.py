@@ -3,7 +3,7 @@
 import json
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
@@ -37,6 +37,8 @@ LATEST = "latest"
 
 @dataclass(frozen=True)
 class Version:
+    """A build or a release. Every command reads a corpus through this class."""
+
     lake: LakeStore
     build: Build
     release: str | None = None
@@ -46,18 +48,24 @@ class Version:
         return self.release or str(self.build.number)
 
     def members(self) -> "DataFrame":
-        """Return the corpus's columns but those of the page itself."""
-        if self.release:
-            return self._released(RELEASES.name)
-        return self.corpus().drop(*PAGE_COLUMNS)
+        """Return which documents it holds, and their edits, without `url` and the text."""
+        return self._released(RELEASES.name) if self.release else self.read().drop(*PAGE_COLUMNS)
 
-    def corpus(self) -> "DataFrame":
+    def read(self, snapshots: Collection[str] = (), languages: Collection[str] = ()) -> "DataFrame":
+        """Return its rows, with their text. With no snapshots or languages given, return all."""
+
+        def chosen(rows: "DataFrame") -> "DataFrame":
+            for column, values in zip(PARTITIONS, (snapshots, languages), strict=True):
+                rows = rows.where(rows[column].isin(list(values))) if values else rows
+            return rows
+
         if not self.release:
-            return self.lake.tables.read(CORPUS.name, self.build.versions[CORPUS.name])
+            return chosen(self.lake.tables.read(CORPUS.name, self.build.versions[CORPUS.name]))
         if self.lake.state.releases[self.release].materialized:
-            return self._released(RELEASE_COPIES.name)
+            return chosen(self._released(RELEASE_COPIES.name))
         documents = self.lake.tables.read(DOCUMENTS.name).select("id", "url", "text", *PARTITIONS)
-        joined = self.members().join(documents, ["id", *PARTITIONS])
+        # Spark cannot push a filter below the Python step, so it is applied before the join.
+        joined = chosen(self.members()).join(chosen(documents), ["id", *PARTITIONS])
         return Rows(joined, with_edits_applied).to_frame(CORPUS.schema)
 
     def lineage(self) -> dict[str, Any]:
@@ -78,14 +86,20 @@ class Version:
         return self.lake.tables.read(table).where(one_of("release", [self.name])).drop("release")
 
 
+def edited_text(text: pa.Array, kept_lines: pa.Array, splices: pa.Array) -> pa.Array:
+    """Return documents' text as a corpus has it: with lines cut, and spans replaced."""
+    if kept_lines.null_count == splices.null_count == len(text):
+        return text
+    # Imported here so that a corpus without edits never loads Numba.
+    from redpajama_spark.text.editing import apply_edits
+
+    return apply_edits(text, kept_lines, splices)
+
+
 def with_edits_applied(batches: Batches) -> Batches:
     """Turn documents' text, `kept_lines` and `splices` into rows of the corpus."""
     for batch in batches:
-        text, edits = batch["text"], (batch["kept_lines"], batch["splices"])
-        if any(edit.null_count < len(batch) for edit in edits):
-            from redpajama_spark.text.editing import apply_edits
-
-            text = apply_edits(text, *edits)
+        text = edited_text(batch["text"], batch["kept_lines"], batch["splices"])
         edited = {"text": text, "text_bytes": pc.binary_length(text)}
         columns = [edited[name] if name in edited else batch[name] for name in CORPUS.schema.names]
         yield pa.RecordBatch.from_arrays(columns, schema=CORPUS.schema)
@@ -127,7 +141,7 @@ def find_version(lake: LakeStore, name: str | None = None) -> Version:
 
 @contextmanager
 def pinned(lake: LakeStore, name: str | None = None) -> Iterator[Version]:
-    """Give a version whose files clean-up leaves alone until the block ends, or its process."""
+    """Give a version, and keep clean-up from deleting its files until the block or process ends."""
     version = find_version(lake, name)
     needed = version.build.versions
     if version.release:

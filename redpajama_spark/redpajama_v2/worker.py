@@ -11,13 +11,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import SourceFailed
+from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.fields import parse_date
 from redpajama_spark.inputs.records import Reject
-from redpajama_spark.job.progress import Meter
-from redpajama_spark.lake import ids
-from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SIGNALS, SIGNATURES, Table
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.models.wordlists import WordLists
@@ -37,97 +34,86 @@ _STORED_APART = ("url", "title", "digest", "language", "language_score")
 
 
 @dataclass(frozen=True)
-class ImportTask:
-    """All that a task needs to import its share of a batch."""
+class ShardReader:
+    """Reads one task's share of a batch into staged files."""
 
-    settings: Settings
+    task: StagingTask
     lists: Mapping[str, WordLists]
-    snapshot: str
-    batch: int
-    folder: str
-    meter: Meter
-    takedowns: Takedowns
 
     def stage(self, shards: Iterable[Shard]) -> Iterator[StagedSource]:
-        with self.meter.counting() as count:
+        with self.task.meter.counting() as count:
             for shard in shards:
-                prefix = ids.id_prefix(self.snapshot, shard.source)
-                staged_source = StagedSource(
-                    source=shard.source, id_prefix=prefix, uri=shard.uri, kind=KIND, size=shard.size
+                staged = self.task.new_source(
+                    shard.source, uri=shard.uri, kind=KIND, size=shard.size
                 )
                 try:
-                    with source_writer(self.folder, staged_source) as writer:
-                        self._stage_shard(shard, staged_source, writer, count)
+                    with source_writer(self.task.folder, staged) as writer:
+                        self._stage_shard(shard, staged, writer, count)
                 except SourceFailed as error:
-                    staged_source = staged_source.failed(_mended(str(error)) or "")
-                count(done=1, errors=staged_source.status == "failed")
-                yield staged_source
+                    staged = staged.failed(_valid_utf8(str(error)) or "")
+                count(done=1, errors=staged.status == "failed")
+                yield staged
 
     def _stage_shard(
         self,
         shard: Shard,
-        staged_source: StagedSource,
+        staged: StagedSource,
         writer: SourceWriter,
         count: Callable[..., None],
     ) -> None:
         lacking: Counter[str] = Counter()
-        for items in _chunks(map(self._unless_removed, read_shard(shard, self.settings.limits))):
+        for items in _chunks(
+            map(self._unless_removed, read_shard(shard, self.task.settings.limits))
+        ):
             rows = [item for item in items if isinstance(item, Row)]
             rejects = [item for item in items if isinstance(item, Reject)]
             if rows:
-                documents = self._documents(shard, staged_source, rows)
+                documents = self._documents(shard, staged, rows)
                 writer.add_documents(documents)
                 for table, values in self._annotations(shard, rows, documents):
                     writer.add_documents(values, table.name)
-            writer.add_rejects(self._rejects(staged_source, rejects))
+            writer.add_rejects(self._rejects(staged, rejects))
             lacking.update(kind for row in rows for kind in row.lacks)
-            staged_source.documents += len(rows)
-            staged_source.skipped += len(items) - len(rows) - len(rejects)
-            staged_source.reject_reasons.update(reject.reason for reject in rejects)
+            staged.documents += len(rows)
+            staged.skipped += len(items) - len(rows) - len(rejects)
+            staged.reject_reasons.update(reject.reason for reject in rejects)
             count(pages=len(rows), rejects=len(rejects))
         notes = [f"no {kind} file" for kind in shard.absent]
         notes += [f"{kind} is missing {rows:,} of its rows" for kind, rows in lacking.items()]
-        staged_source.error = "; ".join(notes) or None
+        staged.error = "; ".join(notes) or None
+        staged.missing_files = ",".join(shard.absent)
 
     def _unless_removed(self, item: Line) -> Line:
-        if isinstance(item, Row) and self.takedowns.covering(_mended(item.fields.get("url"))):
+        if isinstance(item, Row) and self.task.takedowns.covering(
+            _valid_utf8(item.fields.get("url"))
+        ):
             return Reject(item.number + 1, None, "removed", "see the table `removed`")
         return item
 
-    def _keys(self, staged_source: StagedSource, position: int) -> dict[str, Any]:
-        return {
-            "id": ids.document_id(staged_source.id_prefix, position),
-            "source": staged_source.source,
-            "batch": self.batch,
-            "snapshot": self.snapshot,
-        }
-
-    def _rejects(self, staged_source: StagedSource, rejects: Sequence[Reject]) -> pa.RecordBatch:
+    def _rejects(self, staged: StagedSource, rejects: Sequence[Reject]) -> pa.RecordBatch:
         rows = [
-            self._keys(staged_source, reject.position)
+            self.task.keys(staged, reject.position)
             | {"position": reject.position, "reason": reject.reason, "detail": reject.detail}
             for reject in rejects
         ]
         return pa.RecordBatch.from_pylist(rows, REJECTS.schema)
 
-    def _documents(
-        self, shard: Shard, staged_source: StagedSource, rows: Sequence[Row]
-    ) -> pa.RecordBatch:
+    def _documents(self, shard: Shard, staged: StagedSource, rows: Sequence[Row]) -> pa.RecordBatch:
         documents = []
         for row in rows:
-            fields, url = row.fields, _mended(row.fields.get("url"))
+            fields, url = row.fields, _valid_utf8(row.fields.get("url"))
             rest = {name: value for name, value in fields.items() if name not in _STORED_APART}
             documents.append(
-                self._keys(staged_source, row.number + 1)
+                self.task.keys(staged, row.number + 1)
                 | {
                     "url": url,
                     "domain": host_of(url),
-                    "title": _mended(fields.get("title")),
+                    "title": _valid_utf8(fields.get("title")),
                     "date": parse_date(fields.get("date_download")),
-                    "text": _mended(row.text),
+                    "text": _valid_utf8(row.text),
                     "language_score": _number(fields.get("language_score")),
                     "metadata": json.dumps(rest, separators=(",", ":")),
-                    "digest": _mended(fields.get("digest")),
+                    "digest": _valid_utf8(fields.get("digest")),
                     "language_label": shard.language,
                     "imported_id": document_id(shard.key, row.number),
                     "language": shard.language,
@@ -138,12 +124,12 @@ class ImportTask:
     def _annotations(
         self, shard: Shard, rows: Sequence[Row], documents: pa.RecordBatch
     ) -> Iterator[tuple[Table, pa.RecordBatch]]:
-        """Published values are taken as they are. Only what they lack is our own."""
+        """Take published values as they are, and compute only those that were not published."""
         # Imported here so that the driver never loads Numba.
         from redpajama_spark.signals.measure import measure
 
         published = [_ccnet_signals(row.fields) | row.published for row in rows]
-        minhash = self.settings.minhash
+        minhash = self.task.settings.minhash
         comparable = minhash.identity() == PUBLISHED_MINHASH.identity()
         all_signed = comparable and all("minhash" in values for values in published)
         lists = self.lists.get(shard.language, WordLists())
@@ -177,7 +163,7 @@ def _chunks(items: Iterable[Line]) -> Iterator[list[Line]]:
 
 
 def _ccnet_signals(fields: Mapping[str, Any]) -> dict[str, Any]:
-    """A document holds these itself, which is all that the tail bucket has."""
+    """Read CCNet's signals from the document itself. The tail bucket has no other signals."""
     names = [column.name for column in CCNET_COLUMNS] + ["ccnet_perplexity"]
     signals = {name: _number(fields.get(name.removeprefix("ccnet_"))) for name in names}
     if fields.get("bucket") in BUCKETS:
@@ -208,6 +194,6 @@ def _number(value: Any) -> float | None:
     )
 
 
-def _mended(value: Any) -> str | None:
+def _valid_utf8(value: Any) -> str | None:
     """Return a string that UTF-8 can hold, with its offsets unchanged."""
     return _SURROGATES.sub("\ufffd", value) if isinstance(value, str) else None

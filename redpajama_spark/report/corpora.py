@@ -107,7 +107,7 @@ class RecipeCorpus:
         self._job, self._recipe = job, recipe
         self._in_scope = [name for scope in scopes(job) for name in scope]
         self._tables = recipe_tables(job, recipe, self._in_scope)
-        require_annotated(job, self._in_scope, [SIGNALS.name, *self._tables])
+        require_annotated(job, self._in_scope, [SIGNALS.name, *self._tables], recipe.columns())
         require_deduplicated(job)
 
     def describe(self) -> dict[str, Any]:

@@ -173,7 +173,9 @@ def _texts(lake: LakeStore, documents: Sequence[Mapping[str, Any]]) -> Iterator[
         chosen = lake.spark.createDataFrame(
             keys, "id string, snapshot string, language string, batch int"
         )
-        yield from lake.tables.beside_text(snapshot, chosen, sizes).consume(id_and_text)
+        yield from lake.tables.join_documents(snapshot, chosen, sizes, ["text"]).consume(
+            id_and_text
+        )
 
 
 def _training(

@@ -6,6 +6,7 @@ from typing import Any
 import pyarrow as pa
 
 from redpajama_spark.lake.schemas import EDIT_FIELDS
+from redpajama_spark.lake.versions import edited_text
 
 _EXCERPT_CHARACTERS = 240
 
@@ -13,11 +14,7 @@ _EXCERPT_CHARACTERS = 240
 def edited(texts: Sequence[str], edits: Sequence[Mapping[str, Any]]) -> list[str]:
     """Return each text with the `kept_lines` and `splices` of its entry in `edits` applied."""
     columns = [pa.array([edit.get(name) for edit in edits], kind) for name, kind in EDIT_FIELDS]
-    if all(column.null_count == len(column) for column in columns):
-        return list(texts)
-    from redpajama_spark.text.editing import apply_edits
-
-    return list(apply_edits(pa.array(texts, pa.large_string()), *columns).to_pylist())
+    return list(edited_text(pa.array(texts, pa.large_string()), *columns).to_pylist())
 
 
 def excerpt(text: str, start: int = 0) -> str:

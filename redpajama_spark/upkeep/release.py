@@ -98,7 +98,7 @@ def _store(version: Version, name: str, materialize: bool, once: Append) -> None
         (RELEASE_SOURCES, in_files(RELEASE_SOURCES, named(_digests(version)), 1)),
     ]
     if materialize:
-        copy = named(version.corpus()).sortWithinPartitions(*RELEASE_COPIES.partitions, "id")
+        copy = named(version.read()).sortWithinPartitions(*RELEASE_COPIES.partitions, "id")
         outputs.append((RELEASE_COPIES, Rows(copy)))
     lake.create_tables([table for table, _ in outputs])
     for table, rows in outputs:
@@ -111,7 +111,7 @@ def _digests(version: Version) -> "DataFrame":
     from pyspark.sql import functions as F
 
     return (
-        version.corpus()
+        version.read()
         .groupBy(F.expr("substr(id, 1, 16) AS id_prefix"))
         .agg(F.expr("count(*) AS documents"), F.expr("bit_xor(xxhash64(id, text)) AS digest"))
     )

@@ -68,7 +68,7 @@ def test_clean_up_leaves_a_version_that_is_being_read(spark, built_lake):
 
     with pinned(LakeStore(built_lake.path, lambda: spark)) as version:
         built_lake.command("build", "--recipe", "none", "--set", "retention.keep_versions=1")
-        read = version.corpus().select("id", "text").sort("id").collect()
+        read = version.read().select("id", "text").sort("id").collect()
     built_lake.command("gc")
 
     assert [row.asDict() for row in read] == before
