@@ -29,6 +29,7 @@ test-interop: install-dev
 lint: install-dev
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 # About half an hour, on the real pages in ../shared/data. Rewrites docs/performance.md.

@@ -5,10 +5,15 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from redpajama_spark.api.frames import read_corpus, read_signals, with_signals
+    from redpajama_spark.api.lake import Lake
+    from redpajama_spark.errors import RedPajamaError, UsageError
     from redpajama_spark.extract.pages import extract_text
     from redpajama_spark.signals.api import minhash, quality_signals
 
 __all__ = [
+    "Lake",
+    "RedPajamaError",
+    "UsageError",
     "extract_text",
     "minhash",
     "quality_signals",
@@ -18,6 +23,9 @@ __all__ = [
 ]
 
 _MODULES = {
+    "Lake": "api.lake",
+    "RedPajamaError": "errors",
+    "UsageError": "errors",
     "extract_text": "extract.pages",
     "minhash": "signals.api",
     "quality_signals": "signals.api",
@@ -25,10 +33,10 @@ _MODULES = {
 
 
 def __getattr__(name: str) -> Any:
-    """Import a function when it is first used, so that no process pays for the others."""
+    """Import a name when it is first used, so that no process pays for the others."""
     if name not in __all__:
         raise AttributeError(f"module '{__name__}' has no attribute '{name}'")
-    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'api')}"), name)
+    return getattr(importlib.import_module(f"{__name__}.{_MODULES.get(name, 'api.frames')}"), name)
 
 
 def __dir__() -> list[str]:

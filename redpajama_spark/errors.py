@@ -11,6 +11,11 @@ class RedPajamaError(Exception):
 
     exit_code = 1
 
+    def __init__(self, *message: object, result: Any = None) -> None:
+        super().__init__(*message)
+        # If the command did part of its work: the result that it would have returned.
+        self.result = result
+
 
 class UsageError(RedPajamaError):
     """A flag, setting, recipe or input is wrong, and nothing was changed."""

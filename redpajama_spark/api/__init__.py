@@ -1,5 +1,9 @@
-"""The Python interface."""
+"""The Python interface: `Lake`, its results, and the functions on DataFrames."""
 
-from redpajama_spark.api.frames import read_corpus, read_signals, with_signals
+import importlib
+from typing import Any
 
-__all__ = ["read_corpus", "read_signals", "with_signals"]
+
+def __getattr__(name: str) -> Any:
+    """Offer the package's public names here too, each imported when it is first used."""
+    return getattr(importlib.import_module("redpajama_spark"), name)

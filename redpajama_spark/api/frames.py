@@ -1,4 +1,4 @@
-"""The Python functions that need Spark."""
+"""Functions that give Spark DataFrames: a lake's signals or corpus, or signals for any text."""
 
 import os
 from typing import TYPE_CHECKING

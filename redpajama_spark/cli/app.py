@@ -1,7 +1,6 @@
 """The command line: its commands, its log, and how it ends."""
 
 import logging
-import os
 import signal
 import sys
 import threading
@@ -10,18 +9,10 @@ from contextlib import contextmanager
 
 import typer
 
-from redpajama_spark.cli.diff import diff
-from redpajama_spark.cli.estimate import estimate
-from redpajama_spark.cli.evaluate import evaluate
-from redpajama_spark.cli.explain import explain
-from redpajama_spark.cli.export import export
-from redpajama_spark.cli.importing import import_published
-from redpajama_spark.cli.models import models
-from redpajama_spark.cli.report import report
-from redpajama_spark.cli.stages import stage_command
-from redpajama_spark.cli.status import status
-from redpajama_spark.cli.train import train
-from redpajama_spark.cli.upkeep import gc, release, remove
+from redpajama_spark.api.commands import COMMANDS
+from redpajama_spark.cli.commands import as_command
+from redpajama_spark.engine.failures import readable_errors
+from redpajama_spark.engine.local import stop_local
 from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.text.terminal import inert
 
@@ -32,30 +23,16 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
-
-app.command("run", help="Ingest, annotate, dedup and build, each where something is new.")(
-    stage_command("ingest", "annotate", "dedup", "build")
+_train = typer.Typer(
+    help="Fit a classifier, a DSIR model or perplexity cut-offs to your own data.",
+    no_args_is_help=True,
+    rich_markup_mode=None,
 )
-for _stage, _help in {
-    "ingest": "Read crawl files into `documents`.",
-    "annotate": "Compute signals, signatures and scores.",
-    "dedup": "Find clusters of copies and near-copies.",
-    "build": "Apply a recipe and write a version of the corpus.",
-}.items():
-    app.command(_stage, help=_help)(stage_command(_stage))
-app.command()(status)
-app.command()(explain)
-app.command()(diff)
-app.command()(evaluate)
-app.command()(report)
-app.command()(release)
-app.command()(remove)
-app.command()(gc)
-app.command()(export)
-app.command("import")(import_published)
-app.command()(models)
-app.command()(estimate)
-app.add_typer(train, name="train")
+app.add_typer(_train, name="train")
+for _name, _method in COMMANDS.items():
+    _group = _train if _name.startswith("train_") else app
+    # `import` is a keyword in Python, so its method is `import_published`.
+    _group.command(_name.removeprefix("train_").removesuffix("_published"))(as_command(_method))
 
 
 class _Stopped(BaseException):
@@ -65,28 +42,17 @@ class _Stopped(BaseException):
 def run_command(arguments: Sequence[str]) -> int:
     """Run one command in this process, and return its exit code."""
     try:
-        with _log_to_stderr(), _stopping_on_signals():
+        with readable_errors(), _log_to_stderr(), _stopping_on_signals():
             app(list(arguments), prog_name="redpajama-spark")
     except SystemExit as exit:
         return int(exit.code or 0)
     except RedPajamaError as error:
-        _complain(str(error))
+        print(f"Error: {inert(str(error))}", file=sys.stderr)
         return error.exit_code
     except _Stopped as stop:
         print("Stopped. Run the same command to carry on.", file=sys.stderr)
         return 128 + int(stop.args[0])
-    except Exception as error:
-        if os.environ.get("REDPAJAMA_SPARK_DEBUG"):
-            raise
-        from redpajama_spark.engine.failures import describe_failure
-
-        _complain(describe_failure(error))
-        return 1
     return 0
-
-
-def _complain(message: str) -> None:
-    print(f"Error: {inert(message)}", file=sys.stderr)
 
 
 class _StderrHandler(logging.Handler):
@@ -112,8 +78,6 @@ def _stopping_on_signals() -> Iterator[None]:
     if threading.current_thread() is not threading.main_thread():
         yield
         return
-    from redpajama_spark.engine.local import stop_local
-
     received: list[int] = []
 
     def stop(number: int, frame: object) -> None:

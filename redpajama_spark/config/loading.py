@@ -69,10 +69,15 @@ class Overrides:
 
 
 def read_overrides(
-    config: str | None = None, assignments: Sequence[str] = (), recipe: str | None = None
+    config: str | None = None,
+    assignments: Sequence[str | Mapping[str, Any]] = (),
+    recipe: str | None = None,
 ) -> Overrides:
     assigned: dict[str, Any] = {}
     for assignment in assignments:
+        if isinstance(assignment, Mapping):
+            assigned = _merged(assigned, assignment)
+            continue
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
             raise UsageError(f"--set {assignment}: write key=value, as in dedup.threshold=0.8")

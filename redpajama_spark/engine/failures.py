@@ -1,10 +1,13 @@
 """One readable paragraph for an error that we did not foresee, with the rest in a file."""
 
+import os
 import re
 import traceback
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 
 from redpajama_spark.engine.local import log_file
+from redpajama_spark.errors import RedPajamaError
 
 _OUR_ERROR = re.compile(r"^redpajama_spark\.[\w.]+: (.+)$", re.MULTILINE)
 _ANY_ERROR = re.compile(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)$", re.MULTILINE)
@@ -18,6 +21,17 @@ _REMEDIES = {
     "S3AFileSystem not found": "Spark lacks a connector for S3: see docs/clusters.md.",
     "No module named": "Install redpajama-spark on the executors too.",
 }
+
+
+@contextmanager
+def readable_errors() -> Iterator[None]:
+    """Turn any error that we did not foresee into a RedPajamaError."""
+    try:
+        yield
+    except Exception as error:
+        if isinstance(error, RedPajamaError) or os.environ.get("REDPAJAMA_SPARK_DEBUG"):
+            raise
+        raise RedPajamaError(describe_failure(error)) from error
 
 
 def describe_failure(error: Exception) -> str:

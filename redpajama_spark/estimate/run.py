@@ -1,17 +1,23 @@
 """From a trial on a sample of the files to the time, storage and cost of all of them."""
 
 import math
+import os
 import statistics
+import tempfile
+import uuid
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
+from redpajama_spark import storage
+from redpajama_spark.config.loading import remembered_form
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.estimate.trial import SampledFile, Trial, run_trial
 from redpajama_spark.ingest.plan import Inputs, batch_size
 from redpajama_spark.inputs.resolve import Source, connection_limit
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import CORPUS, DUPLICATES
+from redpajama_spark.lake.store import LakeStore
 
 _MOST_SAMPLED_FILES = 4
 # In a sample, Spark's joins and shuffles are lost in its start-up, so these are not measured anew.
@@ -28,13 +34,23 @@ _DUPLICATES_RANGE = (1.0, 10.0)
 
 
 def estimate(
-    job: Job, inputs: Inputs, sample_files: int | None, cores: int, price: float | None
+    job: Job, inputs: Inputs, sample_files: int | None, cores: int | None, price: float | None
 ) -> dict[str, Any]:
-    """`job` is on an empty lake, which the caller removes. `inputs` has a seed."""
+    """Run a sample of `inputs`, which has a seed, in a temporary lake with `job`'s settings."""
+    lake, name = job.lake, f"redpajama-estimate-{uuid.uuid4().hex}"
+    # On a cluster, the executors can reach the lake's work folder but not the driver's disk.
+    has_work_folder = lake.last_run or lake.given_work_dir or not storage.is_local(lake.location)
+    folder = lake.work(name) if has_work_folder else storage.join(tempfile.gettempdir(), name)
+    overrides = replace(job.overrides, config=remembered_form(job.settings))
+    temporary = LakeStore(folder, lambda: lake.spark)
+    job = replace(job, lake=temporary, overrides=overrides, given_recipe=job.recipe)
     sources = inputs.resolve(job.settings)
     wanted = sample_files or min(math.ceil(len(sources) / 10), _MOST_SAMPLED_FILES)
-    trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
-    return extrapolate(trial, sources, job.settings, cores, price)
+    try:
+        trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
+    finally:
+        storage.remove(folder)
+    return extrapolate(trial, sources, job.settings, cores or os.cpu_count() or 1, price)
 
 
 def extrapolate(

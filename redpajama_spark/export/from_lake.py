@@ -1,20 +1,29 @@
-"""A version of a lake's corpus, as the rows that an export writes."""
+"""Export from a lake: which rows of which version, and where they go."""
 
-from collections.abc import Iterable, Sequence
+import time
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.errors import UsageError
+from redpajama_spark.export.destination import Destination, Folder
 from redpajama_spark.export.formats.registry import COLUMNS
+from redpajama_spark.export.hub import Hub
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
-from redpajama_spark.export.run import Corpus
+from redpajama_spark.export.plan import folder_layout
+from redpajama_spark.export.run import Corpus, OnProgress, export
+from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.job.job import Job
+from redpajama_spark.job.progress import Display, Progress
 from redpajama_spark.lake.exports import record_export
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.versions import Version
+from redpajama_spark.lake.versions import Version, pinned
 from redpajama_spark.lake.views import SignalViews, tables_holding
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.models.wordlists import all_word_lists
@@ -23,6 +32,51 @@ from redpajama_spark.redpajama_v2.layout import BUCKETS, SIGNAL_KEYS, published_
 
 _KEYS = ["id", *PARTITIONS]
 _READ = [*COLUMNS, "text_bytes"]
+
+
+def export_version(
+    job: Job,
+    release: str | None,
+    snapshots: Sequence[str],
+    options: ExportOptions,
+    destination: Destination,
+    tokenizer: Tokenizer | None,
+) -> dict[str, Any]:
+    """Export a version or release, and return its manifest without the long parts."""
+    with pinned(job.lake, release) as version, _progress(job.display) as on_progress:
+        corpus = corpus_of(version, snapshots, options, job.models)
+        manifest, written = export(corpus, options, tokenizer, destination, on_progress)
+    brief = {key: manifest[key] for key in sorted(manifest.keys() - {"lineage", "plan", "shards"})}
+    shards = {"shards": len(manifest["shards"]), "shards_written": written}
+    return {"out": destination.location, "version": version.name, **brief, **shards}
+
+
+def destination_at(
+    out: str, options: ExportOptions, lake: LakeStore, public: bool, squash_history: bool
+) -> Destination:
+    if not out.strip():
+        raise UsageError("--out is empty. Give a folder, a URI, or hf://datasets/OWNER/NAME.")
+    if out.lower().startswith("hf:"):
+        if options.format != "parquet" or options.sequence_length:
+            raise UsageError("The Hub takes --format parquet, without --sequence-length.")
+        return Hub(out, lake.work("uploads", fingerprint(out.rstrip("/"))), public, squash_history)
+    if public or squash_history:
+        raise UsageError("--public and --squash-history need --out hf://datasets/OWNER/NAME.")
+    return Folder(out, folder_layout(options.format))
+
+
+@contextmanager
+def _progress(display: Display) -> Iterator[OnProgress]:
+    started = time.monotonic()
+
+    def show(step: str, done: int, total: int) -> None:
+        seconds = time.monotonic() - started
+        display(Progress("export", step, "shards", done, total, 0, 0, 0, seconds, 0, None))
+
+    try:
+        yield show
+    finally:
+        display(None)
 
 
 def corpus_of(

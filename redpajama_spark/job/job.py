@@ -1,12 +1,14 @@
 """One command's view of a lake: the settings, recipe and models in force."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
+from typing import TYPE_CHECKING, Any
 
-from redpajama_spark.config.loading import Overrides, remembered_form
+from redpajama_spark.config.loading import Overrides, read_overrides, remembered_form
 from redpajama_spark.config.settings import Settings
+from redpajama_spark.engine import session
 from redpajama_spark.job.progress import Display, Tracker, tracking
 from redpajama_spark.lake.runs import Run, recorded
 from redpajama_spark.lake.state import MadeWith
@@ -17,6 +19,9 @@ from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.scores.registry import scorers
 from redpajama_spark.scores.scorer import Scorer
 
+if TYPE_CHECKING:
+    from pyspark.sql import SparkSession
+
 
 @dataclass
 class Job:
@@ -25,6 +30,8 @@ class Job:
     snapshot: str | None = None
     recompute: bool = False
     display: Display = lambda progress: None
+    # A recipe that came from Python, and so has no file.
+    given_recipe: Recipe | None = None
 
     @cached_property
     def settings(self) -> Settings:
@@ -32,7 +39,9 @@ class Job:
 
     @cached_property
     def recipe(self) -> Recipe:
-        """A bare command builds with the stored rules, even if their file has changed or gone."""
+        """Unless the command names a recipe, use the stored one, whatever became of its file."""
+        if self.given_recipe:
+            return self.given_recipe
         stored = self.lake.state.recipe
         if stored and not self.overrides.names_recipe:
             return Recipe.model_validate(stored)
@@ -40,7 +49,7 @@ class Job:
 
     @cached_property
     def models(self) -> ModelStore:
-        # A dry run must not bring a lake into being.
+        # A dry run must not create the lake's folder.
         shared = self.lake.work("models") if self.lake.last_run or self.lake.is_writer else None
         return ModelStore(shared, {} if self.recompute else self.lake.state.models)
 
@@ -69,6 +78,32 @@ class Job:
 
     def tracking(self, stage: str, unit: str, total: int) -> AbstractContextManager[Tracker]:
         return tracking(self.lake, stage, unit, total, self.display)
+
+
+def open_job(
+    location: str,
+    work_dir: str | None = None,
+    config: str | None = None,
+    assignments: Sequence[str | Mapping[str, Any]] = (),
+    recipe: str | Mapping[str, Any] | None = None,
+    spark: "SparkSession | None" = None,
+) -> Job:
+    """Check the settings and open the lake. Spark starts when something first needs it."""
+    given_recipe = None
+    if isinstance(recipe, Mapping):
+        given_recipe = load_recipe(recipe)
+        recipe = given_recipe.name
+    overrides = read_overrides(config, assignments, recipe)
+    lake: LakeStore | None = None
+
+    @cache
+    def get_spark() -> "SparkSession":
+        # A catalog lake needs Spark just to be opened, so its size is not known yet.
+        is_small = lake is not None and lake.is_small
+        return spark or session.get_spark(overrides.spark(), [location, work_dir or ""], is_small)
+
+    lake = LakeStore(location, get_spark, work_dir)
+    return Job(lake, overrides, given_recipe=given_recipe)
 
 
 def differences(stored: Mapping[str, object], wanted: MadeWith) -> list[str]:

@@ -36,7 +36,7 @@ class LakeStore:
         self.tables = _tables_at(location, spark)
         self.location = self.tables.location
         self._spark = spark
-        self._given_work_dir = storage.absolute(work_dir) if work_dir else None
+        self.given_work_dir = storage.absolute(work_dir) if work_dir else None
         self.is_writer = False
         # About how many documents this command is going to add.
         self.incoming = 0
@@ -83,12 +83,12 @@ class LakeStore:
         if isinstance(self.tables, PathTables) or storage.is_databricks_mount(self.location):
             default = storage.join(self.location, _WORK_FOLDER)
         remembered = self.state.work_dir or (default if self.last_run else None)
-        if remembered and self._given_work_dir not in (None, remembered):
+        if remembered and self.given_work_dir not in (None, remembered):
             raise UsageError(
                 f"The work folder of {self.location} is {remembered}, which holds its lock and "
                 "models. Leave --work-dir out."
             )
-        folder = remembered or self._given_work_dir or default
+        folder = remembered or self.given_work_dir or default
         if folder is None:
             raise UsageError(
                 f"The lake {self.location} needs --work-dir, a folder or URI that the driver and "

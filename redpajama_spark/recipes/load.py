@@ -2,7 +2,7 @@
 
 import logging
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from difflib import get_close_matches
 from typing import Any
 
@@ -21,15 +21,19 @@ log = logging.getLogger(__name__)
 PRESETS = CONF / "recipes"
 MAX_RULES = 500
 MAX_FILES = 100
+# The name of a recipe that is given as a mapping without one.
+_UNNAMED = "custom"
 _TYPO_LIKENESS = 0.88
 _RULE_NAME = re.compile(r"\w[\w .-]{0,79}")
 
 
-def load_recipe(name_or_path: str) -> Recipe:
-    """Return a preset or a YAML file as a recipe whose rules are well formed."""
-    uri = locate(str(name_or_path), PRESETS, "recipe")
+def load_recipe(recipe_or_name: str | Mapping[str, Any]) -> Recipe:
+    """Return a preset, a YAML file or a mapping like one as a recipe with well-formed rules."""
     files: dict[str, dict[str, Any]] = {}
-    _read_with_parents(uri, (), files)
+    if isinstance(recipe_or_name, Mapping):
+        _read_with_parents(uri := _UNNAMED, (), files, dict(recipe_or_name))
+    else:
+        _read_with_parents(uri := locate(str(recipe_or_name), PRESETS, "recipe"), (), files)
     stem = re.sub(r"\.(ya?ml|json)$", "", uri.rpartition("/")[2], flags=re.IGNORECASE)
     merged: dict[str, Any] = Recipe(name=str(files[uri].get("name") or stem)).model_dump()
     for origin, content in files.items():
@@ -46,7 +50,9 @@ def load_recipe(name_or_path: str) -> Recipe:
     return recipe
 
 
-def _read_with_parents(uri: str, children: tuple[str, ...], files: dict[str, Any]) -> None:
+def _read_with_parents(
+    uri: str, children: tuple[str, ...], files: dict[str, Any], given: dict[str, Any] | None = None
+) -> None:
     """Add `uri` to `files`, after whatever it extends."""
     if uri in children:
         circle = " -> ".join([*children, uri])
@@ -55,11 +61,11 @@ def _read_with_parents(uri: str, children: tuple[str, ...], files: dict[str, Any
         raise UsageError(f"{uri}: a recipe can extend {MAX_FILES} others at most. Merge some.")
     if uri in files:
         return
-    content = read_mapping(uri)
+    content = read_mapping(uri) if given is None else given
     _refuse_unknown(content, ["extends", *Recipe.model_fields], uri, "key")
     parents = content.get("extends") or []
     for parent in map(str, parents if isinstance(parents, list) else [parents]):
-        beside = storage.join(uri.rpartition("/")[0], parent)
+        beside = storage.join(uri.rpartition("/")[0] or ".", parent)
         is_preset = parent.lower() in preset_names(PRESETS)
         is_beside = not is_preset and "://" not in parent and storage.exists(beside)
         try:

@@ -1,5 +1,6 @@
 """A corpus to look at: a release, a version, or what a recipe would build."""
 
+import os
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
@@ -186,20 +187,25 @@ class StoredCorpus:
 
 
 ComparedCorpus = RecipeCorpus | StoredCorpus
+# A version's number, the name of a release, a recipe's name or file, or a recipe itself.
+CorpusName = str | int | os.PathLike[str] | Mapping[str, Any]
 
 
 @contextmanager
-def opened(job: Job, *names: str) -> Iterator[list[ComparedCorpus]]:
-    """Give the side that each name stands for. Versions stay readable until the block ends."""
+def opened(job: Job, *names: CorpusName) -> Iterator[list[ComparedCorpus]]:
+    """Give the corpus that each name stands for. Versions stay readable until the block ends."""
     job.lake.require_existing()
     job.lake.snapshots(job.snapshot)
+
+    def corpus(given: CorpusName) -> ComparedCorpus:
+        if isinstance(given, Mapping):
+            return RecipeCorpus(job, load_recipe(given))
+        if is_version_name(job.lake, name := str(given).strip()):
+            return StoredCorpus(pins.enter_context(pinned(job.lake, name)))
+        return RecipeCorpus(job, _recipe_called(job.lake, name))
+
     with ExitStack() as pins:
-        yield [
-            StoredCorpus(pins.enter_context(pinned(job.lake, name)))
-            if is_version_name(job.lake, name)
-            else RecipeCorpus(job, _recipe_called(job.lake, name))
-            for name in map(str.strip, names)
-        ]
+        yield list(map(corpus, names))
 
 
 @contextmanager

@@ -3,6 +3,7 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from datetime import UTC, datetime
 from typing import Any
 
@@ -11,7 +12,7 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, RELEASES, SOURCES
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
-from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus
+from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus, subject
 from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
 from redpajama_spark.report.selection import among, rows_by_id
 from redpajama_spark.report.texts import excerpt
@@ -28,6 +29,18 @@ _ORIGIN = (
     *("http_status", "content_type", "charset", "truncated", "batch"),
 )
 _HEADLINE = ("id", "url", "title", "snapshot", "language", "language_score", "date")
+
+
+def explain_page(job: Job, query: str, release: str | None) -> Explanation:
+    """Explain one page under `release`, the job's recipe, or else the latest version."""
+    job.lake.require_existing()
+    needs_verdict = release or job.overrides.names_recipe or job.lake.state.builds
+    with ExitStack() as stack:
+        corpus = None
+        # A lake that is not yet annotated has no verdicts, but its pages have an origin.
+        with suppress(*([] if needs_verdict else [UsageError])):
+            corpus = stack.enter_context(subject(job, release))
+        return explain(job, corpus, [query])[0]
 
 
 def explain(job: Job, side: ComparedCorpus | None, queries: Sequence[str]) -> list[Explanation]:

@@ -31,10 +31,11 @@ class Selection:
 EVERYTHING = Selection()
 
 
-def parse_share(text: str | None) -> float | None:
+def parse_share(given: str | float | None) -> float | None:
     """Read `--sample`. None means everything."""
-    if text is None:
+    if given is None:
         return None
+    text = str(given)
     try:
         number = text.strip().removesuffix("%")
         share = float(number) / (100 if "%" in text else 1)

@@ -1,18 +1,10 @@
-"""Results go to stdout, as text for people or as one JSON object."""
+"""Format tables, numbers and page text for a terminal."""
 
-import json
 import re
-import sys
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-
-
-def emit(result: dict[str, Any], as_json: bool, render: Callable[[Any], Iterable[str]]) -> None:
-    text = json.dumps(result, indent=2, default=str) if as_json else "\n".join(render(result))
-    encoding = sys.stdout.encoding or "utf-8"
-    print(inert(text).encode(encoding, "replace").decode(encoding))
 
 
 def inert(text: str) -> str:

@@ -3,7 +3,7 @@ import json
 import numpy as np
 import pytest
 
-from redpajama_spark.cli.audit import render_audit
+from redpajama_spark.api.results.audit import render_audit
 from redpajama_spark.config.dedup import DedupSettings, MinHashSettings
 from redpajama_spark.dedup.audit import audit
 from redpajama_spark.dedup.clusters import duplicates_in_memory

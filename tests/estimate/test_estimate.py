@@ -3,8 +3,8 @@ from dataclasses import replace
 
 import pytest
 
+from redpajama_spark.api.results.estimate import render_estimate
 from redpajama_spark.cli.app import run_command
-from redpajama_spark.cli.estimate import render_estimate
 from redpajama_spark.config.settings import IngestSettings, Settings
 from redpajama_spark.estimate.run import extrapolate
 from redpajama_spark.estimate.trial import SampledFile, Trial

@@ -81,9 +81,9 @@ def test_a_definition_is_valid_and_its_arguments_parse(validated_command):
     name, *arguments = validated_command()
 
     flags = typer.main.get_command(app).commands[name].make_context(name, arguments).params
-    settings = read_overrides(flags["config"], flags["assignments"], flags["recipe"]).over({})
+    settings = read_overrides(flags["config"], flags["settings"], flags["recipe"]).over({})
 
-    assert flags["inputs"] and flags["lake"]
+    assert flags["input"] and flags["lake"]
     assert settings.ingest.batch_files == 3 * 512
 
 

@@ -1,6 +1,6 @@
 from collections import Counter
 
-from redpajama_spark.cli.options import open_job
+from redpajama_spark.job.job import open_job
 from redpajama_spark.report.corpora import opened
 from redpajama_spark.report.explain import explain
 

@@ -3,7 +3,7 @@ import random
 import pytest
 import yaml
 
-from redpajama_spark.cli.evaluate import render_evaluation
+from redpajama_spark.api.results.evaluate import render_evaluation
 from redpajama_spark.testing.lakes import TemporaryLake
 from tests.paths import ROOT
 from tests.pipeline.helpers import write_jsonl

@@ -2,8 +2,8 @@ import json
 
 import pytest
 
-from redpajama_spark.cli.explain import render_explanation
-from redpajama_spark.cli.options import open_job
+from redpajama_spark.api.results.explain import render_explanation
+from redpajama_spark.job.job import open_job
 from redpajama_spark.report.selection import rows_by_id
 from tests.paths import ROOT
 from tests.pipeline.helpers import forbid_spark, write_jsonl

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from redpajama_spark.cli.diff import render_diff
-from redpajama_spark.cli.explain import render_explanation
+from redpajama_spark.api.results.diff import render_diff
+from redpajama_spark.api.results.explain import render_explanation
 from tests.pipeline.helpers import prose, write_jsonl
 from tests.report.looking import (
     assert_diff_is_true,

@@ -1,56 +1,31 @@
-"""The `evaluate` command."""
+"""The result of `evaluate`."""
 
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import Annotated, Any
+from typing import Any
 
-import typer
-
-from redpajama_spark.cli.diff import FirstSide, SampleFlag, SecondSide, sample_note
-from redpajama_spark.cli.options import (
-    ConfigFlag,
-    JsonFlag,
-    LakeFlag,
-    SetFlag,
-    SnapshotFlag,
-    WorkDirFlag,
-    open_job,
-)
-from redpajama_spark.text.terminal import byte_size, emit, plural, table
-
-ReferenceFlag = Annotated[
-    list[str],
-    typer.Option("--reference", help="Good texts from outside: JSONL, Parquet, WET or .txt."),
-]
-WordsFlag = Annotated[
-    int, typer.Option(min=1, max=5_000_000, help="Train each model on this many words at most.")
-]
-SeedFlag = Annotated[int, typer.Option(min=0, max=2**32, help="Chooses the draws.")]
+from redpajama_spark.api.results.base import Fields, Result
+from redpajama_spark.api.results.diff import sample_note
+from redpajama_spark.text.terminal import byte_size, plural, table
 
 
-def evaluate(
-    a: FirstSide,
-    b: SecondSide,
-    lake: LakeFlag,
-    references: ReferenceFlag,
-    words: WordsFlag = 500_000,
-    seed: SeedFlag = 0,
-    sample: SampleFlag = None,
-    snapshot: SnapshotFlag = None,
-    config: ConfigFlag = None,
-    assignments: SetFlag = None,
-    work_dir: WorkDirFlag = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Rank A and B by how well a small model trained on each predicts reference texts."""
-    from redpajama_spark.report.corpora import opened
-    from redpajama_spark.report.evaluate import evaluate as rank
-    from redpajama_spark.report.selection import parse_share
+class Evaluation(Result):
+    a: Fields
+    b: Fields
+    difference: Fields
+    """B's bits per byte less A's, with a confidence interval."""
+    better: str
+    """`a`, `b` or `tie`."""
+    confidence: float
+    models: int
+    words_per_model: int
+    reference: dict[str, int]
+    seed: int
+    sample: float | None
+    caveat: str
 
-    share = parse_share(sample)
-    job = open_job(lake, work_dir, config, assignments, snapshot=snapshot)
-    with opened(job, a, b) as sides:
-        emit(rank(job, sides, references, words, seed, share), as_json, render_evaluation)
+    def lines(self) -> Iterator[str]:
+        return render_evaluation(vars(self))
 
 
 def render_evaluation(result: Mapping[str, Any]) -> Iterator[str]:

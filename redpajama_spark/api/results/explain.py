@@ -1,55 +1,49 @@
-"""The `explain` command."""
+"""The result of `explain`."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
-from typing import Annotated, Any
+from datetime import datetime
+from typing import Any
 
-import typer
-
-from redpajama_spark.cli.options import (
-    ConfigFlag,
-    JsonFlag,
-    LakeFlag,
-    RecipeFlag,
-    ReleaseFlag,
-    SetFlag,
-    SnapshotFlag,
-    WorkDirFlag,
-    open_job,
-)
-from redpajama_spark.errors import UsageError
-from redpajama_spark.text.terminal import emit, plural, table
+from redpajama_spark.api.results.base import Fields, Result
+from redpajama_spark.text.terminal import plural, table
 
 _LISTED = 10
 _WIDTH = 100
 
 
-def explain(
-    page: Annotated[
-        str, typer.Argument(metavar="ID_OR_URL", help="An id, an imported id, or a URL.")
-    ],
-    lake: LakeFlag,
-    release: ReleaseFlag = None,
-    recipe: RecipeFlag = None,
-    snapshot: SnapshotFlag = None,
-    config: ConfigFlag = None,
-    assignments: SetFlag = None,
-    work_dir: WorkDirFlag = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Say where a page came from, and why it is kept or dropped."""
-    from redpajama_spark.report.corpora import subject
-    from redpajama_spark.report.explain import explain as explain_pages
+class Explanation(Result):
+    """What became of one page. An attribute that does not apply to its `status` is None."""
 
-    job = open_job(lake, work_dir, config, assignments, recipe, snapshot)
-    job.lake.require_existing()
-    is_asked_for = release or job.overrides.names_recipe or job.lake.state.builds
-    # A lake that is not yet annotated has no verdicts, but its pages have an origin.
-    with ExitStack() as stack:
-        side = None
-        with suppress(*([] if is_asked_for else [UsageError])):
-            side = stack.enter_context(subject(job, release))
-        emit(explain_pages(job, side, [page])[0], as_json, render_explanation)
+    query: str
+    corpus: Fields | None
+    """The version, release or recipe that the verdict is about."""
+    status: str
+    """One of `kept`, `dropped`, `not_built`, `rejected`, `taken_down` and `unknown`."""
+    kept: bool
+    dropped_by: str | None
+    other_captures: list[Fields]
+    id: str | None = None
+    url: str | None = None
+    title: str | None = None
+    snapshot: str | None = None
+    language: str | None = None
+    language_score: float | None = None
+    date: datetime | None = None
+    excerpt: str | None = None
+    origin: Fields | None = None
+    rules: list[Fields] | None = None
+    cluster: Fields | None = None
+    preferred_capture: Fields | None = None
+    lines_cut: list[Fields] | None = None
+    edits: list[Fields] | None = None
+    releases: list[str] | None = None
+    reason: str | None = None
+    """Why it was rejected at ingest."""
+    detail: str | None = None
+    takedown: Fields | None = None
+
+    def lines(self) -> Iterator[str]:
+        return render_explanation(vars(self))
 
 
 def render_explanation(page: Mapping[str, Any]) -> Iterator[str]:

@@ -1,26 +1,9 @@
-"""`dedup --audit`: how the clusters look when their texts are compared."""
+"""The text of `dedup --audit`: how alike the texts in a sample of the clusters are."""
 
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from redpajama_spark.text.terminal import plural, table
-
-if TYPE_CHECKING:
-    from redpajama_spark.job.job import Job
-
-
-def audit_lake(job: "Job") -> dict[str, Any]:
-    from redpajama_spark.dedup.audit import audit
-    from redpajama_spark.job.scopes import scopes
-    from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
-    from redpajama_spark.lake.tables import one_of
-
-    chosen = one_of("snapshot", [name for scope in scopes(job) for name in scope])
-    signatures, duplicates, documents = (
-        job.lake.tables.read(each.name).where(chosen)
-        for each in (SIGNATURES, DUPLICATES, DOCUMENTS)
-    )
-    return audit(signatures, duplicates, documents, job.settings.minhash, job.settings.dedup)
 
 
 def render_audit(result: Mapping[str, Any]) -> Iterator[str]:

@@ -1,42 +1,46 @@
-"""The `status` command."""
+"""The results of `status`."""
 
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from redpajama_spark.cli.funnel import render_funnel
-from redpajama_spark.cli.options import (
-    ConfigFlag,
-    JsonFlag,
-    LakeFlag,
-    RecipeFlag,
-    ReleaseFlag,
-    SetFlag,
-    SnapshotFlag,
-    WorkDirFlag,
-    open_job,
-)
-from redpajama_spark.text.terminal import byte_size, emit, table
+from redpajama_spark.api.results.base import Fields, Result
+from redpajama_spark.api.results.funnel import Funnel, render_funnel
+from redpajama_spark.text.terminal import byte_size, table
 
 
-def status(
-    lake: LakeFlag,
-    snapshot: SnapshotFlag = None,
-    release: ReleaseFlag = None,
-    config: ConfigFlag = None,
-    recipe: RecipeFlag = None,
-    assignments: SetFlag = None,
-    work_dir: WorkDirFlag = None,
-    as_json: JsonFlag = False,
-) -> None:
-    """Show a lake's counts, versions and progress; with --release, that version's lineage."""
-    from redpajama_spark.lake.versions import find_version
-    from redpajama_spark.report.status import lake_status
+class Status(Funnel):
+    writer: str | None
+    """The process that is writing to the lake now, if any."""
+    progress: Fields | None
+    versions: list[Fields]
+    releases: list[Fields]
+    out_of_date: dict[str, list[str]]
+    """For each stage that has work to do, the reasons."""
+    troubled_sources: list[Fields]
 
-    job = open_job(lake, work_dir, config, assignments, recipe, snapshot)
-    if release:
-        emit(find_version(job.lake, release).lineage(), as_json, _render_lineage)
-    else:
-        emit(lake_status(job), as_json, _render)
+    def lines(self) -> Iterator[str]:
+        return _render(vars(self))
+
+
+class Lineage(Result):
+    """All that one version or release of the corpus was made from."""
+
+    lake: str
+    release: str | None
+    build: int
+    built: str
+    code_version: str
+    recipe: Fields
+    settings: Fields
+    models: dict[str, str | None]
+    table_versions: dict[str, int]
+    snapshots: dict[str, int]
+    """The last batch of each snapshot that it holds."""
+
+    def lines(self) -> Iterator[str]:
+        import yaml
+
+        yield yaml.safe_dump(vars(self), sort_keys=False, allow_unicode=True).rstrip()
 
 
 def _render(status: Mapping[str, Any]) -> Iterator[str]:
@@ -69,9 +73,3 @@ def _row(name: str, version: Mapping[str, Any]) -> tuple[Any, ...]:
     built = version["time"][:16].replace("T", " ")
     sizes = version["documents"], version["words"], byte_size(version["bytes"])
     return name, version["recipe"], built, *sizes
-
-
-def _render_lineage(lineage: Mapping[str, Any]) -> Iterator[str]:
-    import yaml
-
-    yield yaml.safe_dump(dict(lineage), sort_keys=False, allow_unicode=True).rstrip()

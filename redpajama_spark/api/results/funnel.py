@@ -1,13 +1,41 @@
-"""The funnel, as a person reads it."""
+"""The funnel: how many records were read, and how many documents each step kept."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from redpajama_spark.api.results.base import Result
 from redpajama_spark.text.terminal import plural, share, table
 
 _LISTED_LANGUAGES = 12
 _COLUMNS = ("documents", "dropped", "duplicates", "kept")
+
+
+class Funnel(Result):
+    lake: str
+    snapshots: list[str]
+    sources: dict[str, int]
+    """How many files are `done`, `damaged` and `failed`."""
+    records: int
+    skipped: int
+    rejected: int
+    reject_reasons: dict[str, int]
+    documents: int
+    taken_down: int
+    version: int | None
+    """The latest version of the corpus. The attributes from here on describe it."""
+    recipe: str | None
+    built_from: int
+    dropped: dict[str, int]
+    """How many documents each rule dropped."""
+    duplicates: int
+    hits: dict[str, int]
+    """How many documents each list and evaluation set matched."""
+    kept: int
+    words: int
+    languages: dict[str, dict[str, int]]
+    corpus: str | None
+    """Where other tools find the table."""
 
 
 def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:

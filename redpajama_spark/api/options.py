@@ -1,0 +1,79 @@
+"""The parameters that commands share. The command line takes its flags from these too."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+
+@dataclass(frozen=True)
+class Help:
+    """How `--help` shows a parameter."""
+
+    text: str
+    metavar: str | None = None
+
+
+Location = str | Path
+# Where a flag may repeat, Python takes one value or a sequence of them.
+Locations = Location | Sequence[Location]
+Names = str | Sequence[str]
+
+Config = Annotated[Location | None, Help("Settings: a preset's name or a YAML file.")]
+Settings = Annotated[Mapping[str, Any] | Names | None, Help("Change one setting.", "KEY=VALUE")]
+Recipe = Annotated[
+    Location | Mapping[str, Any] | None, Help("What to keep: a preset's name or a YAML file.")
+]
+Snapshot = Annotated[str | None, Help("The snapshot to ingest into, or to work on.")]
+Release = Annotated[str | int | None, Help("A release's name, or a version's number.")]
+DryRun = Annotated[bool, Help("Say what would be done, and stop.")]
+
+Input = Annotated[Locations | None, Help("A file, folder, glob, *.paths.gz listing or crawl id.")]
+Limit = Annotated[int | None, Field(ge=1), Help("Take only this many files.")]
+LimitSeed = Annotated[int | None, Help("Make --limit a random sample, with this seed.")]
+Retry = Annotated[
+    Literal["damaged"] | None,
+    BeforeValidator(lambda value: str(value).lower()),
+    Help("Read damaged files again, and add what is new.", "damaged"),
+]
+Recompute = Annotated[bool, Help("Replace signals made with other settings or models.")]
+Scope = Annotated[
+    str | None, Help("Look for duplicates in each snapshot, or in all.", "snapshot|all")
+]
+Audit = Annotated[bool, Help("Then check a sample of the clusters against their text.")]
+
+Corpus = Location | int | Mapping[str, Any]
+CorpusA = Annotated[
+    Corpus, Help("A release, a version such as 3 or latest, or a recipe's name or file.", "A")
+]
+CorpusB = Annotated[Corpus, Help("The corpus to compare it with, named in the same way.", "B")]
+Sample = Annotated[
+    str | float | None, Help("Look at this share of the clusters, such as 0.01 or 1%.", "SHARE")
+]
+
+Reference = Annotated[Locations, Help("Texts of the kind you want: JSONL, Parquet, WET or .txt.")]
+ScoreName = Annotated[str, Help("The score's name in the settings, which names its column too.")]
+ModelFile = Annotated[Location | None, Help("The model's file. Default: here, by --name.")]
+TrainLanguage = Annotated[Names | None, Help("Sample and score only this language.")]
+Texts = Annotated[int, Field(ge=10, le=2_000_000), Help("The most texts in a sample.")]
+TrainSeed = Annotated[int, Field(ge=0, lt=2**31), Help("Chooses the samples.")]
+
+
+def many(given: Locations | None) -> list[str]:
+    """Return the values of a parameter that may repeat."""
+    if given is None:
+        return []
+    return [str(given)] if isinstance(given, str | Path) else list(map(str, given))
+
+
+def comma_separated(given: Names | Mapping[Any, Any] | None) -> list[str]:
+    """Like `many`, where one value may also be a list with commas. A mapping gives `KEY=VALUE`."""
+    if isinstance(given, Mapping):
+        return [f"{key}={value}" for key, value in given.items()]
+    return [item.strip() for each in many(given) for item in each.split(",")]
+
+
+def text(given: Location | int | None) -> str | None:
+    return None if given is None else str(given)

@@ -1,0 +1,168 @@
+"""New columns and tables reach a lake of the first release."""
+
+import shutil
+import subprocess
+import sys
+
+import pyarrow as pa
+import pytest
+from deltalake import DeltaTable, write_deltalake
+from tests.released.lakes import catalog_lake, folder_lake
+
+from redpajama_spark import read_signals
+from redpajama_spark.lake import schemas
+from redpajama_spark.lake.store import LakeStore
+from tests.paths import ROOT
+from tests.pipeline.helpers import Killed, watching_commits
+from tests.processes import environment
+from tests.released import pages
+from tests.released.recorded import recorded
+
+BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
+NEW_COLUMN = "doc_frac_letter_chars"
+
+
+@pytest.fixture
+def kind():
+    return "folder"
+
+
+@pytest.fixture
+def released(kind, spark, tmp_path):
+    return folder_lake(tmp_path) if kind == "folder" else catalog_lake(spark, tmp_path)
+
+
+def stored_columns(lake, table):
+    return [field.name for field in DeltaTable(lake.path / table).schema().fields]
+
+
+def test_the_list_of_first_columns_is_what_the_release_wrote():
+    tables = {name: t for name, t in recorded("tables").items() if not name.startswith("scores_")}
+
+    assert {name: set(names) for name, names in schemas.FIRST_COLUMNS.items()} == {
+        name: set(table["columns"]) for name, table in tables.items()
+    }
+
+
+@pytest.mark.parametrize("kind", BOTH_KINDS)
+def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, spark, monkeypatch):
+    notes = schemas.Table("notes", pa.schema([("id", pa.string())]), indexed=("id",))
+    monkeypatch.setitem(schemas.TABLES, notes.name, notes)
+    monkeypatch.setattr("redpajama_spark.lake.store.BASE_TABLES", (*schemas.BASE_TABLES, notes))
+    store, before = LakeStore(released.location, lambda: spark), released.versions()
+
+    def read():
+        versions = store.tables.rows(schemas.SOURCES, ["extractor_version"]).to_pylist()
+        return [row["extractor_version"] for row in versions], len(store.tables.rows(notes, ["id"]))
+
+    assert read() == ([None, None], 0)
+    assert store.tables.read("sources").where("extractor_version IS NULL").count() == 2
+    assert store.tables.read("notes").count() == 0
+    assert released.versions() == before
+
+    # Killed after each commit in turn, it still gets to the end, and repeats no commit.
+    for _ in range(2):
+        with pytest.raises(Killed), watching_commits(monkeypatch, kill_at=1):
+            store.migrate()
+    store.migrate()
+
+    assert released.versions() == before | {"notes": 0, "sources": before["sources"] + 1}
+    assert "extractor_version" in stored_columns(released, "sources")
+    assert read() == ([None, None], 0)
+
+
+def without_a_signal(lake, monkeypatch):
+    """Make the lake one that was written before NEW_COLUMN existed. Return the rows it had."""
+    rows, path = lake.rows("signals"), lake.path / "signals"
+    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name != NEW_COLUMN])
+    # Stands for a value that an import brought, which computing it again would change.
+    rows[0]["rps_doc_word_count"] = 12345
+    older = pa.Table.from_pylist(rows, schema)
+    write_deltalake(path, older, mode="overwrite", schema_mode="overwrite")
+    monkeypatch.setitem(schemas.FIRST_COLUMNS, "signals", schema.names)
+    return rows
+
+
+@pytest.mark.parametrize(
+    ("kind", "moment"),
+    [
+        ("folder", "after signals"),
+        pytest.param("catalog", "after signals", marks=pytest.mark.slow),
+        *(
+            pytest.param(kind, moment, marks=pytest.mark.full)
+            for kind in ("folder", "catalog")
+            for moment in ("after new columns of signals", "after runs", "before signals")
+        ),
+    ],
+)
+def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
+    released, moment, spark, monkeypatch, tmp_path
+):
+    whole = without_a_signal(released, monkeypatch)
+    recipe = tmp_path / "letters.yaml"
+    recipe.write_text(f"keep:\n  letters: {NEW_COLUMN} > 0.5\n")
+
+    assert not read_signals(spark, released.location).where(f"{NEW_COLUMN} IS NOT NULL").take(1)
+    assert f"the new column {NEW_COLUMN}" in released.command("status").stdout
+    assert "annotate` first" in released.command("build", "--recipe", recipe, expect=2).stderr
+
+    with pytest.raises(Killed), watching_commits(monkeypatch, kill_at=moment):
+        released.command("annotate")
+    released.command("annotate")
+
+    assert released.rows("signals") == whole
+    pending = released.command("run", "--recipe", recipe, "--dry-run", "--json").json["pending"]
+    assert not any(NEW_COLUMN in reason for reason in pending["annotate"])
+
+
+@pytest.mark.slow
+def test_a_release_that_adds_a_signal_fills_it_in_the_old_lake(tmp_path):
+    """The whole way: edit a copy of the source as a developer would, and run it."""
+    lake, source = folder_lake(tmp_path), tmp_path / "next"
+    for folder in ("redpajama_spark", "conf"):
+        # The copy keeps the files' times, so that compiled kernels stay valid.
+        shutil.copytree(ROOT / folder, source / folder)
+    for file, anchor, added in [
+        ("signals/registry.py", '_count("doc_chars",', '_count("doc_bytes", "Bytes"), '),
+        ("signals/measure.py", "**token_signals(", '"doc_bytes": lengths(buffers.offsets), '),
+        ("lake/schemas.py", '"url", "domain", "date",', '"title", '),
+    ]:
+        code = (path := source / "redpajama_spark" / file).read_text()
+        assert code.count(anchor) == 1
+        path.write_text(code.replace(anchor, added + anchor))
+    recipe = tmp_path / "bytes.yaml"
+    recipe.write_text("keep:\n  not_ascii: doc_bytes > doc_chars\n")
+    before = lake.rows("signals")
+
+    run = ["run", "--input", lake.inputs / "more.warc.gz", "--recipe", recipe, "--lake", lake.path]
+    command = [sys.executable, "-m", "redpajama_spark", *run]
+    subprocess.run(command, env=environment(PYTHONPATH=source), cwd=source, check=True)
+
+    documents, signals = lake.rows("documents"), lake.rows("signals")
+    assert len(signals) > len(before)
+    assert [(row.pop("doc_bytes"), row.pop("title")) for row in signals] == [
+        (len(row["text"].encode()), row["title"]) for row in documents
+    ]
+    assert all(row in signals for row in before)
+    kept = lake.rows("corpus")
+    assert pages.EDITED in {row["url"] for row in kept}
+    assert not any(row["text"].isascii() for row in kept)
+
+
+def test_a_snapshot_goes_on_under_a_newer_extractor_with_one_warning(released, monkeypatch):
+    monkeypatch.setattr("redpajama_spark.ingest.plan.EXTRACTOR_VERSION", 99)
+    before, more = released.rows("documents"), released.inputs / "more.warc.gz"
+
+    stderr = released.command("ingest", "--input", more).stderr
+
+    assert stderr.count("Warning") == 1 and "goes on with version 99" in stderr
+    assert all(row in released.rows("documents") for row in before)
+    archives = [row for row in released.rows("sources") if row["kind"] == "warc"]
+    assert {row["uri"] == str(more): row["extractor_version"] for row in archives} == {
+        False: None,
+        True: 99,
+    }
+    assert "Warning" not in released.command("ingest", "--input", more).stderr
+
+    monkeypatch.setattr("redpajama_spark.ingest.plan.EXTRACTOR_VERSION", 98)
+    assert "was 99 and is now 98" in released.command("ingest", "--input", more, expect=2).stderr
