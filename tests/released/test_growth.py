@@ -1,8 +1,7 @@
-"""New columns and tables reach a lake of the first release."""
+"""New columns and tables reach a lake of the first release.
 
-import shutil
-import subprocess
-import sys
+tests/test_extending.py also adds a signal to a copy of the source, and sees it filled in that lake.
+"""
 
 import pyarrow as pa
 import pytest
@@ -12,14 +11,12 @@ from tests.released.lakes import catalog_lake, folder_lake
 from redpajama_spark import read_signals
 from redpajama_spark.lake import schemas
 from redpajama_spark.lake.store import LakeStore
-from tests.paths import ROOT
 from tests.pipeline.helpers import Killed, watching_commits
-from tests.processes import environment
-from tests.released import pages
 from tests.released.recorded import recorded
 
 BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
-NEW_COLUMN = "doc_frac_letter_chars"
+# One that is computed from the text, and one that is copied from `documents`.
+NEW_COLUMN, NEW_COPY = "doc_frac_letter_chars", "domain"
 
 
 @pytest.fixture
@@ -71,10 +68,10 @@ def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, 
     assert read() == ([None, None], 0)
 
 
-def without_a_signal(lake, monkeypatch):
-    """Make the lake one that was written before NEW_COLUMN existed. Return the rows it had."""
+def without_two_signals(lake, monkeypatch):
+    """Make the lake one that was written before two columns existed. Return its rows with them."""
     rows, path = lake.rows("signals"), lake.path / "signals"
-    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name != NEW_COLUMN])
+    schema = pa.schema([f for f in schemas.SIGNALS.schema if f.name not in (NEW_COLUMN, NEW_COPY)])
     # Stands for a value that an import brought, which computing it again would change.
     rows[0]["rps_doc_word_count"] = 12345
     older = pa.Table.from_pylist(rows, schema)
@@ -98,7 +95,7 @@ def without_a_signal(lake, monkeypatch):
 def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
     released, moment, spark, monkeypatch, tmp_path
 ):
-    whole = without_a_signal(released, monkeypatch)
+    whole = without_two_signals(released, monkeypatch)
     recipe = tmp_path / "letters.yaml"
     recipe.write_text(f"keep:\n  letters: {NEW_COLUMN} > 0.5\n")
 
@@ -113,40 +110,6 @@ def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
     assert released.rows("signals") == whole
     pending = released.command("run", "--recipe", recipe, "--dry-run", "--json").json["pending"]
     assert not any(NEW_COLUMN in reason for reason in pending["annotate"])
-
-
-@pytest.mark.slow
-def test_a_release_that_adds_a_signal_fills_it_in_the_old_lake(tmp_path):
-    """The whole way: edit a copy of the source as a developer would, and run it."""
-    lake, source = folder_lake(tmp_path), tmp_path / "next"
-    for folder in ("redpajama_spark", "conf"):
-        # The copy keeps the files' times, so that compiled kernels stay valid.
-        shutil.copytree(ROOT / folder, source / folder)
-    for file, anchor, added in [
-        ("signals/registry.py", '_count("doc_chars",', '_count("doc_bytes", "Bytes"), '),
-        ("signals/measure.py", "**token_signals(", '"doc_bytes": lengths(buffers.offsets), '),
-        ("lake/schemas.py", '"url", "domain", "date",', '"title", '),
-    ]:
-        code = (path := source / "redpajama_spark" / file).read_text()
-        assert code.count(anchor) == 1
-        path.write_text(code.replace(anchor, added + anchor))
-    recipe = tmp_path / "bytes.yaml"
-    recipe.write_text("keep:\n  not_ascii: doc_bytes > doc_chars\n")
-    before = lake.rows("signals")
-
-    run = ["run", "--input", lake.inputs / "more.warc.gz", "--recipe", recipe, "--lake", lake.path]
-    command = [sys.executable, "-m", "redpajama_spark", *run]
-    subprocess.run(command, env=environment(PYTHONPATH=source), cwd=source, check=True)
-
-    documents, signals = lake.rows("documents"), lake.rows("signals")
-    assert len(signals) > len(before)
-    assert [(row.pop("doc_bytes"), row.pop("title")) for row in signals] == [
-        (len(row["text"].encode()), row["title"]) for row in documents
-    ]
-    assert all(row in signals for row in before)
-    kept = lake.rows("corpus")
-    assert pages.EDITED in {row["url"] for row in kept}
-    assert not any(row["text"].isascii() for row in kept)
 
 
 def test_a_snapshot_goes_on_under_a_newer_extractor_with_one_warning(released, monkeypatch):
