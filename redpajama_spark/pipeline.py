@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
-from redpajama_spark.annotate import run as annotate
+from redpajama_spark.annotate.run import annotate, check_annotate, find_missing
 from redpajama_spark.build import run as build
 from redpajama_spark.build.decisions import recipe_tables
 from redpajama_spark.dedup import run as dedup
@@ -52,7 +52,7 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
             outcome.unread = ingested.unread
             outcome.work["ingest"] = dict(ingested.counts)
         if "annotate" in stages:
-            outcome.work["annotate"] = _counted("documents", annotate.annotate(job))
+            outcome.work["annotate"] = _counted("documents", annotate(job))
         if "dedup" in stages:
             outcome.work["dedup"] = _counted("documents", dedup.dedup(job))
         if "build" in stages:
@@ -78,7 +78,7 @@ def pending_work(
     if existing:
         pending["annotate"] = [
             rows.describe() + (" (needs --recompute)" if rows.changes and not job.recompute else "")
-            for rows in annotate.find_missing(job, existing)
+            for rows in find_missing(job, existing)
         ]
         pending["dedup"] = [_why(job, scope, "duplicates") for scope in dedup.stale_scopes(job)]
     if "build" in stages:
@@ -110,7 +110,7 @@ def _resolve(job: Job, stages: Sequence[str], inputs: Inputs) -> list[Source]:
 def _check(job: Job, stages: Sequence[str]) -> None:
     existing = _existing_snapshots(job)
     if "annotate" in stages:
-        annotate.check_annotate(job, existing)
+        check_annotate(job, existing)
     if "build" in stages or job.overrides.names_recipe:
         recipe_tables(job, job.recipe, existing)
 

@@ -38,7 +38,7 @@ _KEPT_WORDS = """
 
 
 def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[str]:
-    """Return the `scores_` tables that `recipe` reads, or refuse a rule that cannot be decided.
+    """Return the `scores_` tables that `recipe` reads. Refuse a rule whose column is missing.
 
     A score counts if the settings ask for it, or if it is stored for all of `snapshots`.
     """
@@ -81,7 +81,7 @@ def resolved(lake: LakeStore, recipe: Recipe, tables: Sequence[str]) -> Recipe:
 def judged_documents(
     views: SignalViews, recipe: Recipe, score_tables: Sequence[str]
 ) -> "DataFrame":
-    """Return a narrow row per document with its verdict and its cluster, copies still in."""
+    """Return a narrow row per document, with its verdict and cluster. Duplicates are still in."""
     from redpajama_spark.recipes.decide import judge
 
     words = f"{_KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"

@@ -20,8 +20,8 @@ from redpajama_spark.lake.schemas import CORPUS, DUPLICATES
 from redpajama_spark.lake.store import LakeStore
 
 _MOST_SAMPLED_FILES = 4
-# In a sample, Spark's joins and shuffles are lost in its start-up, so these are not measured anew.
-# They are per document. Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
+# Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
+# Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
 _SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
 # Commits, and the wait for a batch's last task.
@@ -109,10 +109,10 @@ def extrapolate(
 
 
 def _scale(sample: Sequence[SampledFile], sources: Sequence[Source]) -> tuple[float, float]:
-    """Return how many samples the input is worth, and twice that figure's relative error."""
+    """Return how many times larger the input is than the sample, and twice its relative error."""
     if len(sample) >= len(sources):
         return 1.0, 0.0
-    # The files of a remote listing have no known size, and count alike.
+    # The sizes of files in a remote listing are unknown, so each counts the same.
     by_size = all(source.size is not None for source in sources) and all(f.size for f in sample)
     weights = [file.size or 1 if by_size else 1 for file in sample]
     total = sum(source.size or 0 for source in sources) if by_size else len(sources)

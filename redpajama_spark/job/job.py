@@ -62,7 +62,7 @@ class Job:
         return self.lake.snapshots(self.snapshot)
 
     def remember(self) -> bool:
-        """Put this job's choices into the lake's state, and return whether any was new."""
+        """Put the settings, recipe and models into the lake's state. Return whether any changed."""
         state = self.lake.state
         before = state.settings, state.recipe, state.models
         state.settings = remembered_form(self.settings)

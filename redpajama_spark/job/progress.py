@@ -37,7 +37,7 @@ Display = Callable[[Progress | None], None]
 
 @dataclass(frozen=True)
 class Meter:
-    """The tasks' end of a tracker."""
+    """What a task uses to report its progress to a `Tracker`."""
 
     folder: str
 
@@ -77,7 +77,7 @@ class Tracker:
         self._step = step
 
     def settle(self, **counts: int) -> None:
-        """Put exact counts in the place of what tasks have reported, which retries may double."""
+        """Replace what tasks have reported with exact counts. A retried task reports twice."""
         with self._lock:
             self._settled.update(counts)
             storage.remove(self._folder)
@@ -107,7 +107,7 @@ class Tracker:
 def tracking(
     lake: LakeStore, stage: str, unit: str, total: int, display: Display
 ) -> Iterator[Tracker]:
-    """Publish progress to `display` while the block runs, and the writer's to `status` too."""
+    """Show progress on `display` while the block runs. `status` sees the writer's progress too."""
     folder = (
         lake.work(*_WRITERS_FOLDER) if lake.is_writer else lake.work("readers", uuid.uuid4().hex)
     )

@@ -1,4 +1,4 @@
-"""Snapshots that are deduplicated, and so decided, together."""
+"""Scopes: the groups of snapshots that are deduplicated and built together."""
 
 from collections.abc import Sequence
 from typing import Any

@@ -9,11 +9,11 @@ import pyarrow as pa
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.models.wordlists import WordLists
-from redpajama_spark.redpajama_v2 import layout as published
+from redpajama_spark.redpajama_v2 import layout
 from redpajama_spark.scores.ut1 import source_domains
 
 Row = dict[str, Any]
-MEASURED = ["doc_chars", "line_ends", *(signal.name for signal in published.MODEL_FREE_SIGNALS)]
+MEASURED = ["doc_chars", "line_ends", *(signal.name for signal in layout.MODEL_FREE_SIGNALS)]
 # An exported corpus has no duplicates left to list.
 NO_DUPLICATES = pa.table({n: pa.array([], pa.string()) for n in ("shard_id", "doc_id", "digest")})
 
@@ -25,13 +25,13 @@ def published_records(
     shard_id, written = f"{key}.json.gz", 0
     for chunk in chunks:
         rows = _rows(chunk, word_lists)
-        ids = [published.document_id(key, written + place) for place in range(len(rows))]
-        names = [{"id": id, "id_int": published.id_int(id)} for id in ids]
+        ids = [layout.document_id(key, written + place) for place in range(len(rows))]
+        names = [{"id": id, "id_int": layout.id_int(id)} for id in ids]
         written += len(rows)
         named = list(zip(names, rows, strict=True))
-        bands = [n | {"shard_id": shard_id} | published.to_bands(r["minhash"]) for n, r in named]
+        bands = [n | {"shard_id": shard_id} | layout.to_bands(r["minhash"]) for n, r in named]
         signals = (name | _signals(row, shard_id) for name, row in named)
-        yield map(_document, rows), signals, pa.Table.from_pylist(bands, published.MINHASH_SCHEMA)
+        yield map(_document, rows), signals, pa.Table.from_pylist(bands, layout.MINHASH_SCHEMA)
 
 
 def listings(keys: Iterable[str]) -> dict[str, bytes]:
@@ -116,7 +116,7 @@ def _signals(row: Row, shard_id: str) -> Row:
         "language": row["language"],
         "snapshot_id": row["published_snapshot"],
     }
-    return {"metadata": metadata, "quality_signals": published.to_spans(row)}
+    return {"metadata": metadata, "quality_signals": layout.to_spans(row)}
 
 
 def _segment(row: Row) -> str | None:

@@ -48,7 +48,7 @@ class Shard:
 
     @property
     def absent(self) -> list[str]:
-        """The kinds of file that were published for it and are not here."""
+        """The kinds of companion file that were published for it, but were not found."""
         is_tail = self.key.endswith("_tail")
         return [] if is_tail else [kind for kind in PATHS if kind not in self.uris]
 

@@ -22,7 +22,7 @@ from redpajama_spark.redpajama_v2.layout import WHOLE_SIGNATURE, from_band, from
 _SIGNALS_PER_TEXT_BYTE = 32
 _Errors = tuple[type[Exception], ...]
 _DAMAGE: _Errors = (OSError, EOFError, zlib.error, pa.ArrowException)
-_MISSHAPEN: _Errors = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
+_MALFORMED: _Errors = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 
 
 @dataclass
@@ -32,9 +32,9 @@ class Row:
     text: str
     fields: dict[str, Any]
     published: dict[str, Any] = field(default_factory=dict)
-    """Values by our column names, for whatever the other files have on this document."""
+    """What the companion files hold for this document, by our column names."""
     lacks: list[str] = field(default_factory=list)
-    """Kinds of file that are there, and have no row for it."""
+    """The companion files that exist, but have no row for this document."""
 
 
 Line = Row | Reject | Skipped
@@ -46,7 +46,7 @@ def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Line]:
     signatures = _Companion(
         shard, "minhash", _parquet_rows(shard, "minhash", "id", WHOLE_SIGNATURE)
     )
-    with _blaming(shard, "duplicates"):
+    with _errors_naming(shard, "duplicates"):
         listed = _parquet_rows(shard, "duplicates", "doc_id")
         duplicates = {_number(shard, row["doc_id"]) for row in listed}
     for number, line in enumerate(_lines(shard, "documents", limits.max_record_bytes)):
@@ -54,10 +54,10 @@ def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Line]:
         record, signature = signals.take(number), signatures.take(number)
         if isinstance(row, Row):
             if record:
-                with _blaming(shard, "quality_signals"):
+                with _errors_naming(shard, "quality_signals"):
                     row.published |= _checked_signals(record, row)
             if signature:
-                with _blaming(shard, "minhash"):
+                with _errors_naming(shard, "minhash"):
                     row.published["minhash"] = from_band(signature[WHOLE_SIGNATURE])
             if "duplicates" in shard.uris:
                 row.published["is_duplicate"] = number in duplicates
@@ -72,7 +72,7 @@ def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Line]:
 
 
 class _Companion:
-    """Walks a file beside the documents. It may skip rows, as the original code does."""
+    """Reads signals or signatures in step with the documents. Published files can skip rows."""
 
     def __init__(self, shard: Shard, kind: str, records: Iterator[dict[str, Any]]) -> None:
         self._shard, self._kind, self._records = shard, kind, records
@@ -91,7 +91,7 @@ class _Companion:
             raise _out_of_step(self._shard, self._kind, f"it has row {self._number}, past the last")
 
     def _advance(self) -> None:
-        with _blaming(self._shard, self._kind):
+        with _errors_naming(self._shard, self._kind):
             self._record = next(self._records, None)
             if self._record is not None:
                 previous, self._number = self._number, _number(self._shard, self._record["id"])
@@ -107,10 +107,10 @@ def _out_of_step(shard: Shard, kind: str, why: str) -> SourceFailed:
 
 
 @contextmanager
-def _blaming(shard: Shard, kind: str) -> Iterator[None]:
+def _errors_naming(shard: Shard, kind: str) -> Iterator[None]:
     try:
         yield
-    except _DAMAGE + _MISSHAPEN as error:
+    except _DAMAGE + _MALFORMED as error:
         why = f"it lacks {error}" if isinstance(error, KeyError) else str(error)[:300]
         raise _out_of_step(shard, kind, why) from error
 
@@ -142,7 +142,7 @@ def _parse_document(number: int, line: bytes | None) -> Line:
     try:
         fields = json.loads(line)
         text = fields.pop("raw_content")
-    except _MISSHAPEN:
+    except _MALFORMED:
         text = None
     if not isinstance(text, str):
         return Reject(position, None, "invalid_json", f"line {position}: no text in 'raw_content'")

@@ -29,8 +29,8 @@ from redpajama_spark.report.selection import EVERYTHING, Selection
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# Two more reasons for a version not to hold a document: it came later, or the signals and
-# clusters that it was judged on have been replaced since.
+# Two more reasons why a version may lack a document: it was ingested after the build, or the
+# signals and clusters that the build read have been replaced, so that the reason is unknown.
 NOT_BUILT = "not_built"
 UNRECORDED = "unrecorded"
 
@@ -41,7 +41,7 @@ _FACTS = ("batch", "url", "words", "doc_chars", "cluster_id", "cluster_size", "s
 
 @dataclass(frozen=True)
 class DecisionInputs:
-    """Snapshots that are decided alike, and all that they are decided from."""
+    """Snapshots built with one recipe, and the table versions that it read."""
 
     lake: LakeStore
     recipe: Recipe
@@ -50,7 +50,7 @@ class DecisionInputs:
     by_url: bool = False
     across_snapshots: bool = False
     versions: Mapping[str, int] = field(default_factory=dict)
-    # The last batch of each snapshot that has grown since.
+    # For each snapshot that has grown since the build: the last batch that the build saw.
     through_batch: Mapping[str, int] = field(default_factory=dict)
 
     def views(self, selection: Selection = EVERYTHING) -> SignalViews:
@@ -66,10 +66,10 @@ class DecisionInputs:
         return views.with_clusters(signals) if reads_clusters else signals
 
     def verdicts(self, selection: Selection, with_copies: bool) -> "DataFrame":
-        """Decide as `build` does. Without `with_copies`, stop before choosing among them."""
+        """Decide as `build` does. Without `with_copies`, apply the rules but drop no duplicate."""
         from redpajama_spark.recipes.decide import drop_duplicates
 
-        # The pages of one URL are in any cluster, so none can be left out beforehand.
+        # Captures of one URL can be in different clusters, so dedup by URL must see them all.
         is_early = selection.is_cheap and not self.by_url
         views = self.views(selection if is_early else EVERYTHING)
         decided = judged_documents(views, self.recipe, self.score_tables)
@@ -94,7 +94,7 @@ class _NarrowedViews(SignalViews):
 def _computed_once(rows: "DataFrame") -> "DataFrame":
     """Stand in for `build`'s scratch table, without writing one.
 
-    No filter or column pruning passes this aggregate, so all who read it share one shuffle.
+    Spark pushes no filter or projection below this aggregate, so its readers share one shuffle.
     """
     from pyspark.sql import functions as F
 
@@ -132,7 +132,7 @@ class RecipeCorpus:
 
 
 class StoredCorpus:
-    """A version or a release. Its stored rows say what it holds; verdicts only say why not."""
+    """A version or a release. Its rows are stored; the rules are run only to explain the rest."""
 
     def __init__(self, version: Version) -> None:
         self._version = version
@@ -146,7 +146,7 @@ class StoredCorpus:
     @cached_property
     def decision_inputs(self) -> list[DecisionInputs]:
         lake, build = self._version.lake, self._version.build
-        # A release can outlive the table versions of its build. Today's then stand in.
+        # If clean-up has removed the table versions that the build read, use the current ones.
         versions = next((b.versions for b in lake.state.builds if b.number == build.number), {})
         numbers = ", ".join(map(str, {build.run, *build.decided_by.values()}))
         runs = {run["run"]: run for run in read_runs(lake, f"run IN ({numbers})")}
@@ -174,7 +174,7 @@ class StoredCorpus:
     def decisions(self, selection: Selection) -> "DataFrame":
         """Return a narrow row per document. `dropped_by` is null for those in the corpus."""
         keys = ["id", *PARTITIONS]
-        # Only with two kinds of copy must the choice be made again to tell which one a page was.
+        # With dedup by URL, dedup must run again to tell a duplicate URL from a duplicate text.
         parts = [
             inputs.verdicts(selection, with_copies=inputs.by_url) for inputs in self.decision_inputs
         ]
@@ -209,8 +209,8 @@ def opened(job: Job, *names: CorpusName) -> Iterator[list[ComparedCorpus]]:
 
 
 @contextmanager
-def subject(job: Job, release: str | None) -> Iterator[ComparedCorpus]:
-    """Give `--release`, else the recipe that the command names, else the latest version."""
+def chosen_corpus(job: Job, release: str | None) -> Iterator[ComparedCorpus]:
+    """Give the corpus to look at: `--release`, or the command's recipe, or the latest version."""
     job.lake.require_existing()
     if release and job.overrides.names_recipe:
         raise UsageError("Give --release or --recipe, not both: a release has its own recipe.")

@@ -28,7 +28,7 @@ _CONTEXT_CHARACTERS = 60
 _CHANGE = """CASE
     WHEN a.kept AND b.kept THEN if(a.edits <=> b.edits, 'unchanged', 'changed')
     WHEN a.kept THEN 'removed' WHEN b.kept THEN 'added' END"""
-# What keeps a document out of the other side, or else what differs in its text.
+# What keeps a document out of the other corpus, or else what differs in its text.
 _RULE = f"""CASE change
     WHEN 'added' THEN coalesce(a.dropped_by, '{NOT_BUILT}')
     WHEN 'removed' THEN coalesce(b.dropped_by, '{NOT_BUILT}')
@@ -78,14 +78,14 @@ def diff(
 
 
 def _pairs(job: Job, a: ComparedCorpus, b: ComparedCorpus, selection: Selection) -> "DataFrame":
-    """Return a row for each document that either side keeps."""
+    """Return a row for each document that either corpus keeps."""
     keys = ["id", *PARTITIONS]
     facts = "dropped_by IS NULL AS kept, dropped_by, words, struct(kept_lines, splices) AS edits"
     left, right = (
-        in_selected_snapshots(job, side.decisions(selection)).selectExpr(
+        in_selected_snapshots(job, corpus.decisions(selection)).selectExpr(
             *keys, f"struct({facts}) AS {name}"
         )
-        for name, side in (("a", a), ("b", b))
+        for name, corpus in (("a", a), ("b", b))
     )
     words = [f"if({name}.kept, {name}.words, 0) AS words_{name}" for name in "ab"]
     return (

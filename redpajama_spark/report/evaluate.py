@@ -12,7 +12,7 @@ from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.report.contest import (
+from redpajama_spark.report.bootstrap import (
     CONFIDENCE,
     DRAWS,
     Candidate,
@@ -43,15 +43,17 @@ Draw = Sequence[tuple[str, float]]
 
 
 @dataclass
-class _Contender:
+class _TrainingPool:
+    """One corpus: its sizes and shares, and some of its documents."""
+
     facts: dict[str, Any]
-    # By id, the documents that its draws are made of.
-    pool: dict[str, dict[str, Any]]
+    # By id, the documents that training texts are drawn from.
+    documents: dict[str, dict[str, Any]]
 
 
 def evaluate(
     job: Job,
-    sides: Sequence[ComparedCorpus],
+    corpora: Sequence[ComparedCorpus],
     references: Sequence[str],
     words: int,
     seed: int,
@@ -63,15 +65,17 @@ def evaluate(
         wanted = list(sample.texts())
     reference = reference_of(wanted)
 
-    contenders = _contenders(job, sides, words, seed, share)
-    budget = min(words, *(sum(row["words"] for row in c.pool.values()) for c in contenders))
+    pools = _pools(job, corpora, words, seed, share)
+    budget = min(words, *(sum(row["words"] for row in c.documents.values()) for c in pools))
     chosen = [
-        draws([Candidate(one, row["place"], row["words"]) for one, row in c.pool.items()], budget)
-        for c in contenders
+        draws(
+            [Candidate(one, row["place"], row["words"]) for one, row in c.documents.items()], budget
+        )
+        for c in pools
     ]
     needed = {
-        one: contender.pool[one]
-        for contender, its_draws in zip(contenders, chosen, strict=True)
+        one: pool.documents[one]
+        for pool, its_draws in zip(pools, chosen, strict=True)
         for draw in its_draws
         for one, _ in draw
     }
@@ -83,15 +87,15 @@ def evaluate(
             leaked,
         )
     bits = []
-    for contender, its_draws in zip(contenders, chosen, strict=True):
-        trainings = (_training(draw, contender.pool, texts) for draw in its_draws)
+    for pool, its_draws in zip(pools, chosen, strict=True):
+        trainings = (_training(draw, pool.documents, texts) for draw in its_draws)
         scores = [(reference.bits(one), repeated_share(one)) for one in trainings]
         bits.append(np.array([score for score, _ in scores]))
-        contender.facts["duplicate_share"] = round(sum(s for _, s in scores) / len(scores), 6)
+        pool.facts["duplicate_share"] = round(sum(s for _, s in scores) / len(scores), 6)
     result = compare(bits[0], bits[1], reference.sizes.astype(float), seed)
     return {
         **result,
-        **{name: c.facts | result[name] for name, c in zip("ab", contenders, strict=True)},
+        **{name: c.facts | result[name] for name, c in zip("ab", pools, strict=True)},
         "confidence": CONFIDENCE,
         "models": DRAWS,
         "words_per_model": budget,
@@ -102,29 +106,31 @@ def evaluate(
     }
 
 
-def _contenders(
-    job: Job, sides: Sequence[ComparedCorpus], words: int, seed: int, share: float | None
-) -> list[_Contender]:
+def _pools(
+    job: Job, corpora: Sequence[ComparedCorpus], words: int, seed: int, share: float | None
+) -> list[_TrainingPool]:
     from redpajama_spark.recipes.decide import recipe_semantics
 
     with recipe_semantics(job.lake.spark):
         selection = sampled(job.lake, share)
         kept = [
-            in_selected_snapshots(job, side.decisions(selection)).where("dropped_by IS NULL")
-            for side in sides
+            in_selected_snapshots(job, corpus.decisions(selection)).where("dropped_by IS NULL")
+            for corpus in corpora
         ]
-        contenders = []
-        for side, members, facts in zip(sides, kept, _facts(job, kept, selection), strict=True):
+        pools = []
+        for corpus, members, facts in zip(corpora, kept, _facts(job, kept, selection), strict=True):
             if not facts["words"]:
                 remedy = "Raise --sample." if share else "`diff` shows what drops its documents."
                 raise UsageError(
-                    f"The {side.describe()['label']} has no words to train on. {remedy}"
+                    f"The {corpus.describe()['label']} has no words to train on. {remedy}"
                 )
-            # Half as many again as the draws need on average, since lengths vary widely.
+            # Take 1.5 times what the draws need on average, since lengths vary widely.
             count = math.ceil(DRAWS * (1.5 * words * facts["documents"] / facts["words"] + 100))
             count = min(count, facts["documents"], _MOST_CANDIDATES)
-            contenders.append(_Contender(side.describe() | facts, _pool(members, count, seed)))
-        return contenders
+            pools.append(
+                _TrainingPool(corpus.describe() | facts, _candidates(members, count, seed))
+            )
+        return pools
 
 
 def _facts(job: Job, kept: Sequence["DataFrame"], selection: Selection) -> Iterator[dict[str, Any]]:
@@ -150,8 +156,8 @@ def _facts(job: Job, kept: Sequence["DataFrame"], selection: Selection) -> Itera
         }
 
 
-def _pool(members: "DataFrame", count: int, seed: int) -> dict[str, dict[str, Any]]:
-    """Return the `count` documents nearest after the starts of the draws."""
+def _candidates(members: "DataFrame", count: int, seed: int) -> dict[str, dict[str, Any]]:
+    """Return the `count` documents whose places come soonest after the start of a draw."""
     from pyspark.sql import functions as F
 
     placed = members.where("words > 0").selectExpr(*_CANDIDATE, f"{uniform('id', seed)} AS place")

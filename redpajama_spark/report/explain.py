@@ -12,7 +12,7 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, RELEASES, SOURCES
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
-from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus, subject
+from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus, chosen_corpus
 from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
 from redpajama_spark.report.selection import among, rows_by_id
 from redpajama_spark.report.texts import excerpt
@@ -21,7 +21,7 @@ from redpajama_spark.report.verdicts import Documents, choices, rule_verdicts
 Explanation = dict[str, Any]
 
 _MAX_QUERY_CHARACTERS = 65_536
-# Of several captures of a URL, the one that got furthest comes first.
+# When a URL has several captures, they are listed in this order of their status.
 _STATUSES = ("kept", "dropped", "not_built", "rejected")
 _UNDECIDED = {"kept": False, "dropped_by": None}
 _ORIGIN = (
@@ -39,15 +39,15 @@ def explain_page(job: Job, query: str, release: str | None) -> Explanation:
         corpus = None
         # A lake that is not yet annotated has no verdicts, but its pages have an origin.
         with suppress(*([] if needs_verdict else [UsageError])):
-            corpus = stack.enter_context(subject(job, release))
+            corpus = stack.enter_context(chosen_corpus(job, release))
         return explain(job, corpus, [query])[0]
 
 
-def explain(job: Job, side: ComparedCorpus | None, queries: Sequence[str]) -> list[Explanation]:
+def explain(job: Job, corpus: ComparedCorpus | None, queries: Sequence[str]) -> list[Explanation]:
     """Explain each id, imported id or URL, in the same few queries however many there are.
 
-    Each result is about the capture that got furthest, and lists the rest in `other_captures`.
-    Without a side, nothing has been decided yet, and only origins are told.
+    Each result is about a kept capture if there is one, and lists the rest in `other_captures`.
+    With no corpus, a result says only where the page came from.
     """
     lake, queries = job.lake, [_checked(query) for query in queries]
     own_ids = {query: [one] for query in queries if (one := as_id(query))}
@@ -59,15 +59,15 @@ def explain(job: Job, side: ComparedCorpus | None, queries: Sequence[str]) -> li
     documents, rejects, ids = documents | more_documents, rejects | more_rejects, ids | named
     origin = _origins(lake, [*documents, *rejects])
     pages = {one: _rejected(reject, origin) for one, reject in rejects.items()}
-    pages |= _decided(lake, side, documents, origin)
+    pages |= _decided(lake, corpus, documents, origin)
     results = []
     for query in queries:
         captures = _best_first(query, [pages[one] for one in ids.get(query, []) if one in pages])
         if query in takedowns and all(page["status"] == "rejected" for page in captures):
             captures.insert(0, {"status": "taken_down", **_UNDECIDED, **takedowns[query]})
         first, *others = captures or [{"status": "unknown", **_UNDECIDED}]
-        corpus = side.describe() if side else None
-        results.append({"query": query, "corpus": corpus, **first, "other_captures": others})
+        described = corpus.describe() if corpus else None
+        results.append({"query": query, "corpus": described, **first, "other_captures": others})
     return results
 
 
@@ -113,7 +113,7 @@ def _rejected(reject: Mapping[str, Any], origin: Callable[[str], Explanation]) -
 
 def _decided(
     lake: LakeStore,
-    side: ComparedCorpus | None,
+    corpus: ComparedCorpus | None,
     documents: Documents,
     origin: Callable[[str], Explanation],
 ) -> Iterator[tuple[str, Explanation]]:
@@ -121,10 +121,10 @@ def _decided(
 
     chosen = {}
     rules: dict[str, list[dict[str, Any]]] = {}
-    if side and documents:
+    if corpus and documents:
         with recipe_semantics(lake.spark):
-            chosen = choices(side, documents)
-            for inputs in side.decision_inputs:
+            chosen = choices(corpus, documents)
+            for inputs in corpus.decision_inputs:
                 rules |= rule_verdicts(inputs, documents)
     releases = _releases(lake, documents)
     for one, document in documents.items():
@@ -182,7 +182,7 @@ def _releases(lake: LakeStore, ids: Collection[str]) -> dict[str, list[str]]:
 
 
 def _best_first(query: str, captures: list[Explanation]) -> list[Explanation]:
-    """The very URL that was asked for, then the capture that got furthest, then the newest."""
+    """Sort by whether the URL is exactly the query, then by status, then newest first."""
 
     def rank(page: Explanation) -> tuple[Any, ...]:
         age = -(page.get("date") or datetime.fromtimestamp(0, UTC)).timestamp()

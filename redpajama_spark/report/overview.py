@@ -24,14 +24,14 @@ _FACETS = {
 }
 
 
-def overview(job: Job, side: ComparedCorpus, share: float | None) -> dict[str, Any]:
+def overview(job: Job, corpus: ComparedCorpus, share: float | None) -> dict[str, Any]:
     """One query for the documents, one for each recipe's rules, and a look-up of the examples."""
     from redpajama_spark.recipes.decide import recipe_semantics
 
     lake = job.lake
     with recipe_semantics(lake.spark):
         selection = sampled(lake, share)
-        decided = in_selected_snapshots(job, side.decisions(selection))
+        decided = in_selected_snapshots(job, corpus.decisions(selection))
         counted = with_domains(job, decided, selection).selectExpr(
             "*", "int(dropped_by IS NULL) AS kept", "if(dropped_by IS NULL, words, 0) AS kept_words"
         )
@@ -45,7 +45,7 @@ def overview(job: Job, side: ComparedCorpus, share: float | None) -> dict[str, A
                     inputs.recipe, in_selected_snapshots(job, inputs.signals(selection)), languages
                 ),
             }
-            for inputs in side.decision_inputs
+            for inputs in corpus.decision_inputs
             if (snapshots := [name for name in inputs.snapshots if name in job.snapshots])
         ]
     ingested = funnel(lake, job.snapshots)
@@ -53,7 +53,7 @@ def overview(job: Job, side: ComparedCorpus, share: float | None) -> dict[str, A
     facts: dict[str, Any] = {
         "lake": lake.location,
         "snapshots": job.snapshots,
-        "corpus": side.describe(),
+        "corpus": corpus.describe(),
         "made": datetime.now(UTC).isoformat(timespec="seconds"),
         "sample": share,
         "ingested": {key: ingested[key] for key in _INGESTED},

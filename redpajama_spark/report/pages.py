@@ -25,7 +25,7 @@ def as_id(query: str) -> str | None:
 def ids_named(
     lake: LakeStore, snapshots: Sequence[str], queries: Sequence[str]
 ) -> dict[str, list[str]]:
-    """Return the documents and rejects whose URL or imported id each query is. One query in all."""
+    """Return, for each URL or imported id, its documents and rejects. This takes one Spark job."""
     if not queries:
         return {}
     names = f"array({', '.join(map(quote, queries))})"
@@ -54,7 +54,7 @@ def ids_named(
 
 
 def takedowns_of(lake: LakeStore, queries: Sequence[str]) -> dict[str, dict[str, Any]]:
-    """Return the takedown that erased, or now bars, each id or URL that has one."""
+    """Return the takedown that covers each of these ids or URLs, for those that have one."""
     by_target = {request["target"]: request for request in requests(lake)}
     if not by_target:
         return {}

@@ -1,4 +1,4 @@
-"""What each rule does on its own: how many fail it, its histogram, and its closest calls.
+"""What each rule does on its own: how many fail it, a histogram, and borderline examples.
 
 One query covers every rule. It gives narrow bins on a log scale, which suit any range of values.
 """
@@ -22,12 +22,12 @@ _EXAMPLES = 2
 # Values within 0.5% of each other share a bin.
 _BIN = "struct(signum(value) AS sign, floor(ln(abs(value)) * 200) AS size)"
 # Among equal values a hash picks the examples, which would otherwise all be of one file.
-_EXAMPLE = "struct(value, xxhash64(id, rule, line) AS luck, id, line)"
+_EXAMPLE = "struct(value, xxhash64(id, rule, line) AS tiebreak, id, line)"
 
 
 @dataclass(frozen=True)
 class _Variant:
-    """A rule as it applies to some languages. Its rarer forms share one, with no condition."""
+    """A rule as it applies to some languages. Rare variants are merged, with no condition."""
 
     languages: list[str]
     condition: str | None = None
@@ -167,13 +167,13 @@ def _described(variant: _Variant, rows: Sequence["Row"]) -> dict[str, Any]:
 
 
 def _closest(rows: Sequence["Row"], thresholds: Sequence[float]) -> list[dict[str, Any]]:
-    """Return the examples nearest to each threshold that any is near to, in turn."""
+    """Return the examples nearest to the thresholds, taking one from each threshold in turn."""
     candidates = {end for row in rows for end in (row.least, row.greatest)}
     near: dict[float, list[tuple[float, int, Row]]] = defaultdict(list)
     for one in candidates:
         gaps = [(abs(one.value - t), t) for t in thresholds if one.value is not None]
         gap, threshold = min(gaps, default=(0.0, float("inf")))
-        near[threshold].append((gap, one.luck, one))
+        near[threshold].append((gap, one.tiebreak, one))
     queues = [sorted(near[threshold]) for threshold in sorted(near)]
     in_turn = (
         queue[turn][-1] for turn in range(_EXAMPLES) for queue in queues if turn < len(queue)

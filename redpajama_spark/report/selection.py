@@ -52,12 +52,12 @@ def uniform(expression: str, seed: int) -> str:
 
 
 def sampled(lake: LakeStore, share: float | None) -> Selection:
-    """Select clusters as they are now, so that every side of a comparison gets the same pages."""
+    """Select clusters as they are now, so that both corpora of a comparison get the same pages."""
     if share is None:
         return EVERYTHING
     views = SignalViews(lake, lake.snapshots())
     clustered = views.with_clusters(views.signals().select("id", *PARTITIONS))
-    # A seed that `evaluate` refuses, so that its draws do not depend on the sample.
+    # `evaluate` never uses the seed -1, so its draws are independent of this sample.
     ids = clustered.where(f"{uniform('coalesce(cluster_id, id)', -1)} < {share!r}D").select("id")
     documents = sum(snapshot.documents for snapshot in lake.state.snapshots.values())
     is_small = documents * share <= _BROADCAST_IDS
@@ -72,7 +72,8 @@ def with_ids(ids: Collection[str]) -> Selection:
 def among(ids: Collection[str]) -> str:
     """Return SQL that holds for these ids, and lets a reader skip the files that have none.
 
-    Readers skip by a long list's least and greatest value alone, hence a range for each source.
+    For a long list, readers skip files only by its lowest and highest value. So this adds a
+    narrow range for each source.
     """
     by_source = itertools.groupby(sorted(ids), lambda one: one[:_PREFIX_DIGITS])
     groups = [list(group) for _, group in by_source]

@@ -1,4 +1,4 @@
-"""Many breakdowns of the same rows in one query, each cut to its largest entries."""
+"""Count the same rows by several keys in one query, and keep the largest counts of each."""
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# Up to this rank, Spark cuts each task's share of a window short before it shuffles.
+# Up to this rank, Spark drops the surplus rows of a window before the shuffle.
 _MOST = 1000
 
 Entry = dict[str, Any]

@@ -1,4 +1,4 @@
-"""Why a side keeps or drops each of a few documents: rule by rule, and among its copies."""
+"""Why a corpus keeps or drops each of a few documents: rule by rule, and among its copies."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
@@ -18,15 +18,15 @@ Documents = Mapping[str, Mapping[str, Any]]
 _LISTED_COPIES = 10_000
 
 
-def choices(side: ComparedCorpus, documents: Documents) -> dict[str, dict[str, Any]]:
+def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str, Any]]:
     """Return each document's `dropped_by` and edits, and the copies that were preferred to it."""
     from pyspark.sql import functions as F
 
     ids = list(documents)
-    clusters, copies = _clusters(side.decision_inputs[0], ids)
-    by_url = any(inputs.by_url for inputs in side.decision_inputs)
+    clusters, copies = _clusters(corpus.decision_inputs[0], ids)
+    by_url = any(inputs.by_url for inputs in corpus.decision_inputs)
     is_listed = not by_url and len(copies) <= _LISTED_COPIES
-    decided = side.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
+    decided = corpus.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
     wanted = F.expr(among(ids)) | F.col("cluster_id").isin(*clusters) & F.isnull("dropped_by")
     if by_url:
         urls = ", ".join(quote(document["url"] or "") for document in documents.values())
@@ -117,7 +117,7 @@ def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, lis
 
 
 def _shown_values(recipe: Recipe, rule: Rule, language: str, scalars: set[str]) -> Iterator[str]:
-    """Yield what a rule holds against numbers, or failing that, the columns that it reads."""
+    """Yield the expression that a rule compares with a threshold, or else its columns."""
     from redpajama_spark.recipes.inspection import comparison
     from redpajama_spark.recipes.model import stored_columns
 

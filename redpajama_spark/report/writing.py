@@ -6,7 +6,7 @@ from typing import Any
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
-from redpajama_spark.report.corpora import CorpusName, opened, subject
+from redpajama_spark.report.corpora import CorpusName, chosen_corpus, opened
 from redpajama_spark.report.diff import diff
 from redpajama_spark.report.html.page import render_page
 from redpajama_spark.report.overview import overview
@@ -19,7 +19,7 @@ def write_report(
 ) -> dict[str, Any]:
     target = storage.absolute(out)
     _check_target(out, target)
-    with subject(job, release) as corpus, opened(job, *filter(None, [against])) as others:
+    with chosen_corpus(job, release) as corpus, opened(job, *filter(None, [against])) as others:
         facts = overview(job, corpus, share)
         facts["diff"] = diff(job, others[0], corpus, share, _EXAMPLES) if others else None
     storage.write_bytes(target, render_page(facts).encode(errors="replace"))

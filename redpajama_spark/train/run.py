@@ -16,8 +16,7 @@ from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.scores.perplexity import perplexity_models
 from redpajama_spark.scores.registry import KINDS
-from redpajama_spark.train import fitting as train_models
-from redpajama_spark.train.fitting import MIN_TEXTS
+from redpajama_spark.train.fitting import FITTERS, MIN_TEXTS, fit_cutoffs
 from redpajama_spark.train.sample import TextSample, reference_texts
 
 if TYPE_CHECKING:
@@ -51,7 +50,7 @@ def train_scorer(
                 "needed. Hundreds make a fair model."
             )
         with _sample(_documents(job, sampling.languages), sampling) as crawl:
-            fit = train_models.FITTERS[kind](reference, crawl, out, sampling.seed)
+            fit = FITTERS[kind](reference, crawl, out, sampling.seed)
     return {
         "model": out,
         **asdict(fit),
@@ -71,7 +70,7 @@ def train_cutoffs(job: Job, sampling: Sampling, percentiles: Sequence[float]) ->
     cutoffs, sizes = {}, {}
     for code, files in models.items():
         with _sample(_documents(job, [code]), sampling) as crawl:
-            cutoffs[code] = train_models.fit_cutoffs(crawl, *files, percentiles)
+            cutoffs[code] = fit_cutoffs(crawl, *files, percentiles)
             sizes[code] = len(crawl)
     fitted = {code: values for code, values in cutoffs.items() if values}
     if not fitted:

@@ -11,7 +11,7 @@ from redpajama_spark.lake.versions import pinned_versions
 
 
 def collect_garbage(job: Job, dry_run: bool) -> dict[str, Any]:
-    """A count is None where the platform does the work and does not say."""
+    """On a catalog lake the counts are None, since OPTIMIZE and VACUUM do not report them."""
     lake = job.lake
     lake.require_existing()
     leftovers = storage.total_size(lake.work("scratch")) if not lake.writer() else 0

@@ -41,7 +41,7 @@ def release(job: Job, name: str, materialize: bool, source: str | None = None) -
                 "The lake has documents that version %s does not cover.", version.name
             )
         with job.recorded("release") as run, job.tracking("release", "steps", 1) as tracker:
-            # The saved row makes this run's number, and so its commits, its own.
+            # Saving now reserves the run's number, which its Delta transaction ids use.
             run.save()
             _store(version, name, materialize, Append("redpajama-release", run.number))
             removed = lake.state.releases[version.release].removed if version.release else 0
@@ -102,7 +102,7 @@ def _store(version: Version, name: str, materialize: bool, once: Append) -> None
         outputs.append((RELEASE_COPIES, Rows(copy)))
     lake.create_tables([table for table, _ in outputs])
     for table, rows in outputs:
-        # What a killed attempt wrote under this name.
+        # Delete what a killed attempt may have written under this name.
         lake.tables.delete(table.name, one_of("release", [name]))
         lake.tables.write(table, lambda rows=rows: rows, once)  # type: ignore[misc]
 

@@ -59,7 +59,7 @@ def remove(
 
 
 def _matching(lake: LakeStore, takedowns: Takedowns) -> "DataFrame":
-    """Return the documents, and the rejects, whose language is null, that are taken down."""
+    """Return the documents and rejects that the takedown covers. A reject's language is null."""
     keys = ["id", "url", "snapshot", "batch"]
     documents = lake.tables.read(DOCUMENTS.name).select(*keys, "language")
     rejects = lake.tables.read(REJECTS.name).select(*keys)
@@ -102,7 +102,7 @@ def _preview(lake: LakeStore, takedowns: Takedowns, pages: "DataFrame", document
 
 
 def _held_by_export(lake: LakeStore, export: ExportRecord, pages: "DataFrame") -> dict[str, Any]:
-    """Once its version is cleaned up, all we know is which pages an export could have held."""
+    """Count an export's pages. If clean-up has removed its version, this is an upper bound."""
     covered = [
         f"{one_of('snapshot', [name])} AND batch <= {last}"
         for name, last in export.through_batch.items()
@@ -134,7 +134,7 @@ def _record(
     number = lake.state.removals + 1
     run.save()
     lake.create_tables([REMOVED])
-    # What an attempt wrote that was killed before the state knew of it.
+    # Delete the rows of an earlier attempt, if it was killed before the state recorded it.
     lake.tables.delete(REMOVED.name, f"removal = {number}")
     targets = [(target,) for target in sorted(takedowns.targets)]
     asked = lake.spark.createDataFrame(targets, "target string")

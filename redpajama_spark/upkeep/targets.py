@@ -14,7 +14,7 @@ _HEADERS = ("url", "urls", "domain", "domains")
 
 
 def read_targets(urls: Sequence[str], domains: Sequence[str], lists: Sequence[str]) -> Takedowns:
-    """Nothing unclear is passed over: a takedown that misses a page must not look complete."""
+    """Refuse any unclear entry, since a takedown that misses a page must not look complete."""
     targets = {_checked(url_target(url), f"--url {url}", "a URL") for url in urls}
     targets |= {_checked(domain_target(d), f"--domain {d}", "a domain") for d in domains}
     for name in lists:

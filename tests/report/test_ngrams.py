@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.report.contest import DRAWS, Candidate, compare, draws, reference_of
+from redpajama_spark.report.bootstrap import DRAWS, Candidate, compare, draws, reference_of
 from redpajama_spark.report.ngrams import ORDER, Reference, repeated_share
 from tests.pipeline.helpers import prose
 

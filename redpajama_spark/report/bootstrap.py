@@ -1,4 +1,4 @@
-"""Which of two corpora better predicts some reference texts, and whether that could be chance."""
+"""The statistics of `evaluate`: random draws of training texts, and a paired bootstrap."""
 
 import logging
 from collections.abc import Sequence
@@ -10,7 +10,7 @@ import numpy as np
 from redpajama_spark.errors import UsageError
 from redpajama_spark.report.ngrams import Floats, Reference
 
-# Models trained on each side. One alone would hide the luck of the draw.
+# How many models are trained on each corpus. With one, chance would look like a difference.
 DRAWS = 8
 CONFIDENCE = 0.95
 _RESAMPLES = 1000
@@ -21,7 +21,7 @@ _SHORTEST_PASSAGE = 32
 
 @dataclass(frozen=True)
 class Candidate:
-    """A document that may be drawn. Its `place`, from 0 to 1, is the same on both sides."""
+    """A document that may be drawn. Its `place` is a hash of its id, from 0 to 1."""
 
     id: str
     place: float
@@ -31,8 +31,8 @@ class Candidate:
 def draws(pool: Sequence[Candidate], budget: int) -> list[list[tuple[str, float]]]:
     """Return, for each model, documents of `budget` words and the share of each to take.
 
-    Draws start evenly around the circle of places. They overlap only in a small corpus, and a
-    document that both sides hold falls in the same draw of each.
+    The draws start at evenly spaced places, and wrap around at 1. They overlap only in a small
+    corpus, and a document that is in both corpora falls in the same draw of each.
     """
     pool = sorted(pool, key=lambda candidate: (candidate.place, candidate.id))
     places = np.array([candidate.place for candidate in pool])
@@ -68,7 +68,7 @@ def reference_of(texts: Sequence[str]) -> Reference:
 def compare(bits_a: Floats, bits_b: Floats, sizes: Floats, seed: int) -> dict[str, Any]:
     """Compare the bits that each model (row) needs for each reference text (column).
 
-    The bootstrap resamples models and texts, the same for both sides. With so few models its own
+    The bootstrap resamples models and texts, the same for both corpora. With so few models its own
     percentiles would be too narrow, so its standard error is widened by Student's t.
     """
     from scipy.special import stdtrit
