@@ -54,12 +54,21 @@ install: .venv/local.installed
 install-dev: .venv/dev.installed
 	@$(BIN)/python scripts/language_model.py
 
-.venv/%.installed: pyproject.toml | prerequisites
-	test -x $(BIN)/pip || $(PYTHON) -m venv .venv
+.venv/local.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --upgrade pip
-	$(BIN)/pip install --quiet --editable '.[$*]'
+	$(BIN)/pip install --quiet --editable '.[local]'
 	$(BIN)/python scripts/compile_kernels.py
 	touch $@
+
+# uv is much quicker than pip. It does not read pip.conf: name a mirror in UV_DEFAULT_INDEX.
+.venv/dev.installed: pyproject.toml | $(BIN)/pip
+	$(BIN)/pip install --quiet uv
+	UV_SYSTEM_CERTS=1 $(BIN)/uv pip install --quiet --python .venv --editable '.[dev]'
+	$(BIN)/python scripts/compile_kernels.py
+	touch $@
+
+$(BIN)/pip: | prerequisites
+	$(PYTHON) -m venv .venv
 
 prerequisites:
 	@$(PYTHON) -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null || \

@@ -7,11 +7,11 @@ import subprocess
 import sys
 
 import pytest
-from tests.released.lakes import folder_lake
 
 from tests.paths import ROOT
 from tests.processes import environment
 from tests.released import pages
+from tests.released.lakes import folder_lake
 
 BLOCK = re.compile(r"```(python|diff)\n# (\S+)\n(.*?)```", re.DOTALL)
 SUBTITLES = "WEBVTT\n\n00:01.000 --> 00:04.000\nThe café by the river sells a cookie for a coin.\n"

@@ -5,7 +5,7 @@ import io
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
-from typing import IO, Any, TypedDict
+from typing import IO, Any, TypedDict, cast
 
 from redpajama_spark import storage
 from redpajama_spark.models.wordlists import WordLists
@@ -48,7 +48,8 @@ class Shard:
 def is_intact(folder: str, file: File) -> bool:
     try:
         with storage.open_file(storage.join(folder, file["path"])) as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest() == file["sha256"]  # type: ignore[arg-type]
+            digest = hashlib.file_digest(cast(io.BufferedReader, stream), "sha256")
+        return digest.hexdigest() == file["sha256"]
     except FileNotFoundError:
         return False
 

@@ -36,7 +36,7 @@ _Pieces = dict[str | None, list[_Located]]
 def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> None:
     """Commit `documents`, `rejects` and `sources`. Saving the state, last, completes the batch."""
     pieces = _by_language(batch, None)
-    rejects = {None: pieces.pop(None)} if None in pieces else {}
+    rejects: _Pieces = {None: pieces.pop(None)} if None in pieces else {}
     _append(lake, batch, DOCUMENTS.name, pieces, _WRITER)
     for name, annotation in batch.annotations.items():
         _append(lake, batch, name, _by_language(batch, name), annotation.writer)

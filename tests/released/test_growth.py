@@ -6,12 +6,12 @@ tests/test_extending.py also adds a signal to a copy of the source, and sees it 
 import pyarrow as pa
 import pytest
 from deltalake import DeltaTable, write_deltalake
-from tests.released.lakes import catalog_lake, folder_lake
 
 from redpajama_spark import read_signals
 from redpajama_spark.lake import schemas
 from redpajama_spark.lake.store import LakeStore
 from tests.pipeline.helpers import Killed, watching_commits
+from tests.released.lakes import catalog_lake, folder_lake
 from tests.released.recorded import recorded
 
 BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
