@@ -184,7 +184,11 @@ def train_and_estimate(user):
         *("--set", f"scores.perplexity.tokenizer={folder}/en.model"),
         *("--set", f"scores.perplexity.model={folder}/en.arpa"),
     )
-    estimate = user.json("estimate --price 0.02", "--input", inputs / "more.warc.gz")
+    estimate = user.json(
+        "estimate --price 0.02",
+        *("--input", inputs / "more.warc.gz", "--recipe", inputs / "recipe.yaml"),
+        *("--set", f"lists.blocked={inputs}/blocked.txt"),
+    )
     return {"estimate": _only(estimate, "files", "price")}
 
 
