@@ -11,7 +11,7 @@ from tests.pipeline.helpers import forbid_spark
 from tests.released.recorded import recorded
 
 WATCHES = "https://deals.example.com/watches"
-LONG_PAGES = {"extends": "fineweb", "keep": {"long": "doc_words >= 200"}}
+LONG_PAGES = {"extends": "default", "keep": {"long": "doc_words >= 145"}}
 
 
 def test_a_result_has_the_values_of_json_and_shows_the_text_of_its_command(sample_lake, capsys):
@@ -48,7 +48,7 @@ def test_a_recipe_and_settings_given_as_dicts_are_built_and_remembered(
     words = {row["id"]: row["doc_words"] for row in built_lake.rows("signals", ["id", "doc_words"])}
     kept = [words[row["id"]] for row in built_lake.rows("corpus")]
     assert (built.version, built.recipe, built.kept) == (2, "custom", len(kept))
-    assert kept and min(kept) >= 200 and built.dropped["long"]
+    assert kept and min(kept) >= 145 and built.dropped["long"]
     assert lake.build().work == {"build": {}}
     assert [version["version"] for version in lake.status().versions] == [2]
 

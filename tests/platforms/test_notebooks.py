@@ -33,6 +33,7 @@ def test_the_notebooks_run_in_order_and_draw_their_plots(tmp_path):
 
     outputs = [output for cell in joined.cells for output in cell.outputs]
     assert sum("image/png" in output.get("data", {}) for output in outputs) == 3
-    assert "".join(output.get("text", "") for output in outputs).count("From A to B") == 2
+    shown = [output.get("text") or output["data"]["text/plain"] for output in outputs]
+    assert "".join(shown).count("From A to B") == 2
     builds = [run["build"] for run in TemporaryLake(tmp_path / "demo-lake").rows("runs")]
     assert [number for number in builds if number] == [1, 2]

@@ -11,22 +11,11 @@ from redpajama_spark import read_signals
 from redpajama_spark.lake import schemas
 from redpajama_spark.lake.store import LakeStore
 from tests.pipeline.helpers import Killed, watching_commits
-from tests.released.lakes import catalog_lake, folder_lake
 from tests.released.recorded import recorded
 
 BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
 # One that is computed from the text, and one that is copied from `documents`.
 NEW_COLUMN, NEW_COPY = "doc_frac_letter_chars", "domain"
-
-
-@pytest.fixture
-def kind():
-    return "folder"
-
-
-@pytest.fixture
-def released(kind, spark, tmp_path):
-    return folder_lake(tmp_path) if kind == "folder" else catalog_lake(spark, tmp_path)
 
 
 def stored_columns(lake, table):
