@@ -76,9 +76,14 @@ class SparkTables(Tables):
         self._checked.add(table.name)
 
     def schema(self, name: str) -> pa.Schema:
-        from pyspark.sql.pandas.types import to_arrow_schema
+        from pyspark.sql.pandas.types import to_arrow_type
 
-        return to_arrow_schema(self._read(name, None).schema)
+        # Each version of Spark has its own way to be told a timestamp's zone.
+        time = pa.timestamp("us", "UTC")
+        return pa.schema(
+            (f.name, time if f.dataType.typeName() == "timestamp" else to_arrow_type(f.dataType))
+            for f in self._read(name, None).schema
+        )
 
     def add_columns(self, name: str, columns: pa.Schema) -> None:
         self._sql(f"ALTER TABLE {self.sql_name(name)} ADD COLUMNS ({_columns_ddl(columns)})")
