@@ -2,6 +2,8 @@
 PYTHON ?= python3
 DEMO_LAKE ?= demo-lake
 BIN := .venv/bin
+# Each worker may start a Spark of its own, so memory limits their number.
+PARALLEL ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
 
 .PHONY: demo test test-slow test-full test-interop lint bench dist install install-dev prerequisites
@@ -10,14 +12,14 @@ demo: install
 	$(BIN)/redpajama-spark run --input $(SAMPLE) --lake $(DEMO_LAKE)
 
 test: install-dev
-	$(BIN)/pytest
+	$(BIN)/pytest $(PARALLEL)
 
 test-slow: install-dev .venv-spark35/installed
-	$(BIN)/pytest -m slow
+	$(BIN)/pytest $(PARALLEL) -m slow
 
 test-full: install-dev .venv-spark35/installed .venv-spark35-dev/installed
-	$(BIN)/pytest -m full
-	NUMBA_CACHE_DIR="$(CURDIR)/.venv-spark35-dev/kernels" .venv-spark35-dev/bin/pytest
+	$(BIN)/pytest $(PARALLEL) -m full
+	NUMBA_CACHE_DIR="$(CURDIR)/.venv-spark35-dev/kernels" .venv-spark35-dev/bin/pytest $(PARALLEL)
 
 # Reads exports with the trainers' own libraries, which take about 6 GB.
 test-interop: install-dev

@@ -17,6 +17,15 @@ os.environ.update(
 )
 
 
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """Give one worker all the quick tests that use Spark. A second start would cost more."""
+    for item in items:
+        is_quick = not any(map(item.get_closest_marker, ("slow", "full")))
+        if is_quick and "spark" in item.fixturenames:
+            item.add_marker(pytest.mark.xdist_group("spark"))
+
+
 @pytest.fixture(scope="session")
 def shared_data():
     if not SHARED_DATA.is_dir():

@@ -26,7 +26,8 @@ from tests.processes import (
     wait_until,
 )
 
-pytestmark = pytest.mark.slow
+# One worker takes both tests, so that the environment is packed once.
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dist")]
 
 
 @pytest.fixture(scope="module")
