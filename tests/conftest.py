@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from redpajama_spark.engine.local import QUICK_START
 from tests.paths import SAMPLE_WARC, SHARED_DATA
 
 pytest_plugins = ["redpajama_spark.testing"]
@@ -14,6 +15,11 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="testing",
     AWS_REGION="us-east-1",
     HF_HUB_DISABLE_TELEMETRY="1",
+)
+# The tests start many short-lived JVMs, whose time goes on loading classes and touching memory.
+os.environ["JAVA_TOOL_OPTIONS"] = (
+    f"{QUICK_START} -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
+    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 
 

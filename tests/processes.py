@@ -10,8 +10,6 @@ from pathlib import Path
 
 import psutil
 
-from redpajama_spark.engine.local import QUICK_START
-
 LOOPBACK = "127.0.0.1"
 BIN = Path(sys.executable).parent
 # These would tie a child to the tests' own Spark session, or to their Python.
@@ -27,7 +25,7 @@ def free_port():
 def environment(**more):
     kept = {name: value for name, value in os.environ.items() if not name.startswith(_INHERITED)}
     path = f"{BIN}{os.pathsep}{os.environ['PATH']}"
-    own = {"PATH": path, "SPARK_LOCAL_IP": LOOPBACK, "JAVA_TOOL_OPTIONS": QUICK_START}
+    own = {"PATH": path, "SPARK_LOCAL_IP": LOOPBACK}
     return kept | own | {name: str(value) for name, value in more.items()}
 
 

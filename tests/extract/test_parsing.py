@@ -1,7 +1,6 @@
 """The parser, seen through the `all` extractor."""
 
 import html
-import os
 import random
 import subprocess
 import sys
@@ -11,6 +10,7 @@ import pytest
 
 from redpajama_spark.extract.pages import extract_page
 from tests.paths import ROOT
+from tests.processes import environment
 
 
 def visible(markup):
@@ -169,6 +169,6 @@ def test_broken_markup_gives_the_same_valid_text_each_time():
 
 @pytest.mark.slow
 def test_broken_markup_never_indexes_outside_an_array(tmp_path):
-    checked = {**os.environ, "NUMBA_BOUNDSCHECK": "1", "NUMBA_CACHE_DIR": str(tmp_path)}
+    checked = environment(NUMBA_BOUNDSCHECK=1, NUMBA_OPT=0, NUMBA_CACHE_DIR=tmp_path)
     code = "from tests.extract.test_parsing import fuzz; fuzz(20_000)"
     subprocess.run([sys.executable, "-c", code], env=checked, cwd=ROOT, check=True)

@@ -63,7 +63,8 @@ def start_cluster(processes, folder):
         log = folder / f"{name}.log"
         flags = ["--host", LOOPBACK, "--webui-port", free_port(), *arguments]
         command = [BIN / "spark-class", f"org.apache.spark.deploy.{main_class}", *flags]
-        env = environment(SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false")
+        # Each executor compiles every kernel, which takes half as long without optimising.
+        env = environment(SPARK_MASTER_OPTS="-Dspark.master.rest.enabled=false", NUMBA_OPT=0)
         child = processes.enter_context(running(command, log, env))
         wait_until(lambda: ready in log.read_text(), child, log)
         return child
