@@ -5,6 +5,8 @@ BIN := .venv/bin
 # Each worker may start a Spark of its own, so memory limits their number.
 PARALLEL ?= --numprocesses auto --maxprocesses 4 --dist loadgroup
 SAMPLE := sample/crawl-data/CC-MAIN-2024-10/warc.paths.gz
+# uv installs no bytecode. Unless Python may save it, every process compiles its imports again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test test-slow test-full test-interop lint bench dist install install-dev prerequisites
 
