@@ -121,6 +121,7 @@ def test_one_task_does_not_hold_the_signatures_of_all_pairs_at_once(monkeypatch)
     assert max(held) < sum(pairs) * 512
 
 
+@pytest.mark.slow
 def test_one_task_and_many_give_the_same_rows(spark, tmp_path, sixty):
     expected = in_memory(sixty, exact_key="digest")
 

@@ -91,6 +91,7 @@ def test_bad_usage_is_refused_by_name_and_leaves_nothing(flags, named, tmp_path,
     assert not any(tmp_path.iterdir())
 
 
+@pytest.mark.slow
 def test_a_trial_measures_its_sample_and_leaves_nothing(lake, tmp_path, monkeypatch):
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
 

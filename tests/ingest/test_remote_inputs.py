@@ -54,6 +54,7 @@ def server():
         yield server
 
 
+@pytest.mark.slow
 def test_a_troubled_server_gives_the_tables_of_local_files(lake, server, local_lake):
     make_trouble(server)
 

@@ -1,4 +1,5 @@
 import pyarrow.parquet as pq
+import pytest
 
 from redpajama_spark.lake.store import LakeStore
 
@@ -13,6 +14,7 @@ def test_a_small_partition_is_one_file_sorted_by_id(sample_lake):
             assert ids == sorted(ids)
 
 
+@pytest.mark.slow
 def test_deltas_own_connector_reads_the_rows_that_we_read(spark, sample_lake, monkeypatch):
     tables = LakeStore(sample_lake.path, lambda: spark).tables
     listed = {name: tables.read(name).sort("id").collect() for name in ("signals", "corpus")}

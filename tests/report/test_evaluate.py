@@ -8,6 +8,8 @@ from redpajama_spark.testing.lakes import TemporaryLake
 from tests.paths import ROOT
 from tests.pipeline.helpers import write_jsonl
 
+pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("planted")]
+
 ARTICLES = [
     article["text"]
     for article in yaml.safe_load((ROOT / "sample" / "articles.yaml").read_text("utf-8"))

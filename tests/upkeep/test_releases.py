@@ -26,6 +26,7 @@ def on_disk(lake, table):
     return set((lake.path / table).glob("*=*/**/*.parquet"))
 
 
+@pytest.mark.slow
 def test_a_release_outlives_clean_up_new_data_and_gc(spark, built_lake, tmp_path):
     build_with(built_lake, EDITING, "--set", "retention.keep_versions=1")
     built = built_lake.rows("corpus")
