@@ -169,6 +169,6 @@ def test_broken_markup_gives_the_same_valid_text_each_time():
 
 @pytest.mark.slow
 def test_broken_markup_never_indexes_outside_an_array(tmp_path):
-    checked = environment(NUMBA_BOUNDSCHECK=1, NUMBA_OPT=0, NUMBA_CACHE_DIR=tmp_path)
+    checked = environment(NUMBA_BOUNDSCHECK=1, NUMBA_CACHE_DIR=tmp_path)
     code = "from tests.extract.test_parsing import fuzz; fuzz(20_000)"
     subprocess.run([sys.executable, "-c", code], env=checked, cwd=ROOT, check=True)
