@@ -1,6 +1,7 @@
 """All that a recipe can see: `signals`, with the scores and the clusters joined on."""
 
 from collections.abc import Collection, Mapping
+from functools import reduce
 from typing import TYPE_CHECKING
 
 from redpajama_spark.lake.schemas import DUPLICATES, PARTITIONS, SIGNALS
@@ -26,13 +27,12 @@ class SignalViews:
         return self.with_clusters(self.signals(self._lake.state.score_columns))
 
     def signals(self, score_tables: Collection[str] = ()) -> "DataFrame":
-        joined = self._read(SIGNALS.name)
-        order = joined.columns
-        for name in sorted(score_tables):
-            scores = self._read(name).drop("batch")
-            order += [column for column in scores.columns if column not in _KEYS]
-            joined = joined.join(scores, _KEYS, "left")
-        return joined.select(*order) if score_tables else joined
+        signals = self._read(SIGNALS.name)
+        if not score_tables:
+            return signals
+        scores = _one_row_each([self._read(name).drop("batch") for name in sorted(score_tables)])
+        added = [column for column in scores.columns if column not in _KEYS]
+        return signals.join(scores, _KEYS, "left").select(*signals.columns, *added)
 
     def with_clusters(self, documents: "DataFrame") -> "DataFrame":
         """Outside a cluster, `cluster_size` is 1 and the other two are null."""
@@ -42,6 +42,20 @@ class SignalViews:
     def _read(self, name: str) -> "DataFrame":
         table = self._lake.tables.read(name, self._versions.get(name))
         return table.where(one_of("snapshot", self._snapshots))
+
+
+def _one_row_each(tables: list["DataFrame"]) -> "DataFrame":
+    """Return one row for each document, with the columns of all `tables`.
+
+    Joins would do the same, but dynamic partition pruning triples Spark's plan with each one.
+    """
+    from pyspark.sql import functions as F
+
+    if len(tables) == 1:
+        return tables[0]
+    rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tables)
+    values = [F.first(c, ignorenulls=True).alias(c) for c in rows.columns if c not in _KEYS]
+    return rows.groupBy(*_KEYS).agg(*values)
 
 
 def tables_holding(score_columns: Mapping[str, list[str]], columns: Collection[str]) -> list[str]:
