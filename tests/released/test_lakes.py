@@ -48,7 +48,8 @@ def test_the_release_is_exported_as_it_was(released, repeat):
     assert released.versions() == before
 
 
-@pytest.mark.parametrize("kind", BOTH_KINDS)
+# In CI, test_growth.py writes to the old catalog lake.
+@pytest.mark.parametrize("kind", ["folder", pytest.param("catalog", marks=pytest.mark.full)])
 def test_adding_to_an_old_snapshot_finishes_the_staged_batch_and_builds_again(released, repeat):
     assert pages.STAGED not in {row["url"] for row in released.rows("documents")}
 
