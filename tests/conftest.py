@@ -22,14 +22,32 @@ os.environ["JAVA_TOOL_OPTIONS"] = (
     " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
 )
 
+# Module fixtures of the slow tests that each build a lake, a report or an environment.
+COSTLY_FIXTURES = {
+    "clean",
+    "cut",
+    "dist",
+    "first_crawl",
+    "local_lake",
+    "original",
+    "planted",
+    "report",
+    "two_crawls",
+}
+
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
-    """Give one worker all the quick tests that use Spark. A second start would cost more."""
+    """Give one worker all the tests that share a fixture which costs too much to build twice.
+
+    For the quick tests, that is Spark itself.
+    """
     for item in items:
-        is_quick = not any(map(item.get_closest_marker, ("slow", "full")))
-        if is_quick and "spark" in item.fixturenames:
-            item.add_marker(pytest.mark.xdist_group("spark"))
+        if item.get_closest_marker("full"):
+            continue
+        costly = COSTLY_FIXTURES if item.get_closest_marker("slow") else {"spark"}
+        for name in costly.intersection(item.fixturenames):
+            item.add_marker(pytest.mark.xdist_group(name))
 
 
 @pytest.fixture(scope="session")

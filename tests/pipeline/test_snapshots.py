@@ -4,7 +4,7 @@ from redpajama_spark import read_corpus
 from redpajama_spark.testing import TemporaryLake
 from tests.pipeline.helpers import data_files, inputs, prose, write_jsonl
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("two_crawls")]
+pytestmark = pytest.mark.slow
 
 A, B, C = prose(1, 400), prose(2), prose(3)
 

@@ -26,8 +26,7 @@ from tests.processes import (
     wait_until,
 )
 
-# One worker takes both tests, so that the environment is packed once.
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("dist")]
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(scope="module")

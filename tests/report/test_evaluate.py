@@ -8,7 +8,7 @@ from redpajama_spark.testing.lakes import TemporaryLake
 from tests.paths import ROOT
 from tests.pipeline.helpers import write_jsonl
 
-pytestmark = [pytest.mark.slow, pytest.mark.xdist_group("planted")]
+pytestmark = pytest.mark.slow
 
 ARTICLES = [
     article["text"]

@@ -34,7 +34,6 @@ def cut(sample_lake, sample_documents, cutting_recipe, tmp_path_factory):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_diff_before_building_is_the_true_difference(cut, sample_lake, sample_documents):
     assert min(cut.diff[change] for change in ("added", "removed", "changed")) > 0
     before, after = corpus_texts(sample_lake), corpus_texts(cut.lake)
@@ -44,19 +43,16 @@ def test_diff_before_building_is_the_true_difference(cut, sample_lake, sample_do
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_explain_before_building_agrees_with_the_corpus(cut, sample_documents):
     assert_explanations_are_true(cut.pages, corpus_texts(cut.lake), cut.status, sample_documents)
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_looking_at_recipes_writes_nothing(cut):
     assert cut.wrote_nothing
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_people_are_shown_what_changes(cut):
     shown = "\n".join(render_diff(cut.diff))
     assert f"From A to B: {cut.diff['added']} added, {cut.diff['removed']} removed" in shown
@@ -68,7 +64,6 @@ def test_people_are_shown_what_changes(cut):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_built_versions_differ_as_their_recipes_did(cut):
     built = cut.lake.command("diff", "1", "latest", "--json").json
 
@@ -78,7 +73,6 @@ def test_built_versions_differ_as_their_recipes_did(cut):
 
 
 @pytest.mark.slow
-@pytest.mark.xdist_group("cut")
 def test_a_sample_holds_whole_clusters_and_the_same_pages_on_both_sides(cut, cutting_recipe):
     result = cut.lake.command("diff", "2", cutting_recipe, "--sample", "50%", "--json").json
 
