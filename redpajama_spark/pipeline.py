@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from redpajama_spark.annotate.merging import merge_small_files
 from redpajama_spark.annotate.run import annotate, check_annotate, find_missing
 from redpajama_spark.build import run as build
 from redpajama_spark.build.decisions import recipe_tables
@@ -53,6 +54,7 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
             outcome.work["ingest"] = dict(ingested.counts)
         if "annotate" in stages:
             outcome.work["annotate"] = _counted("documents", annotate(job))
+            merge_small_files(job)
         if "dedup" in stages:
             outcome.work["dedup"] = _counted("documents", dedup.dedup(job))
         if "build" in stages:

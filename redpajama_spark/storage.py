@@ -1,9 +1,10 @@
 """Files on a local disk or in object storage, addressed by path or URI."""
 
+import io
 import os
 import re
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO, Any
@@ -17,6 +18,10 @@ from redpajama_spark.errors import UsageError, require
 _SCHEME_ALIASES = {"s3a": "s3", "s3n": "s3", "gcs": "gs"}
 _CATALOG_NAME = re.compile(r"[A-Za-z_][\w-]*\.[A-Za-z_][\w-]*", re.ASCII)
 _READ_AHEAD = 4 << 20
+# A file up to this size is uploaded in one request. In parts, it takes three or more.
+_ONE_REQUEST_BYTES = 16 << 20
+# How many requests one process makes at once.
+CONNECTIONS = 32
 _CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
 
 
@@ -62,6 +67,11 @@ def is_databricks_mount(uri: str) -> bool:
     return uri.startswith(("/Volumes/", "/dbfs/")) and "DATABRICKS_RUNTIME_VERSION" in os.environ
 
 
+def is_on_disk(uri: str) -> bool:
+    """Whether a small read or write is almost free."""
+    return is_local(uri) and not is_databricks_mount(uri)
+
+
 def join(folder: str, *names: str) -> str:
     return "/".join([folder.rstrip("/"), *names])
 
@@ -73,9 +83,13 @@ def filesystem(uri: str) -> tuple[Any, str]:
         return fsspec.filesystem("file", auto_mkdir=True), absolute(uri)
     if name in _CLIENTS:
         require(*_CLIENTS[name])
+    # Other processes write here too, so a remembered listing would go stale.
+    options: dict[str, Any] = {"use_listings_cache": False}
+    if name == "s3":
+        given = fsspec.config.conf.get("s3", {}).get("config_kwargs", {})
+        options["config_kwargs"] = {"max_pool_connections": CONNECTIONS, **given}
     try:
-        # Other processes write here too, so a remembered listing would go stale.
-        return fsspec.filesystem(name, use_listings_cache=False), uri.partition("://")[2]
+        return fsspec.filesystem(name, **options), uri.partition("://")[2]
     except (ImportError, ValueError) as error:
         raise UsageError(f"{uri}: {error}. Use a local path, s3:// or gs://.") from error
 
@@ -95,6 +109,13 @@ def names_in(folder: str) -> list[str]:
     return sorted(entry.rpartition("/")[2] for entry in entries)
 
 
+def sizes_in(folder: str) -> dict[str, int]:
+    """Return the size of every file below `folder`, by its path from there."""
+    files, path = filesystem(folder)
+    found = files.find(path, detail=True).items()
+    return {name.removeprefix(path).lstrip("/"): int(about["size"]) for name, about in found}
+
+
 def open_file(uri: str) -> IO[bytes]:
     files, path = filesystem(uri)
     stream: IO[bytes] = files.open(path, "rb", block_size=_READ_AHEAD)
@@ -106,31 +127,90 @@ def read_bytes(uri: str, start: int | None = None, end: int | None = None) -> by
     return bytes(files.cat_file(path, start=start, end=end))
 
 
+def read_if_exists(uri: str) -> bytes | None:
+    """Return a file that is not empty, in one request. With no start, s3fs asks its size first."""
+    try:
+        return read_bytes(uri, start=0)
+    except (FileNotFoundError, NotADirectoryError):
+        return None
+
+
 def read_folder(folder: str) -> list[bytes]:
-    """Return the content of every small file in `folder`, fetched at once where that is remote."""
+    """Return the content of every small file below `folder`, fetched at once if that is remote."""
     files, path = filesystem(folder)
-    paths = [join(path, name) for name in names_in(folder) if not name.startswith(".")]
-    unbounded = [[None] * len(paths)] * 2
-    return [part for part in files.cat_ranges(paths, *unbounded) if isinstance(part, bytes)]
+    sizes = {n: size for n, size in sizes_in(folder).items() if size and "/." not in f"/{n}"}
+    paths = [join(path, name) for name in sizes]
+    parts = files.cat_ranges(paths, [0] * len(paths), list(sizes.values())) if paths else []
+    return [part for part in parts if isinstance(part, bytes)]
+
+
+def write_bytes(uri: str, content: bytes) -> None:
+    if is_local(uri):
+        with create_file(uri) as stream:
+            stream.write(content)
+    else:
+        files, path = filesystem(uri)
+        files.pipe_file(path, content)
+
+
+def write_new(uri: str, content: bytes) -> None:
+    """Write a file that appears whole. Of two writers, one gets `FileExistsError`."""
+    files, path = filesystem(uri)
+    if not is_local(uri):
+        files.pipe_file(path, content, mode="create")
+        return
+    partial = _partial(Path(path))
+    try:
+        partial.write_bytes(content)
+        os.link(partial, path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+class _Upload(io.RawIOBase):
+    """Holds a file's first megabytes, and begins an upload in parts only if more come."""
+
+    def __init__(self, uri: str) -> None:
+        self._uri = uri
+        self.start = io.BytesIO()
+        self.in_parts: Any = None
+
+    def writable(self) -> bool:
+        return True
+
+    def tell(self) -> int:
+        return int((self.in_parts or self.start).tell())
+
+    def write(self, data: Any) -> int:
+        written = (self.in_parts or self.start).write(data)
+        if not self.in_parts and self.tell() > _ONE_REQUEST_BYTES:
+            files, path = filesystem(self._uri)
+            self.in_parts = files.open(path, "wb", autocommit=False)
+            self.in_parts.write(self.start.getvalue())
+            self.start = io.BytesIO()
+        return int(written)
 
 
 @contextmanager
-def create_file(uri: str) -> Iterator[IO[bytes]]:
-    """Write a file that appears whole, or not at all if the block raises."""
-    files, path = filesystem(uri)
+def create_file(uri: str, send: Callable[[str, bytes], None] = write_bytes) -> Iterator[IO[bytes]]:
+    """Write a file that appears whole, or not at all if the block raises.
+
+    A small file on object storage is handed to `send`.
+    """
     if not is_local(uri):
-        upload = files.open(path, "wb", autocommit=False)
+        upload: Any = _Upload(uri)
         try:
             yield upload
-            upload.close()
+            if upload.in_parts:
+                upload.in_parts.close()
         except BaseException:
-            upload.discard()
+            if upload.in_parts:
+                upload.in_parts.discard()
             raise
-        upload.commit()
+        upload.in_parts.commit() if upload.in_parts else send(uri, upload.start.getvalue())
         return
-    target = Path(path)
-    target.parent.mkdir(parents=True, exist_ok=True)
-    partial = target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
+    target = Path(absolute(uri))
+    partial = _partial(target)
     try:
         with partial.open("wb") as stream:
             yield stream
@@ -139,9 +219,9 @@ def create_file(uri: str) -> Iterator[IO[bytes]]:
         partial.unlink(missing_ok=True)
 
 
-def write_bytes(uri: str, content: bytes) -> None:
-    with create_file(uri) as stream:
-        stream.write(content)
+def _partial(target: Path) -> Path:
+    target.parent.mkdir(parents=True, exist_ok=True)
+    return target.with_name(f".{target.name}.{uuid.uuid4().hex[:8]}.partial")
 
 
 def remove(uri: str) -> None:
@@ -149,6 +229,18 @@ def remove(uri: str) -> None:
     files, path = filesystem(uri)
     with suppress(FileNotFoundError):
         files.rm(path, recursive=True)
+
+
+def remove_files(folder: str, paths: list[str]) -> None:
+    """Delete files below `folder`, a thousand in a request."""
+    files, base = filesystem(folder)
+    if not is_local(folder):
+        if paths:
+            files.rm([join(base, path) for path in paths])
+        return
+    # `rm` would read brackets in a local path as a pattern.
+    for path in paths:
+        os.remove(join(base, path))
 
 
 def total_size(uri: str) -> int:

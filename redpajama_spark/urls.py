@@ -5,7 +5,7 @@ from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
 _URL = re.compile(
-    r"(?:[a-z][a-z0-9+.-]*:(?=//))?(?://)?(?:[^/?#]*@)?(\[[^]/]*\]|[^/?#:]*)(?::\d*)?"
+    r"(?:[a-z][a-z0-9+.-]*:(?=//))?(?://)?(?:[^/?#]*@)?(\[[^\]/]*\]|[^/?#:]*)(?::\d*)?"
 )
 _MAX_HOST_CHARS = 253
 _TRACKERS = "utm_[a-z]+|fbclid|gclid|msclkid|mc_cid|mc_eid"
@@ -47,6 +47,25 @@ def domain_target(domain: str) -> str | None:
     return host.removeprefix("www.") if host and not path else None
 
 
+def target_parts(column: str = "url") -> tuple[str, str]:
+    """Return Spark SQL for the host and the rest of `url_target`.
+
+    The host keeps its `www.`. Each is null if it has anything but printable ASCII, and the rest
+    also if it has a percent sign: SQL cannot decode those as Python does.
+    """
+    pattern = f"(?s)^{_URL.pattern}([^#]*)"
+    host, rest = (f"regexp_extract(lower({column}), {_literal(pattern)}, {n})" for n in (1, 2))
+    # Padding or other scripts up to the end of the host could hide it from the pattern.
+    start = _literal(r"^(?>[!-.0-~]*//)?+[!-.0-~]*+(?:/|\z)")
+    is_plain = f"{column} RLIKE {start}"
+    is_plain += f" AND length({host}) <= {_MAX_HOST_CHARS}"
+    path = _remove(f"replace(regexp_replace({rest}, '^[?]', '/?'), '/?', '?')", "[/?]+$")
+    return (
+        f"if({is_plain}, {_remove(host, r'[.]+$')}, NULL)",
+        f"if({rest} RLIKE '[^!-$&-~]', NULL, coalesce(nullif({path}, ''), '/'))",
+    )
+
+
 def normalised_url(column: str = "url") -> str:
     """Return Spark SQL for one spelling of the URL in `column`, or null if it is null or blank.
 
@@ -62,5 +81,8 @@ def normalised_url(column: str = "url") -> str:
 
 
 def _remove(text: str, pattern: str) -> str:
-    escaped = pattern.replace("\\", "\\\\")
-    return f"regexp_replace({text}, '{escaped}', '')"
+    return f"regexp_replace({text}, {_literal(pattern)}, '')"
+
+
+def _literal(pattern: str) -> str:
+    return "'" + pattern.replace("\\", "\\\\") + "'"

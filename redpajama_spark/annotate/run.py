@@ -1,20 +1,27 @@
 """Compute what `signals`, `signatures` and the `scores_` tables lack: batches, or new columns."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from redpajama_spark.annotate.worker import Annotator
+from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
+from redpajama_spark.engine.session import task_slots
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
+from redpajama_spark.job.progress import Tracker
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, SIGNATURES, TABLES, Table, scores_table
 from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import Append, Replace, one_of
+from redpajama_spark.lake.tables import Append, Replace
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.signals.registry import ALGORITHM_VERSION
+
+# A rough guess, for telling how many tasks a job will have.
+DOCUMENTS_IN_A_FILE = 50_000
+WINDOW = Window(starting=8, unfinished=16)
 
 
 @dataclass(frozen=True)
@@ -90,41 +97,102 @@ def annotate(job: Job) -> int:
     pages = sum(snapshots[name].batches[batch] for name, batch in batches)
     pages += sum(snapshots[rows.snapshot].documents for rows in grown)
     with job.recorded("annotate") as run, job.tracking("annotate", "pages", pages) as tracker:
-
-        def finished(tables: Sequence[Table], documents: int) -> None:
-            run.counts["documents"] = run.counts.get("documents", 0) + documents
-            run.wrote(*(table.name for table in tables))
-            run.save()
-            tracker.settle(done=documents, pages=documents)
-
+        _skip_committed(job.lake, missing)
         _prepare_tables(job, missing, run)
         run.reads(DOCUMENTS.name)
-        lists = all_word_lists(job.models)
-        annotator = Annotator(lists, job.settings.minhash, job.scorers, tracker.meter)
-        for name, batch in batches:
-            tracker.step(f"batch {batch} of {name}")
-            annotations = snapshots[name].annotations
-            tables = [r.table for r in missing if r.snapshot == name and batch in r.batches]
-            outputs = [(table, Append(annotations[table.name].writer, batch)) for table in tables]
-            job.lake.tables.derive(name, batch, annotator.inputs(tables), annotator, outputs)
-            for table in tables:
-                annotations[table.name].through_batch = batch
-            finished(tables, snapshots[name].batches[batch])
+        run.counts["documents"] = 0
+        wanted = task_slots(job.lake.spark) * job.lake.tables.derived_per_core
+        steps = (
+            _annotate_batches(job, name, numbers, tables, run, tracker)
+            for name in sorted({rows.snapshot for rows in missing})
+            for numbers, tables in group_batches(
+                snapshots[name].batches, _lacking(job.lake, name, missing), wanted
+            )
+        )
+        run_overlapped(job.lake.spark, steps, WINDOW)
         # Last, since a killed run of an earlier release may have written one of the batches above.
         for rows in grown:
             tracker.step(f"new columns of {rows.snapshot}")
-            _fill_columns(job.lake, rows, annotator)
-            finished([rows.table], snapshots[rows.snapshot].documents)
+            documents = snapshots[rows.snapshot].documents
+            _fill_columns(job.lake, rows, _annotator(job, tracker, rows.snapshot, documents))
+            _finish(run, tracker, rows.snapshot, [rows.table], documents)
     return pages
+
+
+def group_batches(
+    sizes: Mapping[int, int], lacking: Mapping[int, list[Table]], wanted: int
+) -> Iterator[tuple[list[int], list[Table]]]:
+    """Group batches that the same tables lack, until a group has `wanted` documents."""
+    for tables, numbers in itertools.groupby(sorted(lacking), lacking.__getitem__):
+        group: list[int] = []
+        for number in numbers:
+            group.append(number)
+            if sum(sizes[member] for member in group) >= wanted:
+                yield group, tables
+                group = []
+        if group:
+            yield group, tables
+
+
+def _skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
+    """A killed run may have committed batches that the state does not have yet."""
+    for rows in missing:
+        stored = lake.state.snapshots[rows.snapshot].annotations.get(rows.table.name)
+        if stored and rows.batches and not rows.changes:
+            known = Append(stored.writer, stored.through_batch)
+            stored.through_batch = lake.tables.derived_through(
+                rows.table.name, rows.snapshot, known
+            )
+
+
+def _lacking(
+    lake: LakeStore, snapshot: str, missing: Sequence[MissingRows]
+) -> dict[int, list[Table]]:
+    lacking: dict[int, list[Table]] = {}
+    annotations = lake.state.snapshots[snapshot].annotations
+    for rows in missing:
+        for batch in rows.batches if rows.snapshot == snapshot else ():
+            if batch > annotations[rows.table.name].through_batch:
+                lacking.setdefault(batch, []).append(rows.table)
+    return lacking
+
+
+def _annotate_batches(
+    job: Job, name: str, numbers: list[int], tables: list[Table], run: Run, tracker: Tracker
+) -> Steps:
+    snapshot, last = job.lake.state.snapshots[name], numbers[-1]
+    documents = sum(snapshot.batches[number] for number in numbers)
+    annotator = _annotator(job, tracker, last, documents)
+    outputs = [(table, Append(snapshot.annotations[table.name].writer, last)) for table in tables]
+    batches = range(numbers[0], last + 1)
+    write = job.lake.tables.derive(name, batches, annotator.inputs(tables), annotator, outputs)
+    tracker.step(name)
+    write.commit((yield write.prepare))
+    for table in tables:
+        snapshot.annotations[table.name].through_batch = last
+    _finish(run, tracker, last, tables, documents)
+
+
+def _annotator(job: Job, tracker: Tracker, part: object, documents: int) -> Annotator:
+    meter = tracker.meter(part, documents // DOCUMENTS_IN_A_FILE)
+    return Annotator(all_word_lists(job.models), job.settings.minhash, job.scorers, meter)
+
+
+def _finish(
+    run: Run, tracker: Tracker, part: object, tables: Sequence[Table], documents: int
+) -> None:
+    run.counts["documents"] += documents
+    run.wrote(*(table.name for table in tables))
+    run.save()
+    tracker.settle(part, done=documents, pages=documents)
 
 
 def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator) -> None:
     """Replace a snapshot's rows in one commit. Old columns keep their values, imported ones too."""
     table, snapshot, new = missing.table, missing.snapshot, missing.columns
-    in_snapshot = one_of("snapshot", [snapshot])
-    signals = lake.tables.read(SIGNALS.name).where(in_snapshot)
+    signals = lake.tables.read(SIGNALS.name, snapshots=[snapshot])
     sizes = {row[0]: row[1] + 1 for row in signals.groupBy("language").sum("doc_chars").collect()}
-    stored = lake.tables.read(table.name).where(in_snapshot).drop(*new)
+    stored = lake.tables.read(table.name, snapshots=[snapshot]).drop(*new)
     needed = ["text", *(column for column in new if column in DOCUMENTS.schema.names)]
     joined = lake.tables.join_documents(snapshot, stored, sizes, needed)
     filled = joined.then(lambda batches: annotator.fill(batches, table))
@@ -173,7 +241,7 @@ def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
         name, annotations = rows.table.name, state.snapshots[rows.snapshot].annotations
         if name not in annotations:
             if name in state.rewritten:
-                tables.delete(name, one_of("snapshot", [rows.snapshot]))
+                tables.clear(name, rows.snapshot)
             annotations[name] = Annotation(
                 basis=rows.made_with,
                 writer=f"redpajama-annotate-{run.number}-{rows.snapshot}",

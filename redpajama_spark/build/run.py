@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.annotate.run import DOCUMENTS_IN_A_FILE, require_annotated
 from redpajama_spark.build.decisions import (
     has_percentiles,
     judged_documents,
@@ -21,9 +21,9 @@ from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.job.scopes import contents, scopes
-from redpajama_spark.lake.cleanup import free_old_files, rewritten_tables
+from redpajama_spark.lake.cleanup import clean_up_after_build, free_old_files
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, SCORES_PREFIX, SIGNALS
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, RUNS, SCORES_PREFIX, SIGNALS
 from redpajama_spark.lake.state import Build, Derived
 from redpajama_spark.lake.tables import Replace, one_of
 from redpajama_spark.lake.versions import with_edits_applied
@@ -85,8 +85,10 @@ def build(job: Job) -> Build | None:
             run.reads(DOCUMENTS.name, SIGNALS.name, DUPLICATES.name, *tables)
             _build_scopes(job, stale, tables, run, tracker)
             version = _number(job, run)
-        tracker.step("cleaning up")
-        free_old_files(lake, rewritten_tables(lake))
+            run.save()
+            tracker.step("cleaning up")
+            clean_up_after_build(lake)
+        free_old_files(lake, [RUNS.name])
     return version
 
 
@@ -178,7 +180,9 @@ def _store(
 
         def rows() -> Rows:
             with_text = tables.join_documents(name, kept, tally.kept_characters, ["url", "text"])
-            return _edited(with_text, tracker.meter)
+            return _edited(
+                with_text, tracker.meter(name, snapshot.documents // DOCUMENTS_IN_A_FILE)
+            )
 
         tables.write(CORPUS, rows, Replace((name,)))
     snapshot.corpus = Derived(
@@ -200,7 +204,7 @@ def _hits(job: Job, snapshot: str) -> dict[str, int]:
     hits: dict[str, int] = {}
     for table in _lists_and_sets(job):
         if job.lake.state.snapshots[snapshot].is_annotated(table):
-            hits |= hits_per_set(job.lake.tables.read(table).where(one_of("snapshot", [snapshot])))
+            hits |= hits_per_set(job.lake.tables.read(table, snapshots=[snapshot]))
     return hits
 
 

@@ -57,9 +57,9 @@ def audit_lake(job: Job) -> dict[str, Any]:
     """Check a sample of the stored clusters against their text. Changes no table."""
     from redpajama_spark.dedup.audit import audit
 
-    where = one_of("snapshot", [name for scope in scopes(job) for name in scope])
+    names = [name for scope in scopes(job) for name in scope]
     signatures, duplicates, documents = (
-        job.lake.tables.read(table.name).where(where)
+        job.lake.tables.read(table.name, snapshots=names)
         for table in (SIGNATURES, DUPLICATES, DOCUMENTS)
     )
     return audit(signatures, duplicates, documents, job.settings.minhash, job.settings.dedup)
@@ -75,7 +75,7 @@ def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: 
 
     lake, snapshots = job.lake, job.lake.state.snapshots
     tracker.step("reading signatures")
-    signatures = lake.tables.read(SIGNATURES.name).where(one_of("snapshot", scope))
+    signatures = lake.tables.read(SIGNATURES.name, snapshots=scope)
     with lake.scratch("dedup") as scratch:
         found = find_duplicates(signatures, job.settings.dedup, scratch, documents, tracker.step)
         members = scratch.keep(found.select(*DUPLICATES.schema.names), "result")

@@ -86,7 +86,9 @@ def unlogged_query_errors() -> Iterator[None]:
 
 
 def task_slots(spark: "SparkSession") -> int:
-    """Return how many tasks can run at once, without a SparkContext, which Connect lacks."""
-    # A range is split into as many partitions as the default parallelism.
+    """Return how many tasks can run at once. On a cluster that scales, it changes."""
+    with suppress(Exception):
+        return int(spark.sparkContext.defaultParallelism)
+    # Spark Connect has no context. A range is split into as many partitions as that number.
     partitions = spark.range(1 << 16).selectExpr("spark_partition_id() AS number")
     return int(partitions.selectExpr("max(number)").collect()[0][0]) + 1

@@ -1,14 +1,18 @@
 """Run plain Python work on executors, with DataFrames alone."""
 
 import heapq
+import itertools
 import math
 import pickle
+import uuid
+from array import array
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING, Generic, TypeVar
 
 import pyarrow as pa
 
+from redpajama_spark import storage
 from redpajama_spark.engine.clock import cpu_seconds, running_clock
 
 if TYPE_CHECKING:
@@ -21,6 +25,8 @@ Batches = Iterator[pa.RecordBatch]
 
 # Even a small job gets this many tasks, so that a small machine uses its cores.
 _MIN_TASKS = 4
+# Sending a plan of this size to every task is quicker than a request for one's own share.
+_SMALL_PLAN_BYTES = 64 << 10
 
 
 @dataclass(frozen=True)
@@ -78,34 +84,54 @@ def pack(
     return [[items[index] for index in sorted(indexes)] for indexes in members]
 
 
+class Shares(Generic[Item]):
+    """Each task's list of items. A large plan waits in `folder`, and a task reads only its own."""
+
+    def __init__(self, tasks: Sequence[Sequence[Item]], folder: str | None) -> None:
+        parts = [pickle.dumps(list(items)) for items in tasks]
+        self._bounds = array("q", itertools.accumulate(map(len, parts), initial=0))
+        self._content, self._uri = b"".join(parts), None
+        if folder and len(self._content) > _SMALL_PLAN_BYTES:
+            self._uri = storage.join(folder, uuid.uuid4().hex)
+            storage.write_bytes(self._uri, self._content)
+            self._content = b""
+
+    def __len__(self) -> int:
+        return len(self._bounds) - 1
+
+    def __getitem__(self, task: int) -> list[Item]:
+        start, end = self._bounds[task : task + 2]
+        part = storage.read_bytes(self._uri, start, end) if self._uri else self._content[start:end]
+        items: list[Item] = pickle.loads(part)
+        return items
+
+
 def rows_from_tasks(
-    spark: "SparkSession", tasks: Sequence[Sequence[Item]], read: Callable[[Item], Batches]
+    spark: "SparkSession", shares: Shares[Item], read: Callable[[list[Item]], Batches]
 ) -> Rows:
-    """Return the rows that `read` gives for every item, with one Spark task per list."""
+    """Return the rows that `read` gives for every list of items, with one Spark task for each."""
 
     def transform(numbers: Batches) -> Batches:
-        for item in _items(numbers, tasks):
-            yield from read(item)
+        for items in _lists(numbers, shares):
+            yield from read(items)
 
-    return Rows(_numbers(spark, len(tasks)), transform)
+    return Rows(_numbers(spark, len(shares)), transform)
 
 
 def run_tasks(
-    spark: "SparkSession",
-    tasks: Sequence[Sequence[Item]],
-    work: Callable[[Iterator[Item]], Iterable[Result]],
+    spark: "SparkSession", shares: Shares[Item], work: Callable[[list[Item]], Iterable[Result]]
 ) -> list[Result]:
     """Call `work` on each list of items in a Spark task of its own, and gather the results."""
-    if not tasks:
+    if not shares:
         return []
-    return Rows(_numbers(spark, len(tasks))).consume(lambda numbers: work(_items(numbers, tasks)))
+    return Rows(_numbers(spark, len(shares))).consume(
+        lambda numbers: itertools.chain.from_iterable(map(work, _lists(numbers, shares)))
+    )
 
 
 def _numbers(spark: "SparkSession", count: int) -> "DataFrame":
     return spark.range(0, count, 1, max(count, 1))
 
 
-def _items(numbers: Batches, tasks: Sequence[Sequence[Item]]) -> Iterator[Item]:
-    for batch in numbers:
-        for number in batch.column(0).to_pylist():
-            yield from tasks[number]
+def _lists(numbers: Batches, shares: Shares[Item]) -> Iterator[list[Item]]:
+    return (shares[number] for batch in numbers for number in batch.column(0).to_pylist())

@@ -70,7 +70,7 @@ def extrapolate(
     }
     growing = sum(sampled.values())
     fixed = max(0.0, trial.cpu_seconds - growing)
-    batch = batch_size(len(sources), settings.ingest.batch_files)
+    batch = batch_size(len(sources), settings.ingest.batch_files, cores)
     readers, bottleneck = _readers(sources, settings, cores, batch)
     wall = (
         max(0.0, trial.wall_seconds - growing)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from redpajama_spark import storage
-from redpajama_spark.engine.tasks import pack, run_tasks
+from redpajama_spark.engine.tasks import Shares, pack, run_tasks
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.files import File, Store, is_intact
 from redpajama_spark.export.formats.registry import Layout
@@ -85,7 +85,7 @@ class Folder(Destination):
 
     def damaged(self, files: Sequence[File], spark: "SparkSession") -> set[str]:
         folder = self.location
-        tasks = pack(files, lambda file: file["bytes"], _CHECKED_BY_A_TASK)
+        tasks = Shares(pack(files, lambda file: file["bytes"], _CHECKED_BY_A_TASK), None)
         return set(
             run_tasks(
                 spark, tasks, lambda some: [f["path"] for f in some if not is_intact(folder, f)]

@@ -131,7 +131,7 @@ def _with_published_columns(rows: DataFrame, lake: LakeStore, snapshots: list[st
     score_tables = tables_holding(lake.state.score_columns, SIGNAL_KEYS)
     signals = SignalViews(lake, snapshots).signals(score_tables)
     signals = signals.select(*_KEYS, *sorted({*MEASURED, *SIGNAL_KEYS} & set(signals.columns)))
-    documents = lake.tables.read(DOCUMENTS.name).select(
+    documents = lake.tables.read(DOCUMENTS.name, snapshots=snapshots).select(
         *(*_KEYS, "title", "digest", "language_score", "source", "metadata"),
         # A number means the same in every session's time zone.
         F.unix_micros("date").alias("microseconds"),

@@ -1,53 +1,40 @@
 """From a staged batch to the tables. Every step can be repeated after a kill."""
 
-import itertools
 import json
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 import pyarrow as pa
 
 from redpajama_spark import storage
-from redpajama_spark.engine.tasks import Batches, pack, rows_from_tasks
+from redpajama_spark.engine.overlap import Steps
+from redpajama_spark.engine.tasks import Batches
+from redpajama_spark.ingest.gather import plan_writes
+from redpajama_spark.ingest.plan import DEFAULT_SNAPSHOT
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SOURCES
+from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SOURCES, Table
+from redpajama_spark.lake.source_totals import add_sources, source_totals
 from redpajama_spark.lake.staging import (
-    Piece,
+    Located,
     StagedBatch,
     StagedSource,
-    read_piece,
+    read_pieces,
     staging_folder,
 )
-from redpajama_spark.lake.state import Snapshot
+from redpajama_spark.lake.state import Snapshot, SourceTotals
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import Append, one_of
-
-# Before compression, which makes a file about a third of this.
-_FILE_BYTES = 256 << 20
+from redpajama_spark.lake.tables import Append, Write, one_of
 
 _WRITER = "redpajama-ingest"
 
-# A staged file, and a piece of it.
-_Located = tuple[str, Piece]
-# By language. Rejects have none.
-_Pieces = dict[str | None, list[_Located]]
 
-
-def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> None:
+def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> Steps:
     """Commit `documents`, `rejects` and `sources`. Saving the state, last, completes the batch."""
-    pieces = _by_language(batch, None)
-    rejects: _Pieces = {None: pieces.pop(None)} if None in pieces else {}
-    _append(lake, batch, DOCUMENTS.name, pieces, _WRITER)
-    for name, annotation in batch.annotations.items():
-        _append(lake, batch, name, _by_language(batch, name), annotation.writer)
+    write = _plan_write(lake, batch)
+    write.commit((yield write.prepare))
     _forget_earlier_reads(lake, batch)
-    _append(lake, batch, REJECTS.name, rejects, _WRITER)
-    # A second read that fails leaves the first one's row, as its documents are still there.
-    rows = [s for s in batch.sources if s.status != "failed" or s.stored_before is None]
-    if rows:
-        lake.tables.upsert(SOURCES, _source_rows(batch, rows), ["snapshot", "source"])
-
-    snapshot = lake.state.snapshots.setdefault(batch.snapshot, Snapshot(basis={}))
+    new = Snapshot(basis={}, sources=SourceTotals())
+    snapshot = lake.state.snapshots.setdefault(batch.snapshot, new)
+    _commit_sources(lake, batch)
     snapshot.batches[batch.number] = sum(source.new_documents for source in batch.sources)
     if any(source.status != "failed" for source in batch.sources):
         snapshot.basis |= batch.basis
@@ -57,41 +44,40 @@ def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> None:
     storage.remove(staging_folder(lake, batch.number))
 
 
-def _by_language(batch: StagedBatch, table: str | None) -> _Pieces:
-    pieces: _Pieces = defaultdict(list)
-    for source in sorted(batch.sources, key=lambda source: source.id_prefix):
-        for piece in source.pieces:
-            if piece.table == table:
-                pieces[piece.language].append((source.file, piece))
-    return pieces
+def _plan_write(lake: LakeStore, batch: StagedBatch) -> Write:
+    folder, tasks = staging_folder(lake, batch.number), plan_writes(batch.sources)
+    for source in batch.sources:
+        # The pieces are most of a batch's memory, and it may be long until its turn to commit.
+        source.pieces = []
+
+    def read(table: Table, pieces: Sequence[Located]) -> Batches:
+        return read_pieces(folder, pieces, table.schema)
+
+    annotations = {name: annotation.writer for name, annotation in batch.annotations.items()}
+    outputs = [
+        (lake.tables.definition(name), Append(writer, batch.number), tasks[name])
+        for name, writer in {DOCUMENTS.name: _WRITER, **annotations, REJECTS.name: _WRITER}.items()
+        if name in tasks
+    ]
+    return lake.tables.append(outputs, read)
 
 
-def _append(lake: LakeStore, batch: StagedBatch, name: str, pieces: _Pieces, writer: str) -> None:
-    """Each task gathers whole files' worth of one partition, so nothing is shuffled."""
-    if not pieces:
+def _commit_sources(lake: LakeStore, batch: StagedBatch) -> None:
+    # A second read that fails leaves the first one's row, as its documents are still there.
+    kept = [s for s in batch.sources if s.status != "failed" or s.stored_before is None]
+    rows, keys = _source_rows(batch, kept), ["snapshot", "source"]
+    if kept:
+        once = Append(_WRITER, batch.number) if batch.is_new else None
+        lake.tables.upsert(SOURCES, rows, keys, once)
+    snapshot = lake.state.snapshots[batch.snapshot]
+    if snapshot.sources and batch.is_new:
+        add_sources(snapshot.sources, rows)
         return
-    table, folder = lake.tables.definition(name), staging_folder(lake, batch.number)
-
-    def read(file: Sequence[_Located]) -> Batches:
-        for located in file:
-            yield from read_piece(folder, *located, table.schema)
-
-    files = [file for code in sorted(pieces, key=str) for file in _cut_into_files(pieces[code])]
-    tasks = pack(files, _raw_bytes, _FILE_BYTES)
-    once = Append(writer, batch.number)
-    lake.tables.write(table, lambda: rows_from_tasks(lake.spark, tasks, read), once)
-
-
-def _raw_bytes(pieces: Sequence[_Located]) -> int:
-    return sum(piece.raw_bytes for _, piece in pieces)
-
-
-def _cut_into_files(pieces: Sequence[_Located]) -> Iterator[list[_Located]]:
-    total = _raw_bytes(pieces) + 1
-    count = total // _FILE_BYTES + 1
-    ends = itertools.accumulate(piece.raw_bytes for _, piece in pieces)
-    for _, file in itertools.groupby(pieces, lambda _: next(ends) * count // total):
-        yield list(file)
+    # A superseded row is in this snapshot, or in the one for files that could not be reached.
+    for name in {batch.snapshot, *([DEFAULT_SNAPSHOT] if batch.superseded else [])}:
+        if changed := lake.state.snapshots.get(name):
+            changed.sources = None
+            changed.sources = source_totals(lake, name)
 
 
 def _forget_earlier_reads(lake: LakeStore, batch: StagedBatch) -> None:

@@ -1,5 +1,6 @@
 """Work out which inputs still have to be read. On a folder lake, this needs no Spark."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
@@ -8,9 +9,10 @@ from typing import Any, Generic, Protocol, TypeVar
 
 from redpajama_spark.config.extraction import EXTRACTOR_VERSION
 from redpajama_spark.config.settings import Settings
+from redpajama_spark.engine.overlap import Window
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.inputs.ccnet_scopes import scope_groups, whole_scopes
-from redpajama_spark.inputs.resolve import Source, resolve_inputs
+from redpajama_spark.inputs.resolve import Source, connection_limit, resolve_inputs
 from redpajama_spark.inputs.sources import end_differently
 from redpajama_spark.job.job import Job, differences
 from redpajama_spark.lake.ids import id_prefix
@@ -23,6 +25,11 @@ DEFAULT_SNAPSHOT = "local"
 # The entry of a snapshot's `MadeWith` that holds EXTRACTOR_VERSION.
 EXTRACTOR_ENTRY = "the extractor's version"
 _PAGES_IN_A_CRAWL_FILE = 30_000
+# A rare language's task makes a request for each file of its batch.
+_LARGEST_BATCH = 2048
+# Enough files are handed out to keep the other cores busy while one file takes this many times as
+# long as most.
+_FILES_PER_CORE = 10
 _SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
 
@@ -60,6 +67,10 @@ class Plan(Generic[File]):
     groups: list[list[File]] = field(default_factory=list)
     # URI -> why the file is left unread.
     changed: dict[str, str] = field(default_factory=dict)
+    # The keys that have a row in this snapshot's `sources`.
+    known: set[str] = field(default_factory=set)
+    # How many files the whole job may read at once, if that is limited.
+    connections: int | None = None
 
     @property
     def files(self) -> int:
@@ -71,8 +82,8 @@ class Plan(Generic[File]):
         sizes = (source.size for group in self.groups for source in group)
         return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
 
-    def batches(self, files_in_batch: int | None) -> Iterator[list[list[File]]]:
-        wanted = batch_size(self.files, files_in_batch)
+    def batches(self, files_in_batch: int | None, cores: int) -> Iterator[list[list[File]]]:
+        wanted = batch_size(self.files, files_in_batch, cores)
         batch: list[list[File]] = []
         files = 0
         for group in self.groups:
@@ -99,9 +110,15 @@ class SnapshotPlan(Plan[Source]):
     finished: int = 0
 
 
-def batch_size(files: int, given: int | None) -> int:
-    """The default depends on the input alone, because `batch` is stored and must be repeatable."""
-    return given or min(max(files // 50, 32), 1000)
+def batch_size(files: int, given: int | None, cores: int) -> int:
+    return given or min(max(files // 50, 32, 4 * cores), _LARGEST_BATCH)
+
+
+def reading_window(tasks_in_batch: int, cores: int, connections: int | None) -> Window:
+    """A limit on connections is kept by each batch's number of tasks, so one reads at a time."""
+    # Each unfinished batch has a thread, which rules out thousands of tiny ones.
+    reading = min(1 + math.ceil(_FILES_PER_CORE * cores / tasks_in_batch), 128)
+    return Window(1 if connections else reading, 2 * reading + 2)
 
 
 def language_filter(job: Job) -> tuple[LanguageIdentifier, frozenset[str]]:
@@ -157,6 +174,7 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
     plan = SnapshotPlan(snapshot, _checked_made_with(job, snapshot, sources))
     rows = _known_sources(job, snapshot)
     by_key = {row["source"]: row for row in rows if row["snapshot"] == snapshot}
+    plan.known = set(by_key)
     by_key |= {row["repaired_as"]: row for row in by_key.values() if row["repaired_as"]}
     by_uri = {row["uri"]: row for row in [*rows, *by_key.values()]}
     usable, unread = [], set()
@@ -185,6 +203,7 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
     ccnet = job.settings.ccnet
     groups = scope_groups(usable, ccnet) if ccnet.enabled else [[source] for source in usable]
     plan.groups = [group for group in groups if any(source.key in unread for source in group)]
+    plan.connections = connection_limit([group[0] for group in plan.groups], job.settings.crawl)
     plan.finished = len(usable) - plan.files
     return plan
 

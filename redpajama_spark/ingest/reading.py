@@ -1,23 +1,24 @@
 """The driver's half of reading input files: share one batch among tasks, and gather the results."""
 
 import logging
-from collections.abc import Sequence
+from collections.abc import Generator, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from redpajama_spark import storage
+from redpajama_spark.engine.overlap import Work
 from redpajama_spark.engine.session import task_slots
 from redpajama_spark.engine.tasks import pack, run_tasks
 from redpajama_spark.ingest.plan import EXTRACTOR_ENTRY, SnapshotPlan, language_filter
 from redpajama_spark.ingest.task import StagingTask
-from redpajama_spark.ingest.worker import SourceReader
-from redpajama_spark.inputs.resolve import Source, connection_limit
+from redpajama_spark.ingest.worker import SourceReader, Stored
+from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.lake.staging import StagedBatch
-from redpajama_spark.lake.tables import one_of
 
 TASK_BYTES = 48 << 20
 _log = logging.getLogger(__name__)
@@ -25,15 +26,18 @@ _log = logging.getLogger(__name__)
 
 def stage_sources(
     job: Job, plan: SnapshotPlan, groups: list[list[Source]], task: StagingTask, run: Run
-) -> StagedBatch:
-    connections = connection_limit([group[0] for group in plan.groups], job.settings.crawl)
+) -> Generator[Work, Any, StagedBatch]:
     if groups[0] is plan.groups[0]:
-        _warn_of_idle_cores(job, plan, connections)
+        _warn_of_idle_cores(job, plan)
         _warn_of_new_extractor(job, plan)
     sources = [source for group in groups for source in group]
-    reader = SourceReader(task, *language_filter(job), _stored_positions(job, plan, sources))
-    tasks = pack(groups, _bytes_in, TASK_BYTES, at_most=connections)
-    staged = run_tasks(job.lake.spark, tasks, reader.stage)
+    stored = _stored_positions(job, plan, sources)
+    tasks = [
+        [(group, {s.key: stored[s.key] for s in group if s.key in stored}) for group in some]
+        for some in reading_tasks(groups, plan.connections)
+    ]
+    reader = SourceReader(task, *language_filter(job))
+    staged = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
     for source in staged:
         source.repaired_as = plan.repaired_as.get(source.source)
         if source.kind == "warc" and source.status != "failed":
@@ -47,12 +51,17 @@ def stage_sources(
     )
 
 
+def reading_tasks(groups: list[list[Source]], connections: int | None) -> list[list[list[Source]]]:
+    return pack(groups, _bytes_in, TASK_BYTES, at_most=connections)
+
+
 def _bytes_in(group: Sequence[Source]) -> int:
     """A remote file gets a task of its own, so that one that stalls holds up no other."""
     return sum(s.size or 0 if storage.is_local(s.uri) else TASK_BYTES for s in group)
 
 
-def _warn_of_idle_cores(job: Job, plan: SnapshotPlan, limit: int | None) -> None:
+def _warn_of_idle_cores(job: Job, plan: SnapshotPlan) -> None:
+    limit = plan.connections
     if limit and plan.files > limit and (cores := task_slots(job.lake.spark)) > limit:
         _log.warning(
             "Only %d of this job's %d cores will read, as crawl.max_connections is %d. On a "
@@ -72,9 +81,7 @@ def _warn_of_new_extractor(job: Job, plan: SnapshotPlan) -> None:
         )
 
 
-def _stored_positions(
-    job: Job, plan: SnapshotPlan, sources: Sequence[Source]
-) -> dict[str, NDArray[np.int64]]:
+def _stored_positions(job: Job, plan: SnapshotPlan, sources: Sequence[Source]) -> Stored:
     """For each source that is read again, return the positions of its stored documents."""
     keys = [source.key for source in sources if source.key in plan.read_before]
     if not keys:
@@ -83,8 +90,7 @@ def _stored_positions(
 
     position = F.conv(F.substring("id", 17, 16), 16, 10).cast("long")
     found = (
-        job.lake.tables.read(DOCUMENTS.name)
-        .where(one_of("snapshot", [plan.snapshot]))
+        job.lake.tables.read(DOCUMENTS.name, snapshots=[plan.snapshot])
         .where(F.col("source").isin(keys))
         .groupBy("source")
         .agg(F.collect_list(position))

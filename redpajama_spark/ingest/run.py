@@ -1,15 +1,18 @@
-"""The loop that `ingest` and `import` share: stage a batch, commit it, and go on to the next."""
+"""The loop that `ingest` and `import` share: stage batches, and commit them in order."""
 
 import logging
+import uuid
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from redpajama_spark import storage
+from redpajama_spark.engine.overlap import Steps, Window, Work, run_overlapped
+from redpajama_spark.engine.session import task_slots
 from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.ingest.commit import commit_batch
-from redpajama_spark.ingest.plan import Plan
+from redpajama_spark.ingest.plan import Plan, reading_window
 from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Tracker
@@ -24,7 +27,9 @@ from redpajama_spark.lake.staging import (
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan[Any])
 # Reads one batch of a plan's groups of files into the staging folder, on the executors.
-StageBatch = Callable[[Job, AnyPlan, list[list[Any]], StagingTask, Run], StagedBatch]
+StageBatch = Callable[
+    [Job, AnyPlan, list[list[Any]], StagingTask, Run], Generator[Work, Any, StagedBatch]
+]
 
 _log = logging.getLogger(__name__)
 
@@ -37,12 +42,16 @@ class Ingested:
 
 
 def finish_staged(job: Job) -> None:
-    """Commit the batch that a killed run had staged in full, and delete any that it had begun."""
-    if batch := uncommitted_batch(job.lake):
+    """Commit the batches that a killed run had staged in full, and delete those it had begun."""
+    lake = job.lake
+    if batch := uncommitted_batch(lake):
         with job.recorded("ingest") as run:
-            run.counts = {"documents": sum(source.new_documents for source in batch.sources)}
-            commit_batch(job.lake, batch, run)
-    storage.remove(job.lake.work("staging"))
+            run.counts = {"documents": 0}
+            while batch:
+                run.counts["documents"] += sum(source.new_documents for source in batch.sources)
+                run_overlapped(lake.spark, [commit_batch(lake, batch, run)], Window(1, 1))
+                batch = uncommitted_batch(lake)
+    storage.remove(lake.work("staging"))
 
 
 def ingest(
@@ -54,25 +63,43 @@ def ingest(
     if not files:
         return result
     lake.incoming = sum(plan.likely_documents for plan in plans)
-    batches = ((p, groups) for p in plans for groups in p.batches(job.settings.ingest.batch_files))
     with job.recorded(command) as run, job.tracking(command, "files", files) as tracker:
         run.counts = result.counts
         run.save()
-        for plan, groups in batches:
-            number = lake.state.last_batch + 1
-            folder = staging_folder(lake, number)
+        cores, given = task_slots(lake.spark), job.settings.ingest.batch_files
+        batches = [(plan, groups) for plan in plans for groups in plan.batches(given, cores)]
+        first, removed, refusals = lake.state.last_batch + 1, takedowns(lake), []
+        # Named anew, so that the tasks of a killed run cannot stop this one.
+        refusal_uri = lake.work("scratch", f"refusal-{uuid.uuid4().hex}")
+
+        def read_and_commit(number: int, plan: AnyPlan, groups: list[list[Any]]) -> Steps:
+            folder, meter = staging_folder(lake, number), tracker.meter(number, len(groups))
             task = StagingTask(
-                job.settings, plan.snapshot, number, folder, tracker.meter, takedowns(lake)
+                job.settings, plan.snapshot, number, folder, refusal_uri, meter, removed
             )
-            tracker.step(f"reading batch {number}")
-            batch = stage_batch(job, plan, groups, task, run)
-            refusal = task.refusal()
+            batch = yield from stage_batch(job, plan, groups, task, run)
+            keys = (source.source for source in batch.sources)
+            batch.is_new = not batch.superseded and plan.known.isdisjoint(keys)
+            has_failures = any(source.status == "failed" for source in batch.sources)
+            if has_failures and (refusal := storage.read_if_exists(refusal_uri)):
+                refusals.append(refusal.decode())
             write_manifest(lake, batch)
             _count(batch, tracker, result)
-            tracker.step(f"committing batch {number}")
-            commit_batch(lake, batch, run)
-            if refusal:
-                raise RedPajamaError(f"{refusal} The run has stopped; what it read is kept.")
+            is_last = refusals or number == first + len(batches) - 1
+            tracker.step("committing" if is_last else f"reading batch {number + 1}")
+            yield from commit_batch(lake, batch, run)
+
+        def until_refused() -> Iterator[Steps]:
+            for number, (plan, groups) in enumerate(batches, first):
+                if not refusals:
+                    yield read_and_commit(number, plan, groups)
+
+        limit = min((plan.connections for plan in plans if plan.connections), default=None)
+        window = reading_window(max(len(groups) for _, groups in batches), cores, limit)
+        tracker.step(f"reading batch {first}")
+        run_overlapped(lake.spark, until_refused(), window)
+        if refusals:
+            raise RedPajamaError(f"{refusals[0]} The run has stopped; what it read is kept.")
     return result
 
 
@@ -86,6 +113,7 @@ def _count(batch: StagedBatch, tracker: Tracker, result: Ingested) -> None:
             _log.warning("%s is damaged. Its whole records are kept; see `rejects`.", source.uri)
     result.counts.update(counts)
     tracker.settle(
+        batch.number,
         done=counts["files"],
         pages=counts["documents"],
         rejects=counts["rejected"],

@@ -1,5 +1,6 @@
 """What every task of `ingest` and `import` is told about its batch."""
 
+import time
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,7 +11,9 @@ from redpajama_spark.lake.ids import document_id, id_prefix
 from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.staging import StagedSource
 
-_REFUSAL_FILE = "blocked"
+_SECONDS_BETWEEN_LOOKS = 10
+# When this worker last found no refusal on object storage, by the address that it looked at.
+_last_look: dict[str, float] = {}
 
 
 @dataclass(frozen=True)
@@ -20,6 +23,8 @@ class StagingTask:
     batch: int
     # The batch's staging folder.
     folder: str
+    # Where a task says that the server is refusing this job. All batches share it.
+    refusal_uri: str
     meter: Meter
     takedowns: Takedowns
 
@@ -37,8 +42,14 @@ class StagingTask:
 
     def report_refusal(self, message: str) -> None:
         """Tell the other tasks, and the driver, that the server is refusing this job."""
-        storage.write_bytes(storage.join(self.folder, _REFUSAL_FILE), message.encode())
+        storage.write_bytes(self.refusal_uri, message.encode())
+        _last_look.clear()
 
-    def refusal(self) -> str | None:
-        uri = storage.join(self.folder, _REFUSAL_FILE)
-        return storage.read_bytes(uri).decode() if storage.exists(uri) else None
+    def is_refused(self) -> bool:
+        uri, now = self.refusal_uri, time.monotonic()
+        if uri in _last_look and now - _last_look[uri] < _SECONDS_BETWEEN_LOOKS:
+            return False
+        refusal = storage.read_if_exists(uri)
+        if not refusal and not storage.is_on_disk(uri):
+            _last_look[uri] = now
+        return bool(refusal)

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from redpajama_spark import storage
 from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages
 from redpajama_spark.ingest.task import StagingTask
@@ -17,6 +18,7 @@ from redpajama_spark.inputs.records import Content, Item, Reject, Skipped
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
+from redpajama_spark.lake.transfers import Send, uploading
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.urls import host_of
 
@@ -29,6 +31,10 @@ _COPIED = (
 )
 
 
+# For sources that are read again, by key: the positions of their stored documents.
+Stored = Mapping[str, NDArray[np.int64]]
+
+
 @dataclass(frozen=True)
 class SourceReader:
     """Reads one task's share of a batch into staged files."""
@@ -37,23 +43,21 @@ class SourceReader:
     identifier: LanguageIdentifier
     # The languages to store. Empty means all.
     languages: frozenset[str]
-    # For sources that are read again: the positions of their stored documents.
-    stored: Mapping[str, NDArray[np.int64]]
 
-    def stage(self, groups: Iterable[Sequence[Source]]) -> Iterator[StagedSource]:
-        with self.task.meter.counting() as count:
-            for group in groups:
-                staged = self._stage_group(group, count)
+    def stage(self, groups: Iterable[tuple[Sequence[Source], Stored]]) -> Iterator[StagedSource]:
+        with self.task.meter.counting() as count, uploading() as send:
+            for group, stored in groups:
+                stagers = {s.key: _Stager(self, s, stored.get(s.key), count) for s in group}
+                staged = self._stage_group(group, stagers, send)
                 count(done=len(staged), errors=sum(row.status == "failed" for row in staged))
                 yield from staged
 
     def _stage_group(
-        self, group: Sequence[Source], count: Callable[..., None]
+        self, group: Sequence[Source], stagers: Mapping[str, "_Stager"], send: Send
     ) -> list[StagedSource]:
         """If one source of a group fails, all do. Without line dedup, a group is one source."""
-        stagers = {source.key: _Stager(self, source, count) for source in group}
         try:
-            if self.task.refusal():
+            if not all(storage.is_local(source.uri) for source in group) and self.task.is_refused():
                 raise SourceFailed("Not asked for, as the server was refusing this job.")
             with ExitStack() as open_source:
                 current = None
@@ -61,7 +65,7 @@ class SourceReader:
                     if source is not current:
                         open_source.close()
                         current, stager = source, stagers[source.key]
-                        stager.start(open_source)
+                        stager.start(open_source, send)
                     stager.add(item)
             for stager in stagers.values():
                 stager.check_stored_were_found()
@@ -87,9 +91,14 @@ class _Stager:
 
     _writer: SourceWriter
 
-    def __init__(self, reader: SourceReader, source: Source, count: Callable[..., None]) -> None:
+    def __init__(
+        self,
+        reader: SourceReader,
+        source: Source,
+        stored: NDArray[np.int64] | None,
+        count: Callable[..., None],
+    ) -> None:
         self._reader, self._task, self._count = reader, reader.task, count
-        stored = reader.stored.get(source.key)
         self._unseen = set() if stored is None else set(stored.tolist())
         self.staged_source = self._task.new_source(
             source.key,
@@ -103,9 +112,10 @@ class _Stager:
         self._rejects: list[dict[str, Any]] = []
         self._page_bytes = self._row_bytes = 0
 
-    def start(self, resources: ExitStack) -> None:
+    def start(self, resources: ExitStack, send: Send) -> None:
         """Open the staged file. Closing `resources` without an error finishes it."""
-        self._writer = resources.enter_context(source_writer(self._task.folder, self.staged_source))
+        writing = source_writer(self._task.folder, self.staged_source, send)
+        self._writer = resources.enter_context(writing)
         resources.push(lambda failure, *_: None if failure else self._finish())
 
     def add(self, item: Item) -> None:

@@ -14,6 +14,9 @@ from redpajama_spark.lake.store import LakeStore
 
 _WRITERS_FOLDER = ("scratch", "progress")
 _SUMMARY = "summary.json"
+# About how many of a job's tasks report: on a local disk, and where each report is a request.
+_LOCAL_REPORTERS, _REMOTE_REPORTERS = 256, 8
+_LARGEST_STRIDE = 256
 
 
 @dataclass(frozen=True)
@@ -40,20 +43,26 @@ class Meter:
     """What a task uses to report its progress to a `Tracker`."""
 
     folder: str
+    # Only one task in this many reports, and its counts stand for theirs.
+    stride: int = 1
 
     @contextmanager
     def counting(self) -> Iterator[Callable[..., None]]:
         """Give a function that adds to `done`, `pages`, `rejects` and `errors`."""
+        if self.stride > 1 and _task_number() % self.stride:
+            yield lambda **more: None
+            return
         uri = storage.join(self.folder, uuid.uuid4().hex)
         counts: Counter[str] = Counter()
-        written = 0.0
+        written = 0.0 if storage.is_on_disk(uri) else time.monotonic()
 
         def write() -> None:
             nonlocal written
-            written = time.monotonic()
+            scaled = {name: count * self.stride for name, count in counts.items()}
             # Progress is never worth a failed task.
             with suppress(OSError):
-                storage.write_bytes(uri, json.dumps(counts).encode())
+                storage.write_bytes(uri, json.dumps(scaled).encode())
+            written = time.monotonic()
 
         def add(**more: int) -> None:
             counts.update(more)
@@ -64,6 +73,13 @@ class Meter:
         write()
 
 
+def _task_number() -> int:
+    from pyspark import TaskContext
+
+    task = TaskContext.get()
+    return task.partitionId() if task else 0
+
+
 class Tracker:
     def __init__(self, folder: str, stage: str, unit: str, total: int, display: Display) -> None:
         self._summary, self._folder = storage.join(folder, _SUMMARY), storage.join(folder, "tasks")
@@ -71,16 +87,21 @@ class Tracker:
         self._step, self._started = "starting", time.monotonic()
         self._settled: Counter[str] = Counter()
         self._lock = threading.Lock()
-        self.meter = Meter(self._folder)
+
+    def meter(self, part: object, tasks: int) -> Meter:
+        """Return the meter for one part of the work, such as a batch, of about so many tasks."""
+        reporters = _LOCAL_REPORTERS if storage.is_on_disk(self._folder) else _REMOTE_REPORTERS
+        stride = min(max(tasks // reporters, 1), _LARGEST_STRIDE)
+        return Meter(storage.join(self._folder, str(part)), stride)
 
     def step(self, step: str) -> None:
         self._step = step
 
-    def settle(self, **counts: int) -> None:
-        """Replace what tasks have reported with exact counts. A retried task reports twice."""
+    def settle(self, part: object = "", **counts: int) -> None:
+        """Replace what the tasks of a part, or of all, have reported with exact counts."""
         with self._lock:
             self._settled.update(counts)
-            storage.remove(self._folder)
+            storage.remove(storage.join(self._folder, str(part)).rstrip("/"))
 
     def publish(self) -> None:
         with self._lock:
@@ -142,4 +163,4 @@ def current_progress(lake: LakeStore) -> Progress | None:
 
 def _interval(uri: str) -> float:
     """Seconds between reports. Requests to object storage cost money."""
-    return 1.0 if storage.is_local(uri) else 10.0
+    return 1.0 if storage.is_on_disk(uri) else 10.0

@@ -1,6 +1,6 @@
 """Delete the files that no kept build, release or running reader needs."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping, Sequence
 
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
@@ -31,10 +31,39 @@ def needed_versions(lake: LakeStore, table: str) -> list[int]:
 
 
 def free_old_files(
-    lake: LakeStore, tables: Iterable[str], dry_run: bool = False
+    lake: LakeStore,
+    tables: Iterable[str],
+    snapshots: Collection[str] | None = None,
+    dry_run: bool = False,
 ) -> dict[str, int | None]:
     """Return the bytes freed in each table. The state must be saved first."""
-    return {name: lake.tables.free(name, needed_versions(lake, name), dry_run) for name in tables}
+    return {
+        name: lake.tables.free(name, needed_versions(lake, name), snapshots, dry_run)
+        for name in tables
+    }
+
+
+def clean_up_after_build(lake: LakeStore) -> None:
+    """Free the old files of the snapshots that can have any. The state must be saved first."""
+    state = lake.state
+    built = {name: snapshot.corpus for name, snapshot in state.snapshots.items()}
+    changed = [name for name, last in built.items() if not last or last.run > state.cleaned_through]
+    # Pins that come later can hold only builds that are kept.
+    is_pinned = bool(pinned_versions(lake))
+    free_old_files(lake, [t for t in rewritten_tables(lake) if t != RUNS.name], changed)
+    if not is_pinned:
+        state.cleaned_through = state.builds[0].run
+
+
+def compact(
+    lake: LakeStore, tables: Sequence[str], snapshot: str | None = None
+) -> Mapping[str, int | None]:
+    """Merge small files, and point the builds at the result. Return how many fewer there are."""
+    before = {name: lake.tables.version(name) for name in tables}
+    fewer = lake.tables.compact(tables, snapshot)
+    for name in tables:
+        repoint_builds(lake, name, {before[name]: lake.tables.version(name)})
+    return fewer
 
 
 def repoint_builds(lake: LakeStore, table: str, successors: Mapping[int, int]) -> None:

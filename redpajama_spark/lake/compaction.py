@@ -1,15 +1,18 @@
 """Merging a folder lake's small files on the executors, keeping each file sorted."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
-from redpajama_spark.lake.data_files import DataFile, read_file, write_files
+from redpajama_spark.engine.tasks import pack
+from redpajama_spark.lake.data_files import DataFile, read_files, write_files
 from redpajama_spark.lake.schemas import Table
 
 # A group is sorted in memory, where it takes several times its size on disk.
 _GROUP_BYTES = 16 << 20
+# Fetching and opening a file takes about as long as merging this many bytes.
+_FILE_BYTES = 64 << 10
 
 
 def small_file_groups(files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
@@ -28,12 +31,24 @@ def small_file_groups(files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
         yield from (group for group in groups if len(group) > 1)
 
 
-def merge_files(lake: str, table: Table, groups: Iterable[list[DataFile]]) -> Iterator[DataFile]:
-    for group in groups:
-        parts = (
-            pa.Table.from_batches([batch]).cast(table.schema)
-            for file in group
-            for batch in read_file(lake, file, table.schema.names)
-        )
-        rows = pa.concat_tables([table.schema.empty_table(), *parts]).sort_by(table.sorted_by)
-        yield from write_files(lake, ((table, batch) for batch in rows.to_batches(1024)))
+def merging_tasks(groups: Sequence[list[DataFile]]) -> list[list[list[DataFile]]]:
+    return pack(groups, lambda group: sum(f.size + _FILE_BYTES for f in group), _GROUP_BYTES)
+
+
+def merge_files(
+    lake: str, tables: Mapping[str, Table], groups: Sequence[list[DataFile]]
+) -> Iterator[DataFile]:
+    def merged() -> Iterator[tuple[Table, pa.RecordBatch]]:
+        for name, members in itertools.groupby(groups, lambda group: group[0].table):
+            table, some = tables[name], list(members)
+            files = read_files(lake, [file for group in some for file in group], table.schema.names)
+            for group in some:
+                parts = (
+                    pa.Table.from_batches([batch]).cast(table.schema)
+                    for _, batches in itertools.islice(files, len(group))
+                    for batch in batches
+                )
+                rows = pa.concat_tables([table.schema.empty_table(), *parts])
+                yield from ((table, b) for b in rows.sort_by(table.sorted_by).to_batches(1024))
+
+    return write_files(lake, merged())

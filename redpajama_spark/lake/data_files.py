@@ -4,9 +4,9 @@ import itertools
 import json
 import uuid
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack
 from dataclasses import dataclass, field
-from typing import Any
+from typing import IO, Any
 
 import numpy as np
 import pyarrow as pa
@@ -16,6 +16,7 @@ import pyarrow.parquet as pq
 from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.schemas import TABLES, Table
+from redpajama_spark.lake.transfers import Send, row_groups, uploading, with_footers
 from redpajama_spark.parquet import open_parquet
 
 _ROW_GROUP_BYTES = 16 << 20
@@ -25,7 +26,7 @@ _READ_BYTES = 4 << 20
 _UNIQUE_COLUMNS = {"id", "url", "text", "title", "minhash", "text_hash", "digest", "record_id"}
 
 
-@dataclass
+@dataclass(slots=True)
 class DataFile:
     table: str
     # Relative to the table's folder.
@@ -60,30 +61,43 @@ def runs_of(batch: pa.RecordBatch, columns: Sequence[str]) -> Batches:
         yield batch.slice(start, end - start)
 
 
-def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
-    """Stream `columns` of a file, a few megabytes at a time.
+def read_files(
+    lake: str, files: Sequence[DataFile], columns: Sequence[str]
+) -> Iterator[tuple[DataFile, Batches]]:
+    """Stream `columns` of each file, a few megabytes at a time, while the next are fetched.
 
     Partition columns are filled in, and a column that is newer than the file is null.
     """
+    located = [(storage.join(lake, file.table, file.path), file.size) for file in files]
+    for file, stream in zip(files, with_footers(located), strict=True):
+        yield file, _read(file, stream, columns)
+
+
+def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
+    for _, batches in read_files(lake, [file], columns):
+        yield from batches
+
+
+def _read(file: DataFile, stream: IO[bytes], columns: Sequence[str]) -> Batches:
     declared = TABLES[file.table].schema if file.table in TABLES else []
     fill = {field.name: pa.scalar(None, field.type) for field in declared} | file.partition
-    with _opened(lake, file) as parquet:
-        stored = [name for name in parquet.schema_arrow.names if name in columns]
-        for index in range(parquet.num_row_groups):
-            group = parquet.metadata.row_group(index)
-            rows = max(1, group.num_rows * _READ_BYTES // max(group.total_byte_size, 1))
-            for batch in parquet.iter_batches(min(rows, 4096), [index], stored, use_threads=False):
-                arrays = [
-                    batch[column] if column in stored else pa.repeat(fill.get(column), len(batch))
-                    for column in columns
-                ]
-                yield pa.record_batch(arrays, names=list(columns))
+    parquet = open_parquet(stream, buffer_size=1 << 20)
+    stored = [name for name in parquet.schema_arrow.names if name in columns]
+    for index in row_groups(stream, parquet, stored):
+        group = parquet.metadata.row_group(index)
+        rows = max(1, group.num_rows * _READ_BYTES // max(group.total_byte_size, 1))
+        for batch in parquet.iter_batches(min(rows, 4096), [index], stored, use_threads=False):
+            arrays = [
+                batch[column] if column in stored else pa.repeat(fill.get(column), len(batch))
+                for column in columns
+            ]
+            yield pa.record_batch(arrays, names=list(columns))
 
 
 def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> Iterator[DataFile]:
     """Write rows that come grouped by partition. Readers see the files only after a commit."""
     writers: dict[str, _Writer] = {}
-    with ExitStack() as unfinished:
+    with uploading() as send, ExitStack() as unfinished:
         for table, batch in batches:
             for run in runs_of(batch, table.partitions):
                 partition = {column: run.column(column)[0].as_py() for column in table.partitions}
@@ -91,7 +105,7 @@ def write_files(lake: str, batches: Iterable[tuple[Table, pa.RecordBatch]]) -> I
                 if writer is None or not writer.can_add(partition, run):
                     if writer:
                         yield writer.finish()
-                    writer = writers[table.name] = _Writer(lake, table, partition)
+                    writer = writers[table.name] = _Writer(lake, table, partition, send)
                     unfinished.push(writer.resources)
                 writer.add(run)
         for writer in writers.values():
@@ -103,7 +117,8 @@ def growing_bytes(lake: str, file: DataFile) -> int:
 
     The rest is its footer, page headers and dictionaries, which make up much of a small file.
     """
-    with _opened(lake, file) as parquet:
+    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
+        parquet = open_parquet(stream)
         if parquet.num_row_groups > 1:
             return int(file.size - parquet.metadata.serialized_size)
         rows = parquet.read(use_threads=False)
@@ -117,12 +132,6 @@ def growing_bytes(lake: str, file: DataFile) -> int:
     whole, half = len(rows), len(rows) // 2
     added = (size_of(whole) - size_of(half)) * whole // max(whole - half, 1)
     return min(max(added, 0), file.size)
-
-
-@contextmanager
-def _opened(lake: str, file: DataFile) -> Iterator[pq.ParquetFile]:
-    with storage.open_file(storage.join(lake, file.table, file.path)) as stream:
-        yield open_parquet(stream, buffer_size=1 << 20)
 
 
 def _parquet_writer(sink: Any, schema: pa.Schema, indexed: Sequence[str]) -> pq.ParquetWriter:
@@ -139,7 +148,7 @@ def _parquet_writer(sink: Any, schema: pa.Schema, indexed: Sequence[str]) -> pq.
 
 
 class _Writer:
-    def __init__(self, lake: str, table: Table, partition: dict[str, str]) -> None:
+    def __init__(self, lake: str, table: Table, partition: dict[str, str], send: Send) -> None:
         folders = [f"{column}={value}" for column, value in partition.items()]
         path = "/".join([*folders, f"part-{uuid.uuid4().hex}.zstd.parquet"])
         self._file = DataFile(table.name, path, partition)
@@ -151,7 +160,7 @@ class _Writer:
         self._last_key: Any = None
         self.resources = ExitStack()
         self._stream = self.resources.enter_context(
-            storage.create_file(storage.join(lake, table.name, path))
+            storage.create_file(storage.join(lake, table.name, path), send)
         )
         self._parquet = self.resources.enter_context(
             _parquet_writer(self._stream, self._schema, table.indexed)

@@ -1,6 +1,7 @@
 """Erasing the pages of the last takedown, in steps that can be repeated after a kill."""
 
 from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING
 
 from redpajama_spark.lake.cleanup import (
     all_tables,
@@ -12,6 +13,11 @@ from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import CORPUS, RELEASE_SOURCES, REMOVED, RUNS, SOURCES
 from redpajama_spark.lake.store import LakeStore
 
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# More ids than this are spread over most files anyway.
+_FEW_IDS = 1000
 _WITHOUT_PAGES = {table.name for table in (SOURCES, RUNS, RELEASE_SOURCES, REMOVED)}
 
 
@@ -48,18 +54,28 @@ def erase_pages(
     state, tables = lake.state, lake.tables
     pages = tables.read(REMOVED.name).where(f"removal = {state.removals} AND id IS NOT NULL")
     remaining = state.erasing or {}
-    if not pages.isEmpty():
+    if bounds := _bounds(pages):
         for table, versions in list(remaining.items()):
             on_step(f"erasing from {table}")
-            repoint_builds(lake, table, tables.erase(table, pages, versions))
+            repoint_builds(lake, table, tables.erase(table, pages, bounds, versions))
             del remaining[table]
             run.wrote(table)
             run.save()
         on_step("deleting files")
         for table in _tables_with_pages(lake):
-            if not tables.purge(table, needed_versions(lake, table)) and table == CORPUS.name:
+            keep = needed_versions(lake, table)
+            if not tables.purge(table, keep, bounds["snapshot"]) and table == CORPUS.name:
                 state.builds = state.builds[-1:]
     state.erasing = None
+
+
+def _bounds(pages: "DataFrame") -> dict[str, set[str]]:
+    """Return the snapshots and languages of `pages`, and their ids if those are few."""
+    rows = pages.select("snapshot", "language", "id").take(_FEW_IDS + 1)
+    if len(rows) > _FEW_IDS:
+        rows = pages.select("snapshot", "language").distinct().collect()
+    columns = rows[0].asDict() if rows else ()
+    return {column: {row[column] for row in rows} - {None} for column in columns}
 
 
 def _tables_with_pages(lake: LakeStore) -> list[str]:

@@ -47,8 +47,7 @@ class Lock(ABC):
 
 
 def lock_at(uri: str) -> Lock:
-    has_flock = storage.is_local(uri) and not storage.is_databricks_mount(uri)
-    return FileLock(uri) if has_flock else Lease(uri)
+    return FileLock(uri) if storage.is_on_disk(uri) else Lease(uri)
 
 
 class FileLock(Lock):
@@ -99,6 +98,7 @@ class Lease(Lock):
         super().__init__(uri)
         self._seconds = seconds
         self._released = threading.Event()
+        self._checked = 0.0
 
     def acquire(self, holder: str) -> bool:
         latest, current_holder = self._latest()
@@ -124,6 +124,10 @@ class Lease(Lock):
         return self._latest()[1]
 
     def check(self) -> None:
+        # A check renews the lease, so nobody can take it soon after one.
+        now = time.time()
+        if 0 <= now - self._checked < self._seconds / 12:
+            return
         latest, holder = self._latest()
         if latest != self._number:
             raise RedPajamaError(
@@ -131,12 +135,13 @@ class Lease(Lock):
                 f"{holder or 'another job'}. Run the command again when that has ended."
             )
         self._write(self._holder)
+        self._checked = now
 
     def _latest(self) -> tuple[int, str | None]:
         number = max(map(int, filter(str.isdigit, storage.names_in(self._uri))), default=0)
         if not number:
             return 0, None
-        lease = json.loads(storage.read_bytes(self._object(number)))
+        lease = json.loads(storage.read_bytes(self._object(number), start=0))
         return number, lease["holder"] if time.time() - lease["renewed"] < self._seconds else None
 
     def _renew(self) -> None:

@@ -1,35 +1,38 @@
-"""The tables of a folder lake. Executors write the Parquet files, and delta-rs commits them.
+"""The tables of a folder lake. Executors write the Parquet files, and the driver commits them.
 
 Rows then never cross from Python to the JVM, which is slow at text and slower at arrays.
 """
 
-import math
+import json
 import os
 import time
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
-from urllib.parse import unquote
+from functools import partial
+from typing import TYPE_CHECKING
 
 import pyarrow as pa
 from deltalake import DeltaTable, Schema, WriterProperties
-from deltalake.exceptions import TableNotFoundError
 from deltalake.transaction import AddAction, CommitProperties, RemoveAction, Transaction
 
 from redpajama_spark import storage
-from redpajama_spark.engine.tasks import Batches, Rows, pack, run_tasks, spark_schema
-from redpajama_spark.lake.compaction import merge_files, small_file_groups
-from redpajama_spark.lake.data_files import DataFile, read_file, write_files
+from redpajama_spark.engine.tasks import Batches, Item, Rows, pack, run_tasks
+from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.lake import scans
+from redpajama_spark.lake.compaction import merge_files, merging_tasks, small_file_groups
+from redpajama_spark.lake.data_files import DataFile, read_files, write_files
+from redpajama_spark.lake.delta_log import DeltaLog
+from redpajama_spark.lake.log_files import add_action, remove_action
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
-from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, quote
+from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, Write, quote, same_keys
 from redpajama_spark.lake.text_lookup import look_up_text
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _TASK_BYTES = 32 << 20
-# Larger tables are read through Delta's connector, which can skip files.
-_FEW_FILES = 1000
+# Opening a file and writing what comes of it takes about as long as working on this many bytes.
+_FILE_BYTES = 256 << 10
 _ZSTD = WriterProperties(compression="ZSTD", compression_level=1)
 # We delete old files ourselves. Delta must not refuse a kept version for its age.
 _RETENTION = dict.fromkeys(
@@ -37,27 +40,29 @@ _RETENTION = dict.fromkeys(
 )
 
 
+def file_tasks(files: Sequence[DataFile]) -> list[list[DataFile]]:
+    return pack(files, lambda file: file.size + _FILE_BYTES, _TASK_BYTES)
+
+
 class PathTables(Tables):
+    derived_per_core = 100_000
+
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         super().__init__(location, spark)
+        self._logs: dict[str, DeltaLog] = {}
         self._opened: dict[str, DeltaTable] = {}
 
     def address(self, name: str) -> str:
         return storage.join(self.location, name)
 
     def exists(self, name: str) -> bool:
-        if name not in self._opened and not storage.exists(self.address(f"{name}/_delta_log")):
-            return False
-        try:
-            self._open(name)
-        except TableNotFoundError:
-            return False
-        return True
+        return name in self._logs or self._found(name) is not None
 
     def create(self, table: Table) -> None:
         if storage.is_local(self.location):
             os.makedirs(self.address(table.name), exist_ok=True)
-        self._opened[table.name] = DeltaTable.create(
+        self._opened.pop(table.name, None)
+        DeltaTable.create(
             self._uri(table.name),
             table.schema,
             mode="overwrite" if self.exists(table.name) else "error",
@@ -68,25 +73,29 @@ class PathTables(Tables):
         )
 
     def schema(self, name: str) -> pa.Schema:
-        return pa.schema(self._open(name).schema().to_arrow())
+        return _schema(self._log(name))
 
     def add_columns(self, name: str, columns: pa.Schema) -> None:
         self._open(name).alter.add_columns(Schema.from_arrow(columns).fields)
 
     def version(self, name: str) -> int:
-        return self._open(name).version()
+        return self._log(name).version
 
     def size(self, name: str) -> int:
-        return sum(file.size for file in self.files(name))
+        return self._log(name).table_bytes()
 
-    def _read(self, name: str, version: int | None) -> "DataFrame":
-        table = self._open(name)
-        if storage.is_local(self.location) and len(table.file_uris()) <= _FEW_FILES:
-            return self._read_listed(name, self.files(name, version=version))
-        reader = self._spark().read.format("delta")
-        if version is not None:
-            reader = reader.option("versionAsOf", version)
-        return reader.load(storage.spark_uri(self.address(name)))
+    def highest(self, table: Table) -> int:
+        files = self.files(table.name)
+        if any(table.sorted_by not in file.highest for file in files):
+            return super().highest(table)
+        return int(max((file.highest[table.sorted_by] for file in files), default=0))
+
+    def _read(
+        self, name: str, version: int | None, snapshots: Collection[str] | None = None
+    ) -> "DataFrame":
+        log = self._log(name)
+        table = scans.Scanned(self.address(name), log, _schema(log), version)
+        return scans.scan(self._spark(), table, snapshots, self.scratch)
 
     def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table:
         found = None
@@ -102,13 +111,41 @@ class PathTables(Tables):
                     raise
         return pa.table({column: found[column].to_pylist() for column in columns})
 
-    def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
-        same = " AND ".join(f"old.{key} = new.{key}" for key in keys)
+    def upsert(
+        self, table: Table, rows: pa.Table, keys: Sequence[str], if_new: Append | None = None
+    ) -> None:
+        if if_new and self._is_done(table, if_new):
+            return
+        replaced = [] if if_new else self._files_of_only(table, rows, keys)
+        if replaced is not None:
+            added = write_files(self.location, ((table, batch) for batch in rows.to_batches()))
+            self._swap(table.name, list(added), replaced, if_new)
+            return
         merge = self._open(table.name).merge(
-            rows, same, source_alias="new", target_alias="old", writer_properties=_ZSTD
+            rows,
+            same_keys(table, rows, keys),
+            source_alias="new",
+            target_alias="old",
+            writer_properties=_ZSTD,
         )
         with self.committing(table.name):
             merge.when_matched_update_all().when_not_matched_insert_all().execute()
+
+    def _files_of_only(
+        self, table: Table, rows: pa.Table, keys: Sequence[str]
+    ) -> list[DataFile] | None:
+        """Return the files that hold a single row's key, if the log shows they hold no other."""
+        key = table.sorted_by
+        if len(rows) != 1 or list(keys) != [key]:
+            return None
+        value, found = rows[key][0].as_py(), []
+        for file in self.files(table.name):
+            low, high = file.lowest.get(key), file.highest.get(key)
+            if low == high == value:
+                found.append(file)
+            elif low is None or low <= value <= high:
+                return None
+        return found
 
     def write(self, table: Table, rows: Callable[[], Rows], commit: Commit) -> None:
         if not self._is_done(table, commit):
@@ -120,118 +157,146 @@ class PathTables(Tables):
         with self.committing(name):
             self._open(name).delete(where, writer_properties=_ZSTD)
 
+    def clear(self, name: str, snapshot: str) -> None:
+        self._swap(name, [], self.files(name, [snapshot]))
+
+    def append(
+        self,
+        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        read: Callable[[Table, Sequence[Item]], Batches],
+    ) -> Write:
+        outputs = [output for output in outputs if not self._is_done(*output[:2])]
+        lake, tables = self.location, [table for table, _, _ in outputs]
+
+        def write(tasks: list[tuple[int, Sequence[Item]]]) -> Iterator[DataFile]:
+            rows = ((tables[n], batch) for n, items in tasks for batch in read(tables[n], items))
+            return write_files(lake, rows)
+
+        tasks = [[(n, items)] for n, (_, _, some) in enumerate(outputs) for items in some]
+        return self._writing(tasks, write, [output[:2] for output in outputs])
+
     def derive(
         self,
         snapshot: str,
-        batch: int,
+        batches: range,
         columns: Sequence[str],
         derivation: Derivation,
         outputs: Sequence[tuple[Table, Append]],
-    ) -> None:
-        outputs = [(table, commit) for table, commit in outputs if not self._is_done(table, commit)]
-        if not outputs:
-            return
+    ) -> Write:
         lake, wanted = self.location, [table for table, _ in outputs]
+        first, last = batches[0], batches[-1]
 
-        def documents(files: Iterator[DataFile]) -> Batches:
-            for file in files:
-                for rows in read_file(lake, file, columns):
-                    # Compaction puts several batches in one file.
-                    is_mixed = file.lowest["batch"] != file.highest["batch"]
-                    yield rows.filter(rows["batch"].to_numpy() == batch) if is_mixed else rows
+        def documents(files: list[DataFile]) -> Batches:
+            for file, parts in read_files(lake, files, columns):
+                # Compaction puts several batches in one file.
+                is_mixed = file.lowest["batch"] < first or file.highest["batch"] > last
+                for rows in parts:
+                    numbers = rows["batch"].to_numpy()
+                    yield rows.filter((first <= numbers) & (numbers <= last)) if is_mixed else rows
 
         inputs = [
             file
-            for file in self.files(DOCUMENTS.name, snapshot)
-            if file.lowest["batch"] <= batch <= file.highest["batch"]
+            for file in self.files(DOCUMENTS.name, [snapshot])
+            if file.lowest["batch"] <= last and first <= file.highest["batch"]
         ]
-        written = run_tasks(
-            self._spark(),
-            pack(inputs, lambda file: file.size, _TASK_BYTES),
+        return self._writing(
+            file_tasks(inputs),
             lambda files: write_files(lake, derivation(documents(files), wanted)),
+            outputs,
         )
-        for table, commit in outputs:
-            self._commit(table, [file for file in written if file.table == table.name], commit)
+
+    def derived_through(self, name: str, snapshot: str, known: Append) -> int:
+        reached = self._log(name).header.transactions.get(known.writer, {})
+        return max(known.sequence, int(reached.get("version", 0)))
+
+    def _writing(
+        self,
+        tasks: Sequence[Sequence[Item]],
+        write: Callable[[list[Item]], Iterator[DataFile]],
+        outputs: Sequence[tuple[Table, Append]],
+    ) -> Write:
+        def commit(written: list[DataFile]) -> None:
+            for table, once in outputs:
+                self._commit(table, [file for file in written if file.table == table.name], once)
+
+        return Write(partial(run_tasks, self._spark(), self.shares(tasks), write), commit)
 
     def join_documents(
         self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int], columns: Sequence[str]
     ) -> Rows:
-        files = [
-            f for f in self.files(DOCUMENTS.name, snapshot) if f.partition["language"] in sizes
-        ]
-        tasks = pack(files, lambda file: file.size, _TASK_BYTES)
-        return look_up_text(self._spark(), self.location, tasks, chosen, columns)
+        files = self.files(DOCUMENTS.name, [snapshot])
+        tasks = file_tasks([file for file in files if file.partition["language"] in sizes])
+        return look_up_text(self._spark(), self.location, tasks, chosen, columns, self.scratch)
 
-    def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> int:
-        versions = {self.version(name), *keep}
-        needed = {file.path for version in versions for file in self.files(name, version=version)}
-        files, folder = storage.filesystem(self.address(name))
-        unneeded = {
-            path: int(details["size"])
-            for path, details in files.find(folder, detail=True).items()
-            if (relative := path.removeprefix(folder).lstrip("/")) not in needed
-            and not relative.startswith("_")
-            and relative.endswith((".parquet", ".partial", ".crc"))
-        }
-        if unneeded and not dry_run:
-            # `rm` would read brackets in a local path as a pattern.
-            if storage.is_local(self.location):
-                for path in unneeded:
-                    os.remove(path)
-            else:
-                files.rm(list(unneeded))
-        return sum(unneeded.values())
+    def free(
+        self,
+        name: str,
+        keep: Sequence[int],
+        snapshots: Collection[str] | None = None,
+        dry_run: bool = False,
+    ) -> int:
+        log, freed = self._log(name), 0
+        # A snapshot at a time, so that the driver never lists a whole large table.
+        for folder, some in self._folders(name, log, snapshots):
+            needed = set().union(*(log.paths(some, version) for version in {log.version, *keep}))
+            unneeded = {
+                path: size
+                for below, size in storage.sizes_in(self.address(f"{name}/{folder}")).items()
+                if (path := folder + below) not in needed
+                and not path.startswith("_")
+                and path.endswith((".parquet", ".partial", ".crc"))
+            }
+            freed += sum(unneeded.values())
+            if not dry_run:
+                storage.remove_files(self.address(name), list(unneeded))
+        return freed
 
-    def purge(self, name: str, keep: Sequence[int]) -> bool:
-        self.free(name, keep)
+    def _folders(
+        self, name: str, log: DeltaLog, snapshots: Collection[str] | None
+    ) -> list[tuple[str, list[str] | None]]:
+        """Return the folders below a table's own that hold these snapshots, and which each has."""
+        if log.header.partitions[:1] == ["snapshot"]:
+            names = [n for n in storage.names_in(self.address(name)) if n[0] not in "_."]
+            # Another writer may have put files elsewhere.
+            if all(n.startswith("snapshot=") and "%" not in n for n in names):
+                stored = (n.removeprefix("snapshot=") for n in names)
+                return [
+                    (f"snapshot={s}/", [s]) for s in stored if snapshots is None or s in snapshots
+                ]
+        return [("", None)]
+
+    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
+        self.free(name, keep, snapshots)
         return True
 
-    def compact(self, name: str, dry_run: bool = False) -> int:
-        groups = list(small_file_groups(self.files(name)))
-        if groups and not dry_run:
+    def compact(
+        self, names: Sequence[str], snapshot: str | None = None, dry_run: bool = False
+    ) -> dict[str, int]:
+        groups = {name: list(self._small_files(name, snapshot)) for name in names}
+        if any(groups.values()) and not dry_run:
             # The stored schema, so that merging drops no column that a later release added.
-            lake, table = self.location, replace(self.definition(name), schema=self.schema(name))
-            tasks = pack(groups, lambda group: sum(file.size for file in group), _TASK_BYTES)
-            merged = run_tasks(self._spark(), tasks, lambda some: merge_files(lake, table, some))
-            self._swap(name, merged, [file for group in groups for file in group])
-        return sum(len(group) - 1 for group in groups)
+            tables = {n: replace(self.definition(n), schema=self.schema(n)) for n in names}
+            merge = partial(merge_files, self.location, tables)
+            tasks = merging_tasks([group for some in groups.values() for group in some])
+            merged = run_tasks(self._spark(), self.shares(tasks), merge)
+            for name, some in groups.items():
+                added = [file for file in merged if file.table == name]
+                self._swap(name, added, [file for group in some for file in group])
+        return {name: sum(len(group) - 1 for group in some) for name, some in groups.items()}
+
+    def _small_files(self, name: str, snapshot: str | None) -> Iterator[list[DataFile]]:
+        log = self._log(name)
+        for _, some in [("", [snapshot])] if snapshot else self._folders(name, log, None):
+            yield from small_file_groups(log.files(some))
 
     def sql_name(self, name: str) -> str:
         return quote("delta", storage.spark_uri(self.address(name)))
 
     def files(
-        self, name: str, snapshot: str | None = None, version: int | None = None
+        self, name: str, snapshots: Collection[str] | None = None, version: int | None = None
     ) -> list[DataFile]:
         """Return the files that the log lists, by partition and first id."""
-        table = self._open(name)
-        if version not in (None, table.version()):
-            table = DeltaTable(self._uri(name), version, _storage_options(self.location))
-        actions = pa.table(table.get_add_actions(flatten=True))
-        if snapshot and len(actions):
-            actions = actions.filter(actions["partition.snapshot"].to_numpy() == snapshot)
-        files = [
-            DataFile(
-                name,
-                unquote(action["path"]),
-                _with_prefix(action, "partition."),
-                action["size_bytes"],
-                action["num_records"],
-                _with_prefix(action, "min."),
-                _with_prefix(action, "max."),
-            )
-            for action in actions.to_pylist()
-        ]
-        return sorted(files, key=lambda f: (*f.partition.values(), f.lowest.get("id") or ""))
-
-    def _read_listed(self, name: str, files: Sequence[DataFile]) -> "DataFrame":
-        """Give Spark the files directly. Replaying the log again would cost a small job seconds."""
-        spark, schema = self._spark(), spark_schema(self.schema(name))
-        if not files:
-            return spark.createDataFrame([], schema)
-        folder = storage.spark_uri(self.address(name))
-        paths = [storage.spark_pattern(self.address(f"{name}/{file.path}")) for file in files]
-        reader = spark.read.schema(schema).option("basePath", folder)
-        return reader.parquet(*paths).select(*schema.names)
+        return self._log(name).files(snapshots, version)
 
     def _uri(self, name: str) -> str:
         address = self.address(name)
@@ -239,28 +304,47 @@ class PathTables(Tables):
             return address
         return f"{storage.scheme(address)}://{address.partition('://')[2]}"
 
+    def _found(self, name: str) -> DeltaLog | None:
+        log = self._logs.get(name) or DeltaLog(self.address(name), name)
+        log.refresh()
+        if log.version < 0:
+            return None
+        self._check_format(name, log.header.metadata["configuration"])
+        if log.header.protocol["minReaderVersion"] > 1:
+            raise UsageError(
+                f"Another program has given {self.address(name)} a Delta feature that this one "
+                f"cannot read ({json.dumps(log.header.protocol)}). Drop it with Spark's "
+                "ALTER TABLE ... DROP FEATURE."
+            )
+        self._logs[name] = log
+        return log
+
+    def _log(self, name: str) -> DeltaLog:
+        if log := self._found(name):
+            return log
+        raise RedPajamaError(f"The table {self.address(name)} is missing. Restore its folder.")
+
     def _open(self, name: str) -> DeltaTable:
+        """Give the table to delta-rs, which loads the list of all its files."""
         if name in self._opened:
             self._opened[name].update_incremental()
         else:
-            table = DeltaTable(self._uri(name), storage_options=_storage_options(self.location))
-            self._check_format(name, table.metadata().configuration)
-            self._opened[name] = table
+            self._log(name)
+            options = _storage_options(self.location)
+            self._opened[name] = DeltaTable(self._uri(name), storage_options=options)
         return self._opened[name]
 
     def _is_done(self, table: Table, commit: Commit) -> bool:
         if not isinstance(commit, Append):
             return False
-        reached = self._open(table.name).transaction_version(commit.writer)
-        return reached is not None and reached >= commit.sequence
+        reached = self._log(table.name).header.transactions.get(commit.writer)
+        return reached is not None and reached["version"] >= commit.sequence
 
     def _commit(self, table: Table, added: Sequence[DataFile], commit: Commit) -> None:
         if isinstance(commit, Append):
-            if added:
-                self._swap(table.name, added, [], Transaction(commit.writer, commit.sequence))
-            return
-        removed = [file for name in commit.snapshots for file in self.files(table.name, name)]
-        if added or removed:
+            self._swap(table.name, added, [], commit)
+        else:
+            removed = [file for one in commit.snapshots for file in self.files(table.name, [one])]
             self._swap(table.name, added, removed)
 
     def _swap(
@@ -268,26 +352,49 @@ class PathTables(Tables):
         name: str,
         added: Sequence[DataFile],
         removed: Sequence[DataFile],
-        *transactions: Transaction,
+        once: Append | None = None,
     ) -> None:
-        now = math.floor(time.time() * 1000)
-        actions: list[AddAction | RemoveAction] = [
-            *(AddAction(f.path, f.size, f.partition, now, True, f.stats()) for f in added),
-            *(RemoveAction(f.path, True, now, f.size, dict(f.partition)) for f in removed),
-        ]
-        table = self._open(name)
+        """`removed` must come from the log as it was last read."""
+        if not added and not removed:
+            return
+        log, now = self._logs.get(name) or self._log(name), int(time.time() * 1000)
         with self.committing(name):
-            table.create_write_transaction(
-                actions,
-                "append",
-                table.schema(),
-                table.metadata().partition_columns,
-                commit_properties=CommitProperties(app_transactions=list(transactions)),
-            )
+            if log.header.protocol["minWriterVersion"] > 2:
+                # Another program has turned on a feature. delta-rs knows which it can honour.
+                _commit_with_features(self._open(name), added, removed, once, now)
+                return
+            actions = [
+                *(add_action(f, now) for f in added),
+                *(remove_action(f, now) for f in removed),
+            ]
+            if once:
+                actions.append({"txn": {"appId": once.writer, "version": once.sequence}})
+            log.commit(actions)
 
 
-def _with_prefix(action: Mapping[str, Any], prefix: str) -> dict[str, Any]:
-    return {key.removeprefix(prefix): v for key, v in action.items() if key.startswith(prefix)}
+def _commit_with_features(
+    table: DeltaTable,
+    added: Sequence[DataFile],
+    removed: Sequence[DataFile],
+    once: Append | None,
+    now: int,
+) -> None:
+    actions: list[AddAction | RemoveAction] = [
+        *(AddAction(f.path, f.size, f.partition, now, True, f.stats()) for f in added),
+        *(RemoveAction(f.path, True, now, f.size, dict(f.partition)) for f in removed),
+    ]
+    transactions = [Transaction(once.writer, once.sequence)] if once else []
+    table.create_write_transaction(
+        actions,
+        "append",
+        table.schema(),
+        table.metadata().partition_columns,
+        commit_properties=CommitProperties(app_transactions=transactions),
+    )
+
+
+def _schema(log: DeltaLog) -> pa.Schema:
+    return pa.schema(Schema.from_json(log.header.metadata["schemaString"]).to_arrow())
 
 
 def _storage_options(location: str) -> dict[str, str]:

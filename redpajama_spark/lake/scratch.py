@@ -5,7 +5,13 @@ from typing import TYPE_CHECKING, Self
 from redpajama_spark import storage
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, SparkSession
+    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+
+
+def write_parquet(writer: "DataFrameWriter", folder: str) -> None:
+    # Each task moves its own files into place. Else the driver moves them all, one at a time.
+    writer = writer.option("mapreduce.fileoutputcommitter.algorithm.version", "2")
+    writer.mode("overwrite").parquet(storage.spark_uri(folder), compression="snappy")
 
 
 class Scratch:
@@ -25,7 +31,7 @@ class Scratch:
     def keep(self, frame: "DataFrame", name: str) -> "DataFrame":
         """Compute `frame` now, and return it with its lineage cut."""
         location = storage.join(self._folder, name)
-        frame.write.mode("overwrite").parquet(storage.spark_uri(location), compression="snappy")
+        write_parquet(frame.write, location)
         return self._spark.read.schema(frame.schema).parquet(storage.spark_pattern(location))
 
     def drop(self, name: str) -> None:

@@ -2,22 +2,34 @@
 
 import math
 import uuid
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
 from redpajama_spark.engine.session import task_slots, temporary_conf, unlogged_query_errors
-from redpajama_spark.engine.tasks import Batches, Rows, spark_schema
+from redpajama_spark.engine.tasks import Batches, Item, Rows, rows_from_tasks, spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
-from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, one_of, quote
+from redpajama_spark.lake.tables import (
+    Append,
+    Commit,
+    Derivation,
+    Tables,
+    Write,
+    one_of,
+    quote,
+    same_keys,
+)
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 _FILE_CHARACTERS = 256 << 20
+# A language with fewer documents than this in each batch has small files.
+_RARE_DOCUMENTS = 7000
 # Deletion vectors, on by default on Databricks, would shut out other readers.
 _PORTABLE = {"delta.enableDeletionVectors": "false"}
 _RETENTION, _DEFAULT_RETENTION = "delta.deletedFileRetentionDuration", timedelta(days=7)
@@ -31,6 +43,9 @@ _WRITE_CONF = {
 
 
 class SparkTables(Tables):
+    # Spark writes and commits in one step, so these jobs cannot overlap. They are long instead.
+    derived_per_core = 1_000_000
+
     def __init__(self, location: str, spark: Callable[[], "SparkSession"], catalog: bool) -> None:
         super().__init__(location, spark)
         self._in_catalog = catalog
@@ -94,7 +109,9 @@ class SparkTables(Tables):
     def size(self, name: str) -> int:
         return int(self._sql(f"DESCRIBE DETAIL {self.sql_name(name)}")[0]["sizeInBytes"])
 
-    def _read(self, name: str, version: int | None) -> "DataFrame":
+    def _read(
+        self, name: str, version: int | None, snapshots: Collection[str] | None = None
+    ) -> "DataFrame":
         self.exists(name)
         as_of = "" if version is None else f" VERSION AS OF {version:d}"
         return self._spark().sql(f"SELECT * FROM {self.sql_name(name)}{as_of}")
@@ -103,12 +120,14 @@ class SparkTables(Tables):
         found = self._read(name, None).where(where or "true").select(*columns).collect()
         return pa.table({column: [_in_utc(row[column]) for row in found] for column in columns})
 
-    def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
+    def upsert(
+        self, table: Table, rows: pa.Table, keys: Sequence[str], if_new: Append | None = None
+    ) -> None:
         view = f"new_rows_{uuid.uuid4().hex}"
         values = [tuple(row.values()) for row in rows.to_pylist()]
         frame = self._spark().createDataFrame(values, spark_schema(table.schema))
         frame.coalesce(1).createTempView(view)
-        same = " AND ".join(f"old.{key} = new.{key}" for key in keys)
+        same = same_keys(table, rows, keys)
         with self.committing(table.name):
             self._sql(
                 f"MERGE INTO {self.sql_name(table.name)} old USING {view} new ON {same} "
@@ -135,22 +154,43 @@ class SparkTables(Tables):
         with self.committing(name):
             self._sql(f"DELETE FROM {self.sql_name(name)} WHERE {where}")
 
+    def append(
+        self,
+        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        read: Callable[[Table, Sequence[Item]], Batches],
+    ) -> Write:
+        planned = [(table, commit, self.shares(tasks)) for table, commit, tasks in outputs]
+
+        def write_all(_: None) -> None:
+            for table, commit, shares in planned:
+                rows = partial(rows_from_tasks, self._spark(), shares, partial(read, table))
+                self.write(table, rows, commit)
+
+        return Write(lambda: None, write_all)
+
     def derive(
         self,
         snapshot: str,
-        batch: int,
+        batches: range,
         columns: Sequence[str],
         derivation: Derivation,
         outputs: Sequence[tuple[Table, Append]],
-    ) -> None:
-        documents = self.read(DOCUMENTS.name).where(one_of("snapshot", [snapshot]))
-        documents = documents.where(f"batch = {batch:d}")
-        for table, commit in outputs:
+    ) -> Write:
+        def write_all(_: None) -> None:
+            documents = self.read(DOCUMENTS.name, snapshots=[snapshot])
+            documents = documents.where(f"batch BETWEEN {batches[0]:d} AND {batches[-1]:d}")
+            for table, commit in outputs:
 
-            def transform(batches: Batches, table: Table = table) -> Batches:
-                return (rows for _, rows in derivation(batches, [table]))
+                def transform(batches: Batches, table: Table = table) -> Batches:
+                    return (rows for _, rows in derivation(batches, [table]))
 
-            self.write(table, lambda: Rows(documents.select(*columns), transform), commit)
+                self.write(table, partial(Rows, documents.select(*columns), transform), commit)
+
+        return Write(lambda: None, write_all)
+
+    def derived_through(self, name: str, snapshot: str, known: Append) -> int:
+        later = self.read(name, snapshots=[snapshot]).where(f"batch > {known.sequence:d}")
+        return int(later.selectExpr("max(batch)").collect()[0][0] or known.sequence)
 
     def join_documents(
         self, snapshot: str, chosen: "DataFrame", sizes: Mapping[str, int], columns: Sequence[str]
@@ -160,7 +200,7 @@ class SparkTables(Tables):
         files = {language: math.ceil(size / _FILE_CHARACTERS) for language, size in sizes.items()}
         counts = F.create_map(*(F.lit(part) for pair in files.items() for part in pair))
         file = F.pmod(F.xxhash64(F.substring("id", 1, 16)), counts[F.col("language")])
-        documents = self.read(DOCUMENTS.name).where(one_of("snapshot", [snapshot]))
+        documents = self.read(DOCUMENTS.name, snapshots=[snapshot])
         keys = ["language", "file", "id"]
         values = [column for column in [*chosen.columns, *columns] if column not in keys]
         # A join would shuffle text by id, and a second time into files. Grouping needs one shuffle.
@@ -174,16 +214,33 @@ class SparkTables(Tables):
         )
         return Rows(merged.where("batch IS NOT NULL AND text IS NOT NULL").drop("file"))
 
-    def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> None:
+    def free(
+        self,
+        name: str,
+        keep: Sequence[int],
+        snapshots: Collection[str] | None = None,
+        dry_run: bool = False,
+    ) -> None:
         if not dry_run and not self._is_too_young_to_vacuum(name):
             self._vacuum(name)
 
-    def compact(self, name: str, dry_run: bool = False) -> None:
-        if not dry_run:
-            with self.committing(name):
-                self._sql(f"OPTIMIZE {self.sql_name(name)}")
+    def compact(
+        self, names: Sequence[str], snapshot: str | None = None, dry_run: bool = False
+    ) -> dict[str, None]:
+        where = ""
+        if snapshot:
+            # OPTIMIZE would rewrite every file of under a gigabyte, and so the whole snapshot.
+            counts = self.read(DOCUMENTS.name, snapshots=[snapshot]).groupBy("language", "batch")
+            languages = counts.count().groupBy("language").max("count").collect()
+            rare = [language for language, most in languages if most < _RARE_DOCUMENTS]
+            where = f" WHERE {one_of('snapshot', [snapshot])} AND {one_of('language', rare)}"
+        for name in () if dry_run else names:
+            if not snapshot or "language" in self.definition(name).partitions:
+                with self.committing(name):
+                    self._sql(f"OPTIMIZE {self.sql_name(name)}{where}")
+        return dict.fromkeys(names)
 
-    def purge(self, name: str, keep: Sequence[int]) -> bool:
+    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
         table, retention = self.sql_name(name), repr(_RETENTION)
         # Delta 4.4 ignores RETAIN in favour of this property.
         self._sql(f"ALTER TABLE {table} SET TBLPROPERTIES ({retention} = 'interval 0 hours')")

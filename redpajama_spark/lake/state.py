@@ -1,5 +1,6 @@
 """What a lake remembers between commands. The newest row of `runs` holds it as JSON."""
 
+from collections import Counter
 from datetime import datetime
 from typing import Any
 
@@ -35,6 +36,15 @@ class Derived(BaseModel):
     counts: dict[str, Any] = {}
 
 
+class SourceTotals(BaseModel):
+    """Sums over one snapshot's rows in `sources`."""
+
+    # By status.
+    files: Counter[str] = Counter()
+    counts: Counter[str] = Counter()
+    reject_reasons: Counter[str] = Counter()
+
+
 class Snapshot(BaseModel):
     basis: MadeWith
     # The number of each committed batch -> its number of documents.
@@ -44,6 +54,9 @@ class Snapshot(BaseModel):
     corpus: Derived | None = None
     # Documents that takedowns have erased. `batches` does not count them.
     taken_down: int = 0
+    sources: SourceTotals | None = None
+    # Its small files were last merged when this was its last batch.
+    merged_through: int = 0
 
     @property
     def documents(self) -> int:
@@ -98,6 +111,8 @@ class LakeState(BaseModel):
     # The builds that can still be read, oldest first.
     builds: list[Build] = []
     releases: dict[str, Release] = {}
+    # A snapshot that was last built by this run, or an earlier one, has no old files left.
+    cleaned_through: int = 0
     # How many takedowns there have been.
     removals: int = 0
     # While a takedown is under way: the versions of each table that still hold its pages.

@@ -54,7 +54,7 @@ class LakeStore:
     def reload(self) -> None:
         self.state, self.last_run = LakeState(), 0
         if self.tables.exists(RUNS.name):
-            self.last_run = max(self.tables.rows(RUNS, ["run"])["run"].to_pylist(), default=0)
+            self.last_run = self.tables.highest(RUNS)
         if self.last_run:
             row = self.tables.rows(RUNS, ["state"], f"run = {self.last_run}")
             self.state = LakeState.model_validate_json(row["state"][0].as_py())
@@ -130,9 +130,11 @@ class LakeStore:
                     f"A takedown in {self.location} was interrupted. Run that `remove` again first."
                 )
             storage.remove(self.work("scratch"))
+            self.tables.scratch = self.work("scratch", "plans")
             yield
+            storage.remove(self.work("scratch"))
         finally:
-            self.is_writer = False
+            self.is_writer, self.tables.scratch = False, None
             lock.release()
 
     def create_tables(self, tables: Sequence[Table] = BASE_TABLES) -> None:

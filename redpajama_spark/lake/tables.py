@@ -4,14 +4,14 @@ import math
 import re
 import uuid
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
-from redpajama_spark.engine.tasks import Batches, Rows, spark_schema
+from redpajama_spark.engine.tasks import Batches, Item, Rows, Shares, spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import (
     FIRST_COLUMNS,
@@ -43,6 +43,13 @@ class Replace:
     snapshots: tuple[str, ...]
 
 
+class Write(NamedTuple):
+    """`prepare` may run in any thread, beside other writes. `commit` is given its result."""
+
+    prepare: Callable[[], Any]
+    commit: Callable[[Any], None]
+
+
 Commit = Append | Replace
 # Given documents and the tables wanted, yields rows for each of those tables.
 Derivation = Callable[[Batches, Sequence[Table]], Iterator[tuple[Table, pa.RecordBatch]]]
@@ -60,6 +67,12 @@ def one_of(expression: str, values: Iterable[str]) -> str:
     return f"{expression} IN ({', '.join(map(repr, names))})" if names else "false"
 
 
+def same_keys(table: Table, rows: pa.Table, keys: Sequence[str]) -> str:
+    """Return the condition for merging `rows`, as `new`, into only their partitions of `old`."""
+    within = (one_of(f"old.{column}", set(rows[column].to_pylist())) for column in table.partitions)
+    return " AND ".join([*(f"old.{key} = new.{key}" for key in keys), *within])
+
+
 def in_files(table: Table, narrow: "DataFrame", count: int) -> Rows:
     """Arrange about `count` narrow rows for `write`, in as many files as they fill."""
     files, order = math.ceil(count / _NARROW_ROWS_PER_FILE), (*table.partitions, table.sorted_by)
@@ -70,11 +83,19 @@ def in_files(table: Table, narrow: "DataFrame", count: int) -> Rows:
 class Tables(ABC):
     """The Delta tables of one lake."""
 
+    # How many documents `derive` should be given at once, for each core.
+    derived_per_core: int
+
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         self.location = location
         self._spark = spark
         # Raises if this process may no longer write.
         self.guard: Callable[[], None] = lambda: None
+        # While this process is the writer: a folder for files that executors read once.
+        self.scratch: str | None = None
+
+    def shares(self, tasks: Sequence[Sequence[Item]]) -> Shares[Item]:
+        return Shares(tasks, self.scratch)
 
     @contextmanager
     def committing(self, name: str) -> Iterator[None]:
@@ -109,14 +130,22 @@ class Tables(ABC):
         """Return the bytes that the table's current version takes."""
 
     @abstractmethod
-    def _read(self, name: str, version: int | None) -> "DataFrame": ...
+    def _read(
+        self, name: str, version: int | None, snapshots: Collection[str] | None = None
+    ) -> "DataFrame":
+        """Return at least the rows of `snapshots`."""
 
     @abstractmethod
     def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table: ...
 
     @abstractmethod
-    def upsert(self, table: Table, rows: pa.Table, keys: Sequence[str]) -> None:
-        """Add rows to a small table, in place of those with equal `keys`."""
+    def upsert(
+        self, table: Table, rows: pa.Table, keys: Sequence[str], if_new: Append | None = None
+    ) -> None:
+        """Add rows to a small table, in place of those with equal `keys`.
+
+        Give `if_new` if the table had none of the keys before this write was first tried.
+        """
 
     @abstractmethod
     def write(self, table: Table, rows: Callable[[], Rows], commit: Commit) -> None:
@@ -127,15 +156,27 @@ class Tables(ABC):
         """Delete rows. `where` is SQL that both engines read; build it with `one_of`."""
 
     @abstractmethod
+    def append(
+        self,
+        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        read: Callable[[Table, Sequence[Item]], Batches],
+    ) -> Write:
+        """Append to each table, in turn, the rows that `read` gives for each of its tasks."""
+
+    @abstractmethod
     def derive(
         self,
         snapshot: str,
-        batch: int,
+        batches: range,
         columns: Sequence[str],
         derivation: Derivation,
         outputs: Sequence[tuple[Table, Append]],
-    ) -> None:
-        """Append to each output what `derivation` makes of one batch of documents."""
+    ) -> Write:
+        """Append to each output what `derivation` makes of some batches of documents."""
+
+    @abstractmethod
+    def derived_through(self, name: str, snapshot: str, known: Append) -> int:
+        """Return the last batch that `derive` committed. After a kill it can be past `known`."""
 
     @abstractmethod
     def join_documents(
@@ -148,34 +189,54 @@ class Tables(ABC):
         """
 
     @abstractmethod
-    def free(self, name: str, keep: Sequence[int], dry_run: bool = False) -> int | None:
+    def free(
+        self,
+        name: str,
+        keep: Sequence[int],
+        snapshots: Collection[str] | None = None,
+        dry_run: bool = False,
+    ) -> int | None:
         """Delete files that neither the table nor its versions in `keep` need.
 
-        Return the bytes freed, or None where the platform decides by age.
+        Return the bytes freed, or None where the platform decides by age. With `snapshots`, the
+        files of others may stay.
         """
 
     @abstractmethod
-    def compact(self, name: str, dry_run: bool = False) -> int | None:
+    def compact(
+        self, names: Sequence[str], snapshot: str | None = None, dry_run: bool = False
+    ) -> Mapping[str, int | None]:
         """Merge small files, changing no row. Return how many fewer there are, if that is known."""
 
     @abstractmethod
-    def purge(self, name: str, keep: Sequence[int]) -> bool:
+    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
         """Like `free`, but at once on any platform. Return whether `keep` could be honoured."""
 
     @abstractmethod
     def sql_name(self, name: str) -> str: ...
 
-    def read(self, name: str, version: int | None = None) -> "DataFrame":
-        """Read a table. A column that this lake lacks is null, and a table it lacks is empty."""
+    def read(
+        self, name: str, version: int | None = None, snapshots: Collection[str] | None = None
+    ) -> "DataFrame":
+        """Read a table. A column that this lake lacks is null, and a table it lacks is empty.
+
+        Give `snapshots` here rather than as a filter: only their files are then listed.
+        """
+        frame = self._declared(name, version, snapshots)
+        return frame if snapshots is None else frame.where(one_of("snapshot", snapshots))
+
+    def _declared(
+        self, name: str, version: int | None, snapshots: Collection[str] | None
+    ) -> "DataFrame":
         table = TABLES.get(name)
         if table is None or not table.added_columns:
-            return self._read(name, version)
+            return self._read(name, version, snapshots)
         declared = spark_schema(table.schema)
         if self.is_not_created_yet(name):
             return self._spark().createDataFrame([], declared)
         from pyspark.sql import functions as F
 
-        frame = self._read(name, version)
+        frame = self._read(name, version, snapshots)
         nulls = {
             column: F.lit(None).cast(declared[column].dataType)
             for column in set(table.added_columns).difference(frame.columns)
@@ -196,6 +257,13 @@ class Tables(ABC):
         found = self._rows(table.name, stored or [table.sorted_by], where)
         return pa.table({c: pa.nulls(len(found)) if c in missing else found[c] for c in columns})
 
+    def highest(self, table: Table) -> int:
+        """Return the largest value of the number that a small table is sorted by, or 0."""
+        return max(self.rows(table, [table.sorted_by])[0].to_pylist(), default=0)
+
+    def clear(self, name: str, snapshot: str) -> None:
+        self.delete(name, one_of("snapshot", [snapshot]))
+
     def is_not_created_yet(self, name: str) -> bool:
         """Whether the table is newer than this lake. Reading any other missing table fails."""
         return name not in FIRST_COLUMNS and not self.exists(name)
@@ -204,21 +272,30 @@ class Tables(ABC):
         """Return a table as it is declared, or a table of scores as it is stored."""
         return TABLES.get(name) or Table(name, self.schema(name), PARTITIONS, ("id", "batch"))
 
-    def erase(self, name: str, ids: "DataFrame", versions: Sequence[int]) -> dict[int, int]:
+    def erase(
+        self,
+        name: str,
+        ids: "DataFrame",
+        bounds: Mapping[str, Collection[str]],
+        versions: Sequence[int],
+    ) -> dict[int, int]:
         """Commit each of `versions` again without the rows in `ids`, and return the new numbers.
 
-        The last becomes the current version. The old files stay until they are purged.
+        The last becomes the current version. The old files stay until they are purged. `bounds`
+        has all the values that these rows have in some columns, so that other files are skipped.
         """
         spark, table, view = self._spark(), self.sql_name(name), f"erased_{uuid.uuid4().hex}"
         ids.select("id", "snapshot").createTempView(view)
+        columns = self.definition(name).schema.names
+        within = [one_of(f"old.{c}", values) for c, values in bounds.items() if c in columns]
+        same = " AND ".join(["old.id = gone.id", "old.snapshot = gone.snapshot", *within])
         successors = {}
         for version in versions:
             with self.committing(name):
                 if version != self.version(name):
                     spark.sql(f"RESTORE TABLE {table} TO VERSION AS OF {version:d}").collect()
                 spark.sql(
-                    f"MERGE INTO {table} old USING {view} gone "
-                    "ON old.id = gone.id AND old.snapshot = gone.snapshot WHEN MATCHED THEN DELETE"
+                    f"MERGE INTO {table} old USING {view} gone ON {same} WHEN MATCHED THEN DELETE"
                 ).collect()
             successors[version] = self.version(name)
         spark.catalog.dropTempView(view)

@@ -47,25 +47,29 @@ class Version:
     def name(self) -> str:
         return self.release or str(self.build.number)
 
-    def members(self) -> "DataFrame":
+    def members(self, snapshots: Collection[str] = ()) -> "DataFrame":
         """Return which documents it holds, and their edits, without `url` and the text."""
-        return self._released(RELEASES.name) if self.release else self.read().drop(*PAGE_COLUMNS)
+        if self.release:
+            return _chosen(self._released(RELEASES.name), snapshots, ())
+        return self.read(snapshots).drop(*PAGE_COLUMNS)
 
     def read(self, snapshots: Collection[str] = (), languages: Collection[str] = ()) -> "DataFrame":
         """Return its rows, with their text. With no snapshots or languages given, return all."""
-
-        def chosen(rows: "DataFrame") -> "DataFrame":
-            for column, values in zip(PARTITIONS, (snapshots, languages), strict=True):
-                rows = rows.where(rows[column].isin(list(values))) if values else rows
-            return rows
-
+        tables, held = self.lake.tables, self.build.through_batch
+        listed = [name for name in held if name in snapshots or not snapshots]
         if not self.release:
-            return chosen(self.lake.tables.read(CORPUS.name, self.build.versions[CORPUS.name]))
+            version = self.build.versions[CORPUS.name]
+            rows = tables.read(CORPUS.name, version, listed if snapshots else None)
+            return _chosen(rows, (), languages)
         if self.lake.state.releases[self.release].materialized:
-            return chosen(self._released(RELEASE_COPIES.name))
-        documents = self.lake.tables.read(DOCUMENTS.name).select("id", "url", "text", *PARTITIONS)
+            return _chosen(self._released(RELEASE_COPIES.name), snapshots, languages)
+        documents = tables.read(DOCUMENTS.name, snapshots=listed)
+        documents = documents.where(f"batch <= {max(held.values(), default=0):d}")
+        documents = _chosen(documents, (), languages).select("id", "url", "text", *PARTITIONS)
         # Spark cannot push a filter below the Python step, so it is applied before the join.
-        joined = chosen(self.members()).join(chosen(documents), ["id", *PARTITIONS])
+        joined = _chosen(self.members(snapshots), (), languages).join(
+            documents, ["id", *PARTITIONS]
+        )
         return Rows(joined, with_edits_applied).to_frame(CORPUS.schema)
 
     def lineage(self) -> dict[str, Any]:
@@ -84,6 +88,14 @@ class Version:
 
     def _released(self, table: str) -> "DataFrame":
         return self.lake.tables.read(table).where(one_of("release", [self.name])).drop("release")
+
+
+def _chosen(
+    rows: "DataFrame", snapshots: Collection[str], languages: Collection[str]
+) -> "DataFrame":
+    for column, values in zip(PARTITIONS, (snapshots, languages), strict=True):
+        rows = rows.where(rows[column].isin(list(values))) if values else rows
+    return rows
 
 
 def edited_text(text: pa.Array, kept_lines: pa.Array, splices: pa.Array) -> pa.Array:

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from redpajama_spark.lake.schemas import DUPLICATES, PARTITIONS, SIGNALS
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import one_of
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -40,8 +39,7 @@ class SignalViews:
         return joined.select(*documents.columns, *CLUSTER_COLUMNS).fillna({"cluster_size": 1})
 
     def _read(self, name: str) -> "DataFrame":
-        table = self._lake.tables.read(name, self._versions.get(name))
-        return table.where(one_of("snapshot", self._snapshots))
+        return self._lake.tables.read(name, self._versions.get(name), self._snapshots)
 
 
 def _one_row_each(tables: list["DataFrame"]) -> "DataFrame":

@@ -5,13 +5,16 @@ Batches go through the same loop as those of `ingest`, so a kill is just as harm
 
 import logging
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Generator, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import Any
 
 from redpajama_spark.annotate.run import measured_tables
+from redpajama_spark.engine.overlap import Work
 from redpajama_spark.engine.tasks import pack, run_tasks
 from redpajama_spark.errors import UsageError
-from redpajama_spark.ingest.plan import Plan, by_snapshot
+from redpajama_spark.ingest.plan import Plan, batch_size, by_snapshot
 from redpajama_spark.ingest.reading import TASK_BYTES
 from redpajama_spark.ingest.run import Ingested, finish_staged, ingest
 from redpajama_spark.ingest.task import StagingTask
@@ -35,9 +38,14 @@ _PUBLISHED_SCORE: MadeWith = {"origin": "published"}
 _BATCH_FILES = 256
 
 
+@dataclass
 class ImportPlan(Plan[Shard]):
-    def batches(self, files_in_batch: int | None) -> Iterator[list[list[Shard]]]:
-        return super().batches(files_in_batch or _BATCH_FILES)
+    # What the batches so far will make of the snapshot's annotations, once they are committed.
+    annotations: dict[str, Annotation] = field(default_factory=dict)
+
+    def batches(self, files_in_batch: int | None, cores: int) -> Iterator[list[list[Shard]]]:
+        default = max(_BATCH_FILES, batch_size(0, None, cores))
+        return super().batches(files_in_batch or default, cores)
 
 
 def import_shards(job: Job, shards: Sequence[Shard]) -> Ingested:
@@ -56,7 +64,7 @@ def plan_import(job: Job, shards: Sequence[Shard]) -> list[ImportPlan]:
     for name, members in by_snapshot(job, shards, lambda s: lake_snapshot(s.snapshot)).items():
         plan = ImportPlan(name, IMPORTED_WITH)
         if name in job.lake.state.snapshots:
-            members = _not_yet_imported(job, name, members, plan.changed)
+            members = _not_yet_imported(job, plan, members)
         if members:
             _check_snapshot(job, name)
         plan.groups = [[shard] for shard in members]
@@ -73,14 +81,11 @@ def _with_published_minhash(job: Job) -> Job:
     return replace(job, overrides=replace(job.overrides, assigned=assigned))
 
 
-def _not_yet_imported(
-    job: Job, snapshot: str, shards: Sequence[Shard], changed: dict[str, str]
-) -> list[Shard]:
-    where = f"status <> 'failed' AND {one_of('snapshot', [snapshot])}"
-    rows = job.lake.tables.rows(
-        SOURCES, ["source", "size", "error", "missing_files"], where
-    ).to_pylist()
-    done, late = {row["source"]: row for row in rows}, []
+def _not_yet_imported(job: Job, plan: ImportPlan, shards: Sequence[Shard]) -> list[Shard]:
+    columns = ["source", "status", "size", "error", "missing_files"]
+    rows = job.lake.tables.rows(SOURCES, columns, one_of("snapshot", [plan.snapshot])).to_pylist()
+    plan.known = {row["source"] for row in rows}
+    done, late = {row["source"]: row for row in rows if row["status"] != "failed"}, []
     for shard in shards:
         if row := done.get(shard.source):
             missing = (row["missing_files"] or "").split(",")
@@ -89,7 +94,9 @@ def _not_yet_imported(
             if row["missing_files"] is None and row["error"]:
                 late.append(f"anything added to {shard.source}, which had {row['error']}")
             if None not in (shard.size, row["size"]) and shard.size != row["size"]:
-                changed[shard.uri] = "It has changed since it was imported. Use --snapshot NEW."
+                plan.changed[shard.uri] = (
+                    "It has changed since it was imported. Use --snapshot NEW."
+                )
     if late:
         log.warning(
             "Not used, as their documents were imported before they came: %s. To use them, "
@@ -117,11 +124,13 @@ def _check_snapshot(job: Job, name: str) -> None:
 
 def _stage_shards(
     job: Job, plan: ImportPlan, groups: list[list[Shard]], task: StagingTask, run: Run
-) -> StagedBatch:
+) -> Generator[Work, Any, StagedBatch]:
     tasks = pack([shard for (shard,) in groups], lambda s: s.size or TASK_BYTES, TASK_BYTES)
-    sources = run_tasks(job.lake.spark, tasks, ShardReader(task, all_word_lists(job.models)).stage)
+    reader = ShardReader(task, all_word_lists(job.models))
+    sources = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
     _warn_of_incomplete(sources)
     stored = job.lake.state.snapshots.get(plan.snapshot, Snapshot(basis={})).annotations
+    stored = stored | plan.annotations
     tables = [*measured_tables(job), *_score_tables(job.lake, sources, stored)]
     run.save()
     annotations = {}
@@ -130,6 +139,8 @@ def _stage_shards(
         first = Annotation(basis=made_with, writer=writer, added_columns=table.added_columns)
         begun = stored.get(table.name, first)
         annotations[table.name] = begun.model_copy(update={"through_batch": task.batch})
+    if any(source.status != "failed" for source in sources):
+        plan.annotations |= annotations
     return StagedBatch(
         number=task.batch,
         snapshot=plan.snapshot,

@@ -17,6 +17,7 @@ from redpajama_spark.inputs.fields import parse_date
 from redpajama_spark.inputs.records import Reject
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, SIGNALS, SIGNATURES, Table
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
+from redpajama_spark.lake.transfers import uploading
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.redpajama_v2.files import Shard
 from redpajama_spark.redpajama_v2.layout import BUCKETS, MODEL_FREE_SIGNALS, document_id
@@ -41,13 +42,13 @@ class ShardReader:
     lists: Mapping[str, WordLists]
 
     def stage(self, shards: Iterable[Shard]) -> Iterator[StagedSource]:
-        with self.task.meter.counting() as count:
+        with self.task.meter.counting() as count, uploading() as send:
             for shard in shards:
                 staged = self.task.new_source(
                     shard.source, uri=shard.uri, kind=KIND, size=shard.size
                 )
                 try:
-                    with source_writer(self.task.folder, staged) as writer:
+                    with source_writer(self.task.folder, staged, send) as writer:
                         self._stage_shard(shard, staged, writer, count)
                 except SourceFailed as error:
                     staged = staged.failed(_valid_utf8(str(error)) or "")

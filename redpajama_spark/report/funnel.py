@@ -1,16 +1,14 @@
 """From records to kept documents, from stored counts alone."""
 
-import json
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.lake.schemas import CORPUS, SOURCES
+from redpajama_spark.lake.schemas import CORPUS
+from redpajama_spark.lake.source_totals import COUNTS, source_totals
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import one_of
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
 
-_COUNTS = ("records", "skipped", "rejected", "documents")
 _PER_LANGUAGE = ("documents", "dropped", "duplicates", "kept", "words")
 
 
@@ -29,15 +27,13 @@ def funnel(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
 
 def _ingested(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     files = Counter(dict.fromkeys(("done", "damaged", "failed"), 0))
-    totals = Counter(dict.fromkeys(_COUNTS, 0))
+    totals = Counter(dict.fromkeys(COUNTS, 0))
     reasons: Counter[str] = Counter()
-    # One snapshot at a time, as a lake can have ten million sources.
     for snapshot in snapshots:
-        columns = ["status", "reject_reasons", *_COUNTS]
-        for row in lake.tables.rows(SOURCES, columns, one_of("snapshot", [snapshot])).to_pylist():
-            files[row.pop("status")] += 1
-            reasons.update(json.loads(row.pop("reject_reasons")))
-            totals.update(row)
+        sums = source_totals(lake, snapshot)
+        files.update(sums.files)
+        totals.update(sums.counts)
+        reasons.update(sums.reject_reasons)
     return {"sources": dict(files), **totals, "reject_reasons": _largest_first(reasons)}
 
 

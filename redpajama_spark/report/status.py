@@ -51,6 +51,10 @@ def _out_of_date(job: Job) -> dict[str, list[str]]:
 
 
 def _troubled_sources(job: Job) -> list[dict[str, Any]]:
-    where = f"status != 'done' AND {one_of('snapshot', job.snapshots)}"
+    totals = {name: job.lake.state.snapshots[name].sources for name in job.snapshots}
+    troubled = [name for name, t in totals.items() if not t or t.files.total() > t.files["done"]]
+    if not troubled:
+        return []
+    where = f"status != 'done' AND {one_of('snapshot', troubled)}"
     rows = job.lake.tables.rows(SOURCES, ["uri", "status", "error"], where).to_pylist()
     return sorted(rows, key=lambda row: (row["status"] != "failed", row["uri"]))[:_LISTED_SOURCES]

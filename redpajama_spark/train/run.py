@@ -96,7 +96,7 @@ def _checked_entry(kind: str, name: str, out: str, languages: Sequence[str]) -> 
 
 
 def _documents(job: Job, languages: Sequence[str]) -> "DataFrame":
-    documents = job.lake.tables.read(DOCUMENTS.name).where(one_of("snapshot", job.snapshots))
+    documents = job.lake.tables.read(DOCUMENTS.name, snapshots=job.snapshots)
     if not languages:
         return documents
     wanted = set(map(base_code, languages))

@@ -4,7 +4,7 @@ from typing import Any
 
 from redpajama_spark import storage
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.cleanup import all_tables, free_old_files, repoint_builds
+from redpajama_spark.lake.cleanup import all_tables, compact, free_old_files
 from redpajama_spark.lake.staging import uncommitted_batch
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import pinned_versions
@@ -27,11 +27,11 @@ def _collect(job: Job, leftovers: int, dry_run: bool) -> dict[str, Any]:
     # In a dry run this changes only our copy of the state.
     lake.state.builds = lake.state.builds[-job.settings.retention.keep_versions :]
     if dry_run:
-        merged = {name: lake.tables.compact(name, dry_run) for name in tables}
+        merged = lake.tables.compact(tables, dry_run=True)
     else:
         with job.recorded("gc") as run:
-            merged = run.counts["files_merged"] = {name: _compact(lake, name) for name in tables}
-    freed = free_old_files(lake, tables, dry_run)
+            merged = run.counts["files_merged"] = compact(lake, tables)
+    freed = free_old_files(lake, tables, dry_run=dry_run)
     for uri in _unused_work(lake):
         leftovers += storage.total_size(uri)
         if not dry_run:
@@ -42,13 +42,6 @@ def _collect(job: Job, leftovers: int, dry_run: bool) -> dict[str, Any]:
         "scratch_bytes": leftovers,
         "tables": {name: {"bytes": freed[name], "files_merged": merged[name]} for name in tables},
     }
-
-
-def _compact(lake: LakeStore, name: str) -> int | None:
-    before = lake.tables.version(name)
-    fewer = lake.tables.compact(name)
-    repoint_builds(lake, name, {before: lake.tables.version(name)})
-    return fewer
 
 
 def _unused_work(lake: LakeStore) -> list[str]:

@@ -65,7 +65,7 @@ def test_small_files_of_one_partition_merge_into_a_sorted_one(tmp_path):
     batches = [members(("de", "3"), ("en", "2"), ("en", "5")), members(("en", "1"), ("en", "4"))]
     groups = list(small_file_groups(list(write_files(str(tmp_path), batches))))
 
-    (merged,) = merge_files(str(tmp_path), DUPLICATES, groups)
+    (merged,) = merge_files(str(tmp_path), {DUPLICATES.name: DUPLICATES}, groups)
 
     assert ids_in(str(tmp_path), merged) == ["1", "2", "4", "5"]
 

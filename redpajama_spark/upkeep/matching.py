@@ -1,0 +1,53 @@
+"""Find the pages of a takedown. Spark goes through the URLs, and Python sees only the few left."""
+
+from typing import TYPE_CHECKING
+
+import pyarrow as pa
+
+from redpajama_spark.engine.tasks import Batches
+from redpajama_spark.lake.removals import Takedowns
+from redpajama_spark.urls import target_parts
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+# Keys that no target can equal: for a host that SQL cannot read, and before a host for such a path.
+_UNREAD = " "
+_KEYS = f"""
+    if(_host IS NULL, array('{_UNREAD}'), concat(
+        array(coalesce(_bare || _rest, '{_UNREAD}' || _bare)),
+        transform(_labels, (_, first) -> array_join(slice(_labels, first + 1, 128), '.'))))
+"""
+
+
+def candidates(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
+    """Return the pages that are covered, and those whose URL only Python can judge."""
+    from pyspark.sql import functions as F
+
+    hosts = {target.partition("/")[0].partition("?")[0] for target in takedowns.targets}
+    keys = sorted({*takedowns.targets, _UNREAD, *(_UNREAD + host for host in hosts)})
+    wanted = pages.sparkSession.createDataFrame([(key,) for key in keys], "_key string")
+    host, rest = target_parts()
+    return (
+        pages.where("url IS NOT NULL")
+        .selectExpr("*", f"{host} AS _host", f"{rest} AS _rest")
+        .selectExpr("*", "regexp_replace(_host, '^www[.]', '') AS _bare")
+        .selectExpr("*", "split(_bare, '[.]') AS _labels")
+        .selectExpr(*pages.columns, f"explode({_KEYS}) AS _key")
+        .join(F.broadcast(wanted), "_key", "left_semi")
+        .select(*pages.columns)
+        .distinct()
+    )
+
+
+def covered_by(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
+    """Return the `pages` whose `url` is taken down, each with its `target`."""
+
+    def covered(batches: Batches) -> Batches:
+        for batch in batches:
+            targets = pa.array(map(takedowns.covering, batch["url"].to_pylist()), pa.string())
+            marked = pa.record_batch([*batch.columns, targets], [*batch.schema.names, "target"])
+            yield marked.filter(targets.is_valid())
+
+    columns = ", ".join(f"{name} {kind}" for name, kind in [*pages.dtypes, ("target", "string")])
+    return candidates(takedowns, pages).mapInArrow(covered, columns)
