@@ -1,6 +1,6 @@
 """From signatures to edges: the pairs of distinct texts that are duplicates of each other."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 
 import pyarrow as pa
 from pyspark.sql import DataFrame
@@ -32,28 +32,38 @@ def candidate_pairs(signatures: DataFrame, bands: int, rows: int) -> DataFrame:
     )
 
 
+def paired_texts(pairs: DataFrame) -> DataFrame:
+    return pairs.select("earlier").union(pairs.select("later")).toDF("text_hash").distinct()
+
+
 def paired_signatures(signatures: DataFrame, pairs: DataFrame) -> DataFrame:
     """Return one signature (text_hash, minhash) for each text that is in some pair."""
-    paired = pairs.select("earlier").union(pairs.select("later")).toDF("text_hash").distinct()
+    paired = paired_texts(pairs)
     # A hash join spares sorting every signature, most of which are in no pair.
     found = _signed(signatures).join(paired.hint("shuffle_hash"), "text_hash", "left_semi")
     return aggregate(found, "text_hash", minhash=("minhash", "min"))
 
 
-def with_similarity(pairs: DataFrame, signatures: DataFrame) -> DataFrame:
-    """Add `similarity`, the share of signature values on which the two texts of a pair agree."""
+def with_similarity(
+    pairs: DataFrame, signatures: DataFrame, counts: Sequence[str] = ()
+) -> DataFrame:
+    """Add `similarity`, the share of signature values on which the two texts of a pair agree.
+
+    `counts` names whole numbers that the pairs keep.
+    """
 
     def compare(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
         for batch in batches:
             similarity = agreement(batch["earlier_minhash"], batch["later_minhash"])
-            columns = [batch["earlier"], batch["later"], similarity]
-            yield pa.record_batch(columns, ["earlier", "later", "similarity"])
+            columns = [batch["earlier"], batch["later"], similarity, *map(batch.column, counts)]
+            yield pa.record_batch(columns, ["earlier", "later", "similarity", *counts])
 
     for side in ("later", "earlier"):
         # Near-copies compress so well that, without the hint, Spark would take them for a small
         # table and broadcast them through the driver.
         pairs = pairs.join(signatures.toDF(side, f"{side}_minhash").hint("merge"), side, "inner")
-    return pairs.mapInArrow(compare, "earlier binary, later binary, similarity double")
+    kept = "".join(f", {name} long" for name in counts)
+    return pairs.mapInArrow(compare, f"earlier binary, later binary, similarity double{kept}")
 
 
 def digest_edges(signatures: DataFrame) -> DataFrame:

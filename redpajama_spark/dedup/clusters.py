@@ -5,7 +5,7 @@ that are near-copies, and each connected component of the graph is a cluster.
 """
 
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import reduce
 from types import SimpleNamespace
 from typing import Any
@@ -23,7 +23,7 @@ from redpajama_spark.lake.scratch import Scratch
 # About 200 MB of a worker's memory.
 DOCUMENTS_IN_ONE_TASK = 50_000
 # About 100 MB of signatures, or of their bands, in each shuffle partition.
-_DOCUMENTS_PER_PARTITION = 200_000
+DOCUMENTS_PER_PARTITION = 200_000
 _SCHEMA = (
     "id string, cluster_id string, cluster_size long, similarity double, "
     "snapshot string, language string"
@@ -46,7 +46,7 @@ def find_duplicates(
     how the work is split, and never changes the result.
     """
     if documents > documents_in_one_task:
-        with temporary_conf(signatures.sparkSession, _conf_for(signatures.sparkSession, documents)):
+        with temporary_conf(signatures.sparkSession, conf_for(signatures.sparkSession, documents)):
             return _duplicates(signatures, settings, scratch, on_step, EDGES_IN_ONE_TASK)
 
     def search(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
@@ -76,9 +76,31 @@ def _duplicates(
 ) -> DataFrame:
     """The whole algorithm. It runs on an `ArrowFrame` too, so it may use only what that has."""
     copies = aggregate(signatures, "text_hash", copies=("text_hash", "count"))
-    texts = with_constant(copies.where(copies["copies"] > 1).select("text_hash"), "similarity", 1.0)
+    copied = copies.where(copies["copies"] > 1).select("text_hash")
+    edges = _edges(signatures, settings, scratch, on_step)
+
+    def members_of(texts: DataFrame) -> DataFrame:
+        documents = signatures.select("id", "text_hash", "snapshot", "language")
+        return documents.join(texts.hint("shuffle_hash"), "text_hash", "inner")
+
+    return name_clusters(copied, edges, members_of, scratch, on_step, edges_in_one_task)
+
+
+def name_clusters(
+    copied: DataFrame,
+    edges: DataFrame | None,
+    members_of: Callable[[DataFrame], DataFrame],
+    scratch: Scratch,
+    on_step: OnStep,
+    edges_in_one_task: int,
+) -> DataFrame:
+    """Go from the texts with exact copies, and the edges, to the rows of `find_duplicates`.
+
+    `members_of` joins texts to the `id`, `snapshot` and `language` of their documents.
+    """
+    texts = with_constant(copied, "similarity", 1.0)
     labels = ["text_hash"]
-    if (edges := _edges(signatures, settings, scratch, on_step)) is not None:
+    if edges is not None:
         on_step("joining clusters")
         components = connected_components(edges, scratch, on_step, edges_in_one_task)
         for side in ("earlier", "later"):
@@ -90,8 +112,7 @@ def _duplicates(
     texts = coalesce(texts, "component", *labels)
 
     on_step("naming clusters")
-    members = signatures.select("id", "text_hash", "snapshot", "language")
-    members = members.join(texts.hint("shuffle_hash"), "text_hash", "inner")
+    members = members_of(texts.select("text_hash", "component", "similarity"))
     members = scratch.keep(members.select("id", "component", *_CARRIED), "members")
     # An aggregate and a join, since a window would gather a whole cluster in one task.
     clusters = aggregate(
@@ -123,7 +144,7 @@ def _edges(
     return edges
 
 
-def _conf_for(spark: SparkSession, documents: int) -> dict[str, str]:
+def conf_for(spark: SparkSession, documents: int) -> dict[str, str]:
     """Size Arrow batches for narrow rows, and shuffles for the input."""
     conf = {
         "spark.sql.execution.arrow.maxRecordsPerBatch": "10000",
@@ -131,7 +152,7 @@ def _conf_for(spark: SparkSession, documents: int) -> dict[str, str]:
         "spark.sql.execution.arrow.maxBytesPerBatch": str(2**31 - 1),
     }
     partitions = "spark.sql.shuffle.partitions"
-    given, needed = str(spark.conf.get(partitions)), documents // _DOCUMENTS_PER_PARTITION
+    given, needed = str(spark.conf.get(partitions)), documents // DOCUMENTS_PER_PARTITION
     # Databricks may say `auto`, and then sizes shuffles itself.
     if given.isdigit() and needed > int(given):
         conf[partitions] = str(needed)

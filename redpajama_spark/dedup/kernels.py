@@ -58,30 +58,39 @@ def band_rows(nodes: pa.Array, minhashes: pa.Array, bands: int, rows: int) -> pa
     return pa.record_batch([keys.ravel().view(np.int64), *repeated], names=BAND_COLUMNS)
 
 
-def bucket_pairs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
-    """Pair each member of a bucket with the first member, and with the one before it.
+class BucketPairs:
+    """Pairs each member of a bucket with the first member, and with the one before it.
 
     The input is sorted by BAND_COLUMNS. In each pair, `earlier` sorts before `later`.
     Only two rows are carried from one batch to the next, and the pairs do not depend on where
     the batches end.
     """
-    carried = np.empty((0, 3), np.int64)
-    for batch in batches:
+
+    def __init__(self) -> None:
+        self._carried = np.empty((0, 3), np.int64)
+
+    def add(self, batch: pa.RecordBatch) -> pa.RecordBatch:
+        """Return the pairs whose `later` is in `batch`."""
         if not batch.num_rows:
-            continue
+            return pa.record_batch([pa.array([], pa.binary())] * 2, ["earlier", "later"])
         columns = [batch[name].to_numpy() for name in ("key", "node_high", "node_low")]
-        members = np.concatenate([carried, np.stack(columns, axis=1)])
+        members = np.concatenate([self._carried, np.stack(columns, axis=1)])
         keys, nodes = members[:, 0], members[:, 1:]
         opens = np.concatenate([[True], keys[1:] != keys[:-1]])
         first = np.maximum.accumulate(np.where(opens, np.arange(len(keys)), 0))
 
         later = np.flatnonzero(~opens)
-        later = later[(later >= len(carried)) & (nodes[later] != nodes[later - 1]).any(axis=1)]
+        later = later[
+            (later >= len(self._carried)) & (nodes[later] != nodes[later - 1]).any(axis=1)
+        ]
         apart = later[(nodes[first[later]] != nodes[later - 1]).any(axis=1)]
-        carried = members[[first[-1], -1]]
-        if len(later):
-            sides = np.concatenate([later - 1, first[apart]]), np.concatenate([later, apart])
-            yield pa.record_batch([as_binary(nodes[side]) for side in sides], ["earlier", "later"])
+        self._carried = members[[first[-1], -1]]
+        sides = np.concatenate([later - 1, first[apart]]), np.concatenate([later, apart])
+        return pa.record_batch([as_binary(nodes[side]) for side in sides], ["earlier", "later"])
+
+
+def bucket_pairs(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    return filter(len, map(BucketPairs().add, batches))
 
 
 def agreement(these: pa.Array, those: pa.Array) -> NDArray[np.float64]:

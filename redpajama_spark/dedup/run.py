@@ -11,7 +11,8 @@ from redpajama_spark.job.progress import Tracker
 from redpajama_spark.job.scopes import contents, scopes
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
-from redpajama_spark.lake.state import Derived
+from redpajama_spark.lake.scratch import Scratch
+from redpajama_spark.lake.state import DedupIndex, Derived
 from redpajama_spark.lake.tables import Replace, in_files, one_of
 
 if TYPE_CHECKING:
@@ -66,19 +67,31 @@ def audit_lake(job: Job) -> dict[str, Any]:
 
 
 def _inputs(job: Job, scope: Sequence[str]) -> str:
-    settings = job.settings.dedup.model_dump(exclude={"scope", "by_url"})
-    return fingerprint(settings, contents(job.lake.state, scope, [SIGNATURES.name]))
+    return fingerprint(_settings(job), contents(job.lake.state, scope, [SIGNATURES.name]))
+
+
+def _settings(job: Job) -> dict[str, Any]:
+    return job.settings.dedup.model_dump(exclude={"scope", "by_url"})
 
 
 def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: Tracker) -> None:
-    from redpajama_spark.dedup.clusters import find_duplicates
+    from redpajama_spark.dedup.clusters import DOCUMENTS_IN_ONE_TASK, find_duplicates
+    from redpajama_spark.dedup.incremental import delete_unused
 
     lake, snapshots = job.lake, job.lake.state.snapshots
     tracker.step("reading signatures")
     signatures = lake.tables.read(SIGNATURES.name, snapshots=scope)
     with lake.scratch("dedup") as scratch:
-        found = find_duplicates(signatures, job.settings.dedup, scratch, documents, tracker.step)
-        members = scratch.keep(found.select(*DUPLICATES.schema.names), "result")
+        is_indexed = job.settings.dedup.scope == "all" and documents > DOCUMENTS_IN_ONE_TASK
+        if is_indexed:
+            members = _through_index(job, scope, signatures, scratch, tracker)
+        else:
+            members = find_duplicates(
+                signatures, job.settings.dedup, scratch, documents, tracker.step
+            )
+        if documents <= DOCUMENTS_IN_ONE_TASK:
+            # A larger search has stored its result already.
+            members = scratch.keep(members, "result")
         summaries = _summarise(members)
         results = {}
         for name in scope:
@@ -107,6 +120,41 @@ def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: 
     for name in scope:
         snapshots[name].duplicates = results[name]
     run.save()
+    if is_indexed and lake.state.dedup_index:
+        delete_unused(lake.index_folder, lake.state.dedup_index.generations)
+
+
+def _through_index(
+    job: Job, scope: list[str], signatures: "DataFrame", scratch: Scratch, tracker: Tracker
+) -> "DataFrame":
+    """Index the documents that are new, or all of them if the stored index no longer holds."""
+    from redpajama_spark.dedup.incremental import extend, find_indexed_duplicates, is_whole
+    from redpajama_spark.dedup.index import Index
+
+    lake, settings = job.lake, job.settings.dedup
+    snapshots, stored = {name: lake.state.snapshots[name] for name in scope}, lake.state.dedup_index
+    now = DedupIndex(
+        settings=fingerprint(_settings(job)),
+        writers={name: s.annotations[SIGNATURES.name].writer for name, s in snapshots.items()},
+        through_batch=lake.state.last_batch,
+        generations=[],
+    )
+    index, through = Index(lake.index_folder, []), 0
+    if stored and stored.settings == now.settings and stored.writers.items() <= now.writers.items():
+        kept = Index(lake.index_folder, stored.generations)
+        if is_whole(kept):
+            index, through = kept, stored.through_batch
+    new = {
+        name: count
+        for name, snapshot in snapshots.items()
+        if (count := sum(rows for batch, rows in snapshot.batches.items() if batch > through))
+    }
+    if new:
+        added = lake.tables.read(SIGNATURES.name, snapshots=new).where(f"batch > {through:d}")
+        index = extend(index, added, sum(new.values()), settings, scratch, tracker.step)
+    lake.state.dedup_index = now.model_copy(update={"generations": index.generations})
+    documents = sum(snapshot.documents for snapshot in snapshots.values())
+    return find_indexed_duplicates(index, signatures, documents, settings, scratch, tracker.step)
 
 
 def _summarise(members: "DataFrame") -> dict[str, dict[str, int]]:

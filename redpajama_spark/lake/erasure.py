@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING
 
+from redpajama_spark import storage
 from redpajama_spark.lake.cleanup import (
     all_tables,
     needed_versions,
@@ -30,6 +31,8 @@ def start_erasure(
     """Record the takedown in the state. From then until it ends, only `remove` may write."""
     state = lake.state
     state.removals += 1
+    if per_batch:
+        state.dedup_index = None
     for (name, batch), count in per_batch.items():
         snapshot = state.snapshots[name]
         snapshot.batches[batch] -= count
@@ -62,6 +65,8 @@ def erase_pages(
             run.wrote(table)
             run.save()
         on_step("deleting files")
+        if not state.dedup_index:
+            storage.remove(lake.index_folder)
         for table in _tables_with_pages(lake):
             keep = needed_versions(lake, table)
             if not tables.purge(table, keep, bounds["snapshot"]) and table == CORPUS.name:

@@ -98,6 +98,25 @@ class Release(BaseModel):
     removed: int = 0
 
 
+class Generation(BaseModel):
+    """The documents that one run added to dedup's index."""
+
+    # Of its folder.
+    name: str
+    parts: int
+
+
+class DedupIndex(BaseModel):
+    """What `--scope all` keeps in the work folder, to compare new documents with."""
+
+    # A fingerprint of the dedup settings.
+    settings: str
+    # For each snapshot that it holds: the `writer` of its signatures.
+    writers: dict[str, str]
+    through_batch: int
+    generations: list[Generation]
+
+
 class LakeState(BaseModel):
     settings: dict[str, Any] = {}
     recipe: dict[str, Any] | None = None
@@ -113,6 +132,7 @@ class LakeState(BaseModel):
     releases: dict[str, Release] = {}
     # A snapshot that was last built by this run, or an earlier one, has no old files left.
     cleaned_through: int = 0
+    dedup_index: DedupIndex | None = None
     # How many takedowns there have been.
     removals: int = 0
     # While a takedown is under way: the versions of each table that still hold its pages.

@@ -96,6 +96,10 @@ class LakeStore:
             )
         return storage.join(folder, *names)
 
+    @property
+    def index_folder(self) -> str:
+        return self.work("dedup-index")
+
     def scratch(self, name: str) -> Scratch:
         """Return scratch space for the writer. The next writer clears what a kill leaves."""
         return Scratch(self.spark, self.work("scratch", name))

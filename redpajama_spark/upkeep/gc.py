@@ -26,6 +26,8 @@ def _collect(job: Job, leftovers: int, dry_run: bool) -> dict[str, Any]:
     tables = all_tables(lake)
     # In a dry run this changes only our copy of the state.
     lake.state.builds = lake.state.builds[-job.settings.retention.keep_versions :]
+    if job.settings.dedup.scope != "all":
+        lake.state.dedup_index = None
     if dry_run:
         merged = lake.tables.compact(tables, dry_run=True)
     else:
@@ -53,6 +55,8 @@ def _unused_work(lake: LakeStore) -> list[str]:
     unused = [lake.work("models", name) for name in replaced if name not in in_use]
     if not uncommitted_batch(lake):
         unused.append(lake.work("staging"))
+    if not lake.state.dedup_index:
+        unused.append(lake.index_folder)
     if not pinned_versions(lake):
         unused.append(lake.work("readers"))
     return unused

@@ -17,7 +17,7 @@ def test_many_score_tables_give_one_row_each_from_a_small_plan(spark, tmp_path, 
         pq.write_table(
             pa.Table.from_pylist([row | {"batch": 1} for row in rows]), folder / "0.parquet"
         )
-    files = SimpleNamespace(read=lambda name, version: spark.read.parquet(str(tmp_path / name)))
+    files = SimpleNamespace(read=lambda name, *_: spark.read.parquet(str(tmp_path / name)))
 
     frame = SignalViews(SimpleNamespace(tables=files), ["s"]).signals(set(tables) - {"signals"})
 
