@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
+from redpajama_spark.annotate.head_start import HeadStart
 from redpajama_spark.annotate.merging import merge_small_files
 from redpajama_spark.annotate.run import annotate, check_annotate, find_missing
 from redpajama_spark.build import run as build
@@ -47,13 +48,15 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
         # The lake may have changed before the lock was ours.
         job = replace(job)
         _check(job, stages)
+        head_start = HeadStart(job)
         if "ingest" in stages:
             finish_staged(job)
-            ingested = ingest(job, _plans(job, sources, inputs), stage_sources)
+            plans, idle = _plans(job, sources, inputs), head_start if "annotate" in stages else None
+            ingested = ingest(job, plans, stage_sources, on_idle_cores=idle)
             outcome.unread = ingested.unread
             outcome.work["ingest"] = dict(ingested.counts)
         if "annotate" in stages:
-            outcome.work["annotate"] = _counted("documents", annotate(job))
+            outcome.work["annotate"] = _counted("documents", annotate(job, head_start.prepared))
             merge_small_files(job)
         if "dedup" in stages:
             outcome.work["dedup"] = _counted("documents", dedup.dedup(job))

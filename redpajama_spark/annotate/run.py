@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from redpajama_spark.annotate.worker import Annotator
 from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
@@ -10,12 +11,12 @@ from redpajama_spark.engine.session import task_slots
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
-from redpajama_spark.job.progress import Tracker
+from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, SIGNATURES, TABLES, Table, scores_table
 from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import Append, Replace
+from redpajama_spark.lake.tables import Append, Replace, Write
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.signals.registry import ALGORITHM_VERSION
 
@@ -42,6 +43,18 @@ class MissingRows:
         reasons = [f"{count} new {'batch' if count == 1 else 'batches'}"] if count else []
         reasons += [f"the new column {column}" for column in self.columns]
         return f"{self.table.name} of {self.snapshot}: {'; '.join(self.changes or reasons)}"
+
+
+@dataclass
+class BatchGroup:
+    """Batches of one snapshot that the same tables lack, and that one Spark job annotates."""
+
+    snapshot: str
+    batches: list[int]
+    tables: list[Table]
+    documents: int
+    # The result of `Write.prepare`, if that has been run already.
+    written: Any = None
 
 
 def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
@@ -86,7 +99,7 @@ def require_annotated(
             )
 
 
-def annotate(job: Job) -> int:
+def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
     """Return how many documents were read."""
     missing = check_annotate(job, job.snapshots)
     if not missing:
@@ -97,24 +110,23 @@ def annotate(job: Job) -> int:
     pages = sum(snapshots[name].batches[batch] for name, batch in batches)
     pages += sum(snapshots[rows.snapshot].documents for rows in grown)
     with job.recorded("annotate") as run, job.tracking("annotate", "pages", pages) as tracker:
-        _skip_committed(job.lake, missing)
+        skip_committed(job.lake, missing)
         _prepare_tables(job, missing, run)
         run.reads(DOCUMENTS.name)
         run.counts["documents"] = 0
         wanted = task_slots(job.lake.spark) * job.lake.tables.derived_per_core
         steps = (
-            _annotate_batches(job, name, numbers, tables, run, tracker)
+            _annotate_group(job, group, run, tracker)
             for name in sorted({rows.snapshot for rows in missing})
-            for numbers, tables in group_batches(
-                snapshots[name].batches, _lacking(job.lake, name, missing), wanted
-            )
+            for group in _groups(job.lake, name, missing, wanted, prepared)
         )
         run_overlapped(job.lake.spark, steps, WINDOW)
         # Last, since a killed run of an earlier release may have written one of the batches above.
         for rows in grown:
             tracker.step(f"new columns of {rows.snapshot}")
             documents = snapshots[rows.snapshot].documents
-            _fill_columns(job.lake, rows, _annotator(job, tracker, rows.snapshot, documents))
+            meter = tracker.meter(rows.snapshot, documents // DOCUMENTS_IN_A_FILE)
+            _fill_columns(job.lake, rows, annotator_for(job, meter))
             _finish(run, tracker, rows.snapshot, [rows.table], documents)
     return pages
 
@@ -134,7 +146,7 @@ def group_batches(
             yield group, tables
 
 
-def _skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
+def skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
     """A killed run may have committed batches that the state does not have yet."""
     for rows in missing:
         stored = lake.state.snapshots[rows.snapshot].annotations.get(rows.table.name)
@@ -145,36 +157,58 @@ def _skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
             )
 
 
-def _lacking(
+def lacking_tables(
     lake: LakeStore, snapshot: str, missing: Sequence[MissingRows]
 ) -> dict[int, list[Table]]:
+    """Return, by batch, the tables that have no rows of it."""
     lacking: dict[int, list[Table]] = {}
     annotations = lake.state.snapshots[snapshot].annotations
     for rows in missing:
+        stored = annotations.get(rows.table.name)
         for batch in rows.batches if rows.snapshot == snapshot else ():
-            if batch > annotations[rows.table.name].through_batch:
+            if not stored or batch > stored.through_batch:
                 lacking.setdefault(batch, []).append(rows.table)
     return lacking
 
 
-def _annotate_batches(
-    job: Job, name: str, numbers: list[int], tables: list[Table], run: Run, tracker: Tracker
-) -> Steps:
-    snapshot, last = job.lake.state.snapshots[name], numbers[-1]
-    documents = sum(snapshot.batches[number] for number in numbers)
-    annotator = _annotator(job, tracker, last, documents)
-    outputs = [(table, Append(snapshot.annotations[table.name].writer, last)) for table in tables]
-    batches = range(numbers[0], last + 1)
-    write = job.lake.tables.derive(name, batches, annotator.inputs(tables), annotator, outputs)
-    tracker.step(name)
-    write.commit((yield write.prepare))
-    for table in tables:
-        snapshot.annotations[table.name].through_batch = last
-    _finish(run, tracker, last, tables, documents)
+def _groups(
+    lake: LakeStore,
+    snapshot: str,
+    missing: Sequence[MissingRows],
+    wanted: int,
+    prepared: Sequence[BatchGroup],
+) -> Iterator[BatchGroup]:
+    """Yield the groups in the order of their batches, first those that are `prepared`."""
+    lacking, sizes = lacking_tables(lake, snapshot, missing), lake.state.snapshots[snapshot].batches
+    for group in prepared:
+        comes_next = (
+            group.snapshot == snapshot and sorted(lacking)[: len(group.batches)] == group.batches
+        )
+        if comes_next and all(lacking[number] == group.tables for number in group.batches):
+            lacking = {n: tables for n, tables in lacking.items() if n > group.batches[-1]}
+            yield group
+    for numbers, tables in group_batches(sizes, lacking, wanted):
+        yield BatchGroup(snapshot, numbers, tables, sum(sizes[number] for number in numbers))
 
 
-def _annotator(job: Job, tracker: Tracker, part: object, documents: int) -> Annotator:
-    meter = tracker.meter(part, documents // DOCUMENTS_IN_A_FILE)
+def _annotate_group(job: Job, group: BatchGroup, run: Run, tracker: Tracker) -> Steps:
+    annotations, last = job.lake.state.snapshots[group.snapshot].annotations, group.batches[-1]
+    tracker.step(group.snapshot)
+    write = plan_write(job, group, tracker.meter(last, group.documents // DOCUMENTS_IN_A_FILE))
+    written = yield write.prepare if group.written is None else lambda: group.written
+    write.commit(written, [Append(annotations[table.name].writer, last) for table in group.tables])
+    for table in group.tables:
+        annotations[table.name].through_batch = last
+    _finish(run, tracker, last, group.tables, group.documents)
+
+
+def plan_write(job: Job, group: BatchGroup, meter: Meter) -> Write:
+    annotator, batches = annotator_for(job, meter), range(group.batches[0], group.batches[-1] + 1)
+    columns = annotator.inputs(group.tables)
+    return job.lake.tables.derive(group.snapshot, batches, columns, annotator, group.tables)
+
+
+def annotator_for(job: Job, meter: Meter) -> Annotator:
     return Annotator(all_word_lists(job.models), job.settings.minhash, job.scorers, meter)
 
 

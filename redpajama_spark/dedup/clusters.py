@@ -16,14 +16,15 @@ from pyspark.sql import DataFrame, SparkSession
 from redpajama_spark.config.dedup import DedupSettings
 from redpajama_spark.dedup import candidates
 from redpajama_spark.dedup.arrow_frame import ArrowFrame, aggregate, coalesce, with_constant
-from redpajama_spark.dedup.components import EDGES_IN_ONE_TASK, OnStep, connected_components
+from redpajama_spark.dedup.components import OnStep, connected_components
+from redpajama_spark.dedup.sizes import (
+    DOCUMENTS_IN_ONE_TASK,
+    DOCUMENTS_PER_PARTITION,
+    EDGES_IN_ONE_TASK,
+)
 from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.lake.scratch import Scratch
 
-# About 200 MB of a worker's memory.
-DOCUMENTS_IN_ONE_TASK = 50_000
-# About 100 MB of signatures, or of their bands, in each shuffle partition.
-DOCUMENTS_PER_PARTITION = 200_000
 _SCHEMA = (
     "id string, cluster_id string, cluster_size long, similarity double, "
     "snapshot string, language string"

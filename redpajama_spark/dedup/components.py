@@ -9,8 +9,6 @@ from pyspark.sql import functions as F
 from redpajama_spark.dedup.kernels import label_components
 from redpajama_spark.lake.scratch import Scratch
 
-# About 200 MB of a worker's memory.
-EDGES_IN_ONE_TASK = 1_000_000
 OnStep = Callable[[str], None]
 
 

@@ -17,10 +17,11 @@ from pyspark.sql import functions as F
 from redpajama_spark import storage
 from redpajama_spark.config.dedup import DedupSettings
 from redpajama_spark.dedup import candidates
-from redpajama_spark.dedup.clusters import DOCUMENTS_PER_PARTITION, conf_for, name_clusters
-from redpajama_spark.dedup.components import EDGES_IN_ONE_TASK, OnStep
+from redpajama_spark.dedup.clusters import conf_for, name_clusters
+from redpajama_spark.dedup.components import OnStep
 from redpajama_spark.dedup.index import BANDS, TEXTS, Index, as_keys, find
 from redpajama_spark.dedup.kernels import BAND_COLUMNS, BucketPairs, band_rows
+from redpajama_spark.dedup.sizes import DOCUMENTS_PER_PARTITION, EDGES_IN_ONE_TASK
 from redpajama_spark.engine.session import task_slots, temporary_conf
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.scratch import Scratch, write_parquet

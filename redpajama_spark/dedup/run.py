@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.dedup.sizes import DOCUMENTS_IN_ONE_TASK
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
@@ -75,7 +76,7 @@ def _settings(job: Job) -> dict[str, Any]:
 
 
 def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: Tracker) -> None:
-    from redpajama_spark.dedup.clusters import DOCUMENTS_IN_ONE_TASK, find_duplicates
+    from redpajama_spark.dedup.clusters import find_duplicates
     from redpajama_spark.dedup.incremental import delete_unused
 
     lake, snapshots = job.lake, job.lake.state.snapshots

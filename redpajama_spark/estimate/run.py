@@ -12,20 +12,20 @@ from typing import Any
 from redpajama_spark import storage
 from redpajama_spark.config.loading import remembered_form
 from redpajama_spark.config.settings import Settings
+from redpajama_spark.estimate.cluster import Cluster
+from redpajama_spark.estimate.model import STORED, Workload, simulate
 from redpajama_spark.estimate.trial import SampledFile, Trial, run_trial
-from redpajama_spark.ingest.plan import Inputs, batch_size
+from redpajama_spark.ingest.plan import Inputs, batch_size, reading_window
 from redpajama_spark.inputs.resolve import Source, connection_limit
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.schemas import CORPUS, DUPLICATES
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES
 from redpajama_spark.lake.store import LakeStore
 
 _MOST_SAMPLED_FILES = 4
 # Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
 # Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
-_SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
+SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
-# Commits, and the wait for a batch's last task.
-_SECONDS_PER_BATCH = 20
 # Factors for what a sample cannot show, beyond chance: other hardware, waits and retries.
 _CPU_RANGE, _WALL_RANGE, _SIZE_RANGE = (0.7, 1.5), (0.7, 2.0), (0.9, 1.1)
 # The whole input has copies that the sample lacks.
@@ -65,18 +65,12 @@ def extrapolate(
     pages = sum(file.pages for file in trial.files)
     documents = sum(file.documents for file in trial.files)
     sampled = {
-        stage: seconds + documents * _SPARK_SECONDS.get(stage, 0)
+        stage: seconds + documents * SPARK_SECONDS.get(stage, 0)
         for stage, seconds in trial.task_seconds.items()
     }
     growing = sum(sampled.values())
     fixed = max(0.0, trial.cpu_seconds - growing)
-    batch = batch_size(len(sources), settings.ingest.batch_files, cores)
-    readers, bottleneck = _readers(sources, settings, cores, batch)
-    wall = (
-        max(0.0, trial.wall_seconds - growing)
-        + _SECONDS_PER_BATCH * (math.ceil(len(sources) / batch) - 1)
-        + scale * (sampled["ingest"] / readers + (growing - sampled["ingest"]) / cores)
-    )
+    wall = _wall_seconds(trial, sources, settings, cores, scale)
     is_partial = len(trial.files) < len(sources)
     unseen_copies = {CORPUS.name: _CORPUS_RANGE, DUPLICATES.name: _DUPLICATES_RANGE}
     size_ranges = unseen_copies if is_partial else {}
@@ -104,7 +98,7 @@ def extrapolate(
         "price": price,
         # Idle cores are paid for too.
         "cost": None if price is None else ranged(wall / 3600 * cores * price, _WALL_RANGE),
-        "bottleneck": bottleneck,
+        "bottleneck": _bottleneck(sources, settings, cores),
     }
 
 
@@ -124,18 +118,47 @@ def _scale(sample: Sequence[SampledFile], sources: Sequence[Source]) -> tuple[fl
     return total / sum(weights), 2 * spread * math.sqrt(1 / len(sample) - 1 / len(sources))
 
 
-def _readers(
-    sources: Sequence[Source], settings: Settings, cores: int, batch: int
-) -> tuple[int, str | None]:
-    """Return how many cores ingest can use, and what keeps it from using all."""
+def _wall_seconds(
+    trial: Trial, sources: Sequence[Source], settings: Settings, cores: int, scale: float
+) -> float:
+    """Simulate the run, and add as much as the trial took beyond a simulation of itself."""
+    documents = max(sum(file.documents for file in trial.files), 1)
+    languages = {code: count / documents for code, count in trial.languages.items()}
+    whole = Workload(
+        sources,
+        documents * scale,
+        max(trial.growing_bytes[DOCUMENTS.name] / documents / STORED, 1),
+        languages or {"": 1.0},
+        {s: trial.task_seconds.get(s, 0) / documents for s in ("ingest", "annotate", "build")},
+        SPARK_SECONDS,
+        batch_files=settings.ingest.batch_files,
+        connections=connection_limit(sources, settings.crawl),
+    )
+    sample = replace(whole, sources=sources[: len(trial.files)], documents=documents, unevenness=0)
+    tried = Cluster(trial.cores, slow_share=0)
+    if not trial.is_remote:
+        tried = replace(tried, request_seconds=0)
+    # More cores than the trial had are taken for a cluster, with object storage and stragglers.
+    cluster = Cluster(cores) if cores > trial.cores else replace(tried, cores=cores)
+    start = max(0.0, trial.wall_seconds - simulate(sample, tried).wall_seconds)
+    return simulate(whole, cluster, start).wall_seconds
+
+
+def _bottleneck(sources: Sequence[Source], settings: Settings, cores: int) -> str | None:
+    """Say what keeps ingest from using all cores, if anything does."""
+    batch = batch_size(len(sources), settings.ingest.batch_files, cores)
+    connections = connection_limit(sources, settings.crawl)
     limits = [
         (cores, None),
         (len(sources), "a file is read by one core"),
         (
-            connection_limit(sources, settings.crawl) or cores,
+            connections or cores,
             "crawl.max_connections allows no more; on AWS, --set crawl.base=s3://commoncrawl",
         ),
-        (batch, f"a batch has no more files; --set ingest.batch_files={3 * cores}"),
+        (
+            batch * reading_window(batch, cores, connections).starting,
+            "batches are too small; --set ingest.batch_files=null",
+        ),
     ]
     readers, why = min(limits, key=lambda limit: limit[0])
-    return readers, why and f"Ingest can use {readers:,} of the {cores:,} cores: {why}."
+    return why and f"Ingest can use {readers:,} of the {cores:,} cores: {why}."

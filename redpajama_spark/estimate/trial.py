@@ -1,18 +1,21 @@
 """Run the whole job on a few files in a temporary lake, and measure it."""
 
 import time
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pyarrow as pa
 
+from redpajama_spark import storage
 from redpajama_spark.engine.clock import cpu_seconds, timed_tasks
+from redpajama_spark.engine.session import task_slots
 from redpajama_spark.errors import RedPajamaError, UsageError
 from redpajama_spark.ingest.plan import Inputs, language_filter
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.data_files import growing_bytes
 from redpajama_spark.lake.path_tables import PathTables
-from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, SOURCES
+from redpajama_spark.lake.schemas import BASE_TABLES, DOCUMENTS, RUNS, SOURCES
 from redpajama_spark.models.wordlists import WordLists, all_word_lists
 from redpajama_spark.pipeline import STAGES, run_stages
 
@@ -38,6 +41,11 @@ class Trial:
     # By table: the bytes that grow with the rows, and the rest.
     growing_bytes: dict[str, int]
     fixed_bytes: dict[str, int]
+    # The documents in each.
+    languages: Counter[str] = field(default_factory=Counter)
+    # Whether its lake was on object storage, and how many cores it had.
+    is_remote: bool = False
+    cores: int = 1
 
 
 def run_trial(job: Job, sample: Inputs) -> Trial:
@@ -62,6 +70,9 @@ def run_trial(job: Job, sample: Inputs) -> Trial:
         for name in names
     }
     builds = job.lake.state.builds
+    languages: Counter[str] = Counter()
+    for file in tables.files(DOCUMENTS.name):
+        languages[file.partition["language"]] += file.rows
     return Trial(
         [SampledFile(s["size"], s["documents"] + s["rejected"], s["documents"]) for s in sources],
         sum(build.documents for build in builds),
@@ -71,6 +82,9 @@ def run_trial(job: Job, sample: Inputs) -> Trial:
         wall,
         growing,
         {name: tables.size(name) - growing[name] for name in names},
+        languages,
+        not storage.is_on_disk(tables.location),
+        task_slots(job.lake.spark),
     )
 
 

@@ -29,8 +29,8 @@ _WRITER = "redpajama-ingest"
 
 def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> Steps:
     """Commit `documents`, `rejects` and `sources`. Saving the state, last, completes the batch."""
-    write = _plan_write(lake, batch)
-    write.commit((yield write.prepare))
+    write, commits = _plan_write(lake, batch)
+    write.commit((yield write.prepare), commits)
     _forget_earlier_reads(lake, batch)
     new = Snapshot(basis={}, sources=SourceTotals())
     snapshot = lake.state.snapshots.setdefault(batch.snapshot, new)
@@ -44,7 +44,7 @@ def commit_batch(lake: LakeStore, batch: StagedBatch, run: Run) -> Steps:
     storage.remove(staging_folder(lake, batch.number))
 
 
-def _plan_write(lake: LakeStore, batch: StagedBatch) -> Write:
+def _plan_write(lake: LakeStore, batch: StagedBatch) -> tuple[Write, list[Append]]:
     folder, tasks = staging_folder(lake, batch.number), plan_writes(batch.sources)
     for source in batch.sources:
         # The pieces are most of a batch's memory, and it may be long until its turn to commit.
@@ -54,12 +54,10 @@ def _plan_write(lake: LakeStore, batch: StagedBatch) -> Write:
         return read_pieces(folder, pieces, table.schema)
 
     annotations = {name: annotation.writer for name, annotation in batch.annotations.items()}
-    outputs = [
-        (lake.tables.definition(name), Append(writer, batch.number), tasks[name])
-        for name, writer in {DOCUMENTS.name: _WRITER, **annotations, REJECTS.name: _WRITER}.items()
-        if name in tasks
-    ]
-    return lake.tables.append(outputs, read)
+    writers = {DOCUMENTS.name: _WRITER, **annotations, REJECTS.name: _WRITER}
+    names = [name for name in writers if name in tasks]
+    write = lake.tables.append([(lake.tables.definition(n), tasks[n]) for n in names], read)
+    return write, [Append(writers[name], batch.number) for name in names]
 
 
 def _commit_sources(lake: LakeStore, batch: StagedBatch) -> None:

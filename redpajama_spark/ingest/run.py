@@ -2,7 +2,7 @@
 
 import logging
 import uuid
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Callable, Generator, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
@@ -55,8 +55,13 @@ def finish_staged(job: Job) -> None:
 
 
 def ingest(
-    job: Job, plans: Sequence[AnyPlan], stage_batch: StageBatch[AnyPlan], command: str = "ingest"
+    job: Job,
+    plans: Sequence[AnyPlan],
+    stage_batch: StageBatch[AnyPlan],
+    command: str = "ingest",
+    on_idle_cores: Callable[[str, int], Steps] | None = None,
 ) -> Ingested:
+    """Once all files are handed out, each commit is followed by `on_idle_cores(snapshot, cores)`."""
     lake = job.lake
     result = Ingested(unread={uri: why for plan in plans for uri, why in plan.changed.items()})
     files = sum(plan.files for plan in plans)
@@ -69,6 +74,8 @@ def ingest(
         cores, given = task_slots(lake.spark), job.settings.ingest.batch_files
         batches = [(plan, groups) for plan in plans for groups in plan.batches(given, cores)]
         first, removed, refusals = lake.state.last_batch + 1, takedowns(lake), []
+        waiting = deque((number, *batch) for number, batch in enumerate(batches, first))
+        last = first + len(batches) - 1
         # Named anew, so that the tasks of a killed run cannot stop this one.
         refusal_uri = lake.work("scratch", f"refusal-{uuid.uuid4().hex}")
 
@@ -85,14 +92,15 @@ def ingest(
                 refusals.append(refusal.decode())
             write_manifest(lake, batch)
             _count(batch, tracker, result)
-            is_last = refusals or number == first + len(batches) - 1
+            is_last = refusals or number == last
             tracker.step("committing" if is_last else f"reading batch {number + 1}")
             yield from commit_batch(lake, batch, run)
+            if on_idle_cores and not waiting and not refusals and number < last:
+                yield from on_idle_cores(plan.snapshot, cores)
 
         def until_refused() -> Iterator[Steps]:
-            for number, (plan, groups) in enumerate(batches, first):
-                if not refusals:
-                    yield read_and_commit(number, plan, groups)
+            while waiting and not refusals:
+                yield read_and_commit(*waiting.popleft())
 
         limit = min((plan.connections for plan in plans if plan.connections), default=None)
         window = reading_window(max(len(groups) for _, groups in batches), cores, limit)

@@ -42,14 +42,15 @@ Display = Callable[[Progress | None], None]
 class Meter:
     """What a task uses to report its progress to a `Tracker`."""
 
-    folder: str
+    # None reports nothing.
+    folder: str | None
     # Only one task in this many reports, and its counts stand for theirs.
     stride: int = 1
 
     @contextmanager
     def counting(self) -> Iterator[Callable[..., None]]:
         """Give a function that adds to `done`, `pages`, `rejects` and `errors`."""
-        if self.stride > 1 and _task_number() % self.stride:
+        if not self.folder or (self.stride > 1 and _task_number() % self.stride):
             yield lambda **more: None
             return
         uri = storage.join(self.folder, uuid.uuid4().hex)

@@ -162,18 +162,17 @@ class PathTables(Tables):
 
     def append(
         self,
-        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        outputs: Sequence[tuple[Table, Sequence[Sequence[Item]]]],
         read: Callable[[Table, Sequence[Item]], Batches],
     ) -> Write:
-        outputs = [output for output in outputs if not self._is_done(*output[:2])]
-        lake, tables = self.location, [table for table, _, _ in outputs]
+        lake, tables = self.location, [table for table, _ in outputs]
 
         def write(tasks: list[tuple[int, Sequence[Item]]]) -> Iterator[DataFile]:
             rows = ((tables[n], batch) for n, items in tasks for batch in read(tables[n], items))
             return write_files(lake, rows)
 
-        tasks = [[(n, items)] for n, (_, _, some) in enumerate(outputs) for items in some]
-        return self._writing(tasks, write, [output[:2] for output in outputs])
+        tasks = [[(n, items)] for n, (_, some) in enumerate(outputs) for items in some]
+        return self._writing(tasks, write, tables)
 
     def derive(
         self,
@@ -181,10 +180,9 @@ class PathTables(Tables):
         batches: range,
         columns: Sequence[str],
         derivation: Derivation,
-        outputs: Sequence[tuple[Table, Append]],
+        tables: Sequence[Table],
     ) -> Write:
-        lake, wanted = self.location, [table for table, _ in outputs]
-        first, last = batches[0], batches[-1]
+        lake, first, last = self.location, batches[0], batches[-1]
 
         def documents(files: list[DataFile]) -> Batches:
             for file, parts in read_files(lake, files, columns):
@@ -201,8 +199,8 @@ class PathTables(Tables):
         ]
         return self._writing(
             file_tasks(inputs),
-            lambda files: write_files(lake, derivation(documents(files), wanted)),
-            outputs,
+            lambda files: write_files(lake, derivation(documents(files), tables)),
+            tables,
         )
 
     def derived_through(self, name: str, snapshot: str, known: Append) -> int:
@@ -213,11 +211,16 @@ class PathTables(Tables):
         self,
         tasks: Sequence[Sequence[Item]],
         write: Callable[[list[Item]], Iterator[DataFile]],
-        outputs: Sequence[tuple[Table, Append]],
+        tables: Sequence[Table],
     ) -> Write:
-        def commit(written: list[DataFile]) -> None:
-            for table, once in outputs:
-                self._commit(table, [file for file in written if file.table == table.name], once)
+        def commit(written: list[DataFile], commits: Sequence[Append]) -> None:
+            for table, once in zip(tables, commits, strict=True):
+                files = [file for file in written if file.table == table.name]
+                if self._is_done(table, once):
+                    # A killed run had got this far.
+                    storage.remove_files(self.address(table.name), [file.path for file in files])
+                else:
+                    self._commit(table, files, once)
 
         return Write(partial(run_tasks, self._spark(), self.shares(tasks), write), commit)
 

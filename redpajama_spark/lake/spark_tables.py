@@ -156,13 +156,13 @@ class SparkTables(Tables):
 
     def append(
         self,
-        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        outputs: Sequence[tuple[Table, Sequence[Sequence[Item]]]],
         read: Callable[[Table, Sequence[Item]], Batches],
     ) -> Write:
-        planned = [(table, commit, self.shares(tasks)) for table, commit, tasks in outputs]
+        planned = [(table, self.shares(tasks)) for table, tasks in outputs]
 
-        def write_all(_: None) -> None:
-            for table, commit, shares in planned:
+        def write_all(_: None, commits: Sequence[Append]) -> None:
+            for (table, shares), commit in zip(planned, commits, strict=True):
                 rows = partial(rows_from_tasks, self._spark(), shares, partial(read, table))
                 self.write(table, rows, commit)
 
@@ -174,12 +174,12 @@ class SparkTables(Tables):
         batches: range,
         columns: Sequence[str],
         derivation: Derivation,
-        outputs: Sequence[tuple[Table, Append]],
+        tables: Sequence[Table],
     ) -> Write:
-        def write_all(_: None) -> None:
+        def write_all(_: None, commits: Sequence[Append]) -> None:
             documents = self.read(DOCUMENTS.name, snapshots=[snapshot])
             documents = documents.where(f"batch BETWEEN {batches[0]:d} AND {batches[-1]:d}")
-            for table, commit in outputs:
+            for table, commit in zip(tables, commits, strict=True):
 
                 def transform(batches: Batches, table: Table = table) -> Batches:
                     return (rows for _, rows in derivation(batches, [table]))

@@ -44,10 +44,12 @@ class Replace:
 
 
 class Write(NamedTuple):
-    """`prepare` may run in any thread, beside other writes. `commit` is given its result."""
+    """An append to several tables, in two steps."""
 
+    # May run in any thread, beside other writes.
     prepare: Callable[[], Any]
-    commit: Callable[[Any], None]
+    # Is given the result of `prepare`, and each table's transaction.
+    commit: Callable[[Any, Sequence[Append]], None]
 
 
 Commit = Append | Replace
@@ -158,7 +160,7 @@ class Tables(ABC):
     @abstractmethod
     def append(
         self,
-        outputs: Sequence[tuple[Table, Append, Sequence[Sequence[Item]]]],
+        outputs: Sequence[tuple[Table, Sequence[Sequence[Item]]]],
         read: Callable[[Table, Sequence[Item]], Batches],
     ) -> Write:
         """Append to each table, in turn, the rows that `read` gives for each of its tasks."""
@@ -170,9 +172,9 @@ class Tables(ABC):
         batches: range,
         columns: Sequence[str],
         derivation: Derivation,
-        outputs: Sequence[tuple[Table, Append]],
+        tables: Sequence[Table],
     ) -> Write:
-        """Append to each output what `derivation` makes of some batches of documents."""
+        """Append to each table what `derivation` makes of some batches of documents."""
 
     @abstractmethod
     def derived_through(self, name: str, snapshot: str, known: Append) -> int:

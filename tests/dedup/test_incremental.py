@@ -98,7 +98,7 @@ def generations(lake):
 
 @pytest.fixture
 def indexed(lake, monkeypatch):
-    monkeypatch.setattr(clusters, "DOCUMENTS_IN_ONE_TASK", 0)
+    monkeypatch.setattr("redpajama_spark.dedup.run.DOCUMENTS_IN_ONE_TASK", 0)
     add_snapshot(lake, "one", [prose(1, 400), prose(2), prose(2)])
     lake.command("dedup", "--scope", "all")
     add_snapshot(lake, "two", [prose(1, 400) + " The end.", prose(2), prose(3)])

@@ -63,7 +63,8 @@ def test_idle_cores_are_paid_for_and_their_cause_is_named():
     free = estimated(sources(1000), cores=100, price=0.5, batch_files=300)
 
     assert "10 of the 100" in throttled["bottleneck"] and free["bottleneck"] is None
-    assert "batch_files=300" in estimated(sources(1000), cores=100)["bottleneck"]
+    assert estimated(sources(1000), cores=500)["bottleneck"] is None
+    assert "batch_files" in estimated(sources(1000), cores=500, batch_files=1)["bottleneck"]
     assert throttled["cost"]["expected"] > 3 * free["cost"]["expected"]
     assert free["cost"]["expected"] == pytest.approx(free["wall_hours"]["expected"] * 50)
     assert "Cost at 0.5" in "\n".join(render_estimate(free))
