@@ -21,7 +21,7 @@ TASK_SECONDS = {
 # Imports, the listing, models, and each executor's first task.
 START_SECONDS = 45
 COMMON_LANGUAGES = (44, 6, 5.5, 5, 5, 4.5, 4.3, 2.5, 2.1, 1.9, 1.8)
-SEEDS = range(1)
+SEEDS = range(5)
 
 
 def language_mix():

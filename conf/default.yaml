@@ -38,8 +38,8 @@ ingest:
   extractor: main
   # The languages to store. Pages in other languages become rejects. If empty, all are stored.
   languages: []
-  # How many files are read and committed together. If null, it is a fiftieth of the input, but at
-  # least 32 and at most 1,000. On a cluster, set it to two to four times the number of cores.
+  # How many files are committed together. If null, it is a fiftieth of the input or four for each
+  # core, whichever is more, but at least 32 and at most 2,048.
   batch_files: null
 
 extraction:

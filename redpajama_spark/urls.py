@@ -41,6 +41,11 @@ def url_target(url: str) -> str | None:
     return f"{host.removeprefix('www.')}{path or '/'}" if host else None
 
 
+def target_host(target: str) -> str:
+    """In a target, a query can follow the host with no slash between."""
+    return target.partition("/")[0].partition("?")[0]
+
+
 def domain_target(domain: str) -> str | None:
     """Return how a takedown names a host and its subdomains. Unlike a page, it has no slash."""
     host, path = split_url(domain.strip().lower().removeprefix("*").removeprefix("."))

@@ -30,6 +30,9 @@ resources:
               # The rest of a node's 64 GB is for its 16 Python workers.
               spark.executor.memory: 28g
               spark.sql.shuffle.partitions: "4096"
+              spark.speculation: "true"
+              spark.speculation.multiplier: "1.5"
+              spark.speculation.quantile: "0.75"
               spark.task.maxFailures: "8"
               spark.stage.maxConsecutiveAttempts: "8"
       tasks:
@@ -51,4 +54,3 @@ resources:
               - --lake=main.redpajama
               - --work-dir=/Volumes/main/redpajama/files/work
               - --set=crawl.base=s3://commoncrawl
-              - --set=ingest.batch_files=1536

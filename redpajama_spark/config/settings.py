@@ -23,8 +23,7 @@ class IngestSettings(Section):
     languages: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Languages to store; other pages become rejects. Empty means all."""
     batch_files: int | None = Field(default=None, ge=1)
-    """Files in a batch. Unset: a fiftieth of the input, but from 32 to 1,000. On a cluster, give
-    two to four times its cores."""
+    """Files in a batch. Unset: a fiftieth of the input or four for each core, from 32 to 2,048."""
 
 
 class RetentionSettings(Section):

@@ -3,10 +3,11 @@
 from collections.abc import Callable, Iterable, Iterator
 
 import pyarrow as pa
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from redpajama_spark.dedup.kernels import label_components
+from redpajama_spark.dedup.sizes import TWO_STEPS_ABOVE
 from redpajama_spark.lake.scratch import Scratch
 
 OnStep = Callable[[str], None]
@@ -17,7 +18,7 @@ def connected_components(
 ) -> DataFrame:
     """Return a row (node, component) for every node of the edges (earlier, later).
 
-    A component is named by any one of its nodes. Each round merges every node into the neighbour
+    A component is named by any one of its nodes. Each round merges every node into the nearby one
     with the lowest hash, which removes a fixed share of the nodes whatever the graph's shape.
     Once few enough edges are left, one task labels them in memory.
     """
@@ -26,25 +27,36 @@ def connected_components(
     while (left := edges.count()) > edges_in_one_task:
         number = len(merges)
         on_step(f"joining clusters: round {number + 1}, {left:,} edges")
-        merges.append(scratch.keep(_lowest_neighbours(edges, seed=number), f"merges-{number}"))
+        lowest = _lowest_nearby(edges, number, left > TWO_STEPS_ABOVE * edges_in_one_task)
+        merges.append(scratch.keep(lowest, f"merges-{number}"))
         edges = scratch.keep(_contracted(edges, merges[-1]), f"contracted-{number}")
         if number:
             scratch.drop(f"contracted-{number - 1}")
 
     labels = edges.repartition(1).mapInArrow(_label_in_memory, "node binary, component binary")
-    for number, merge in reversed(list(enumerate(merges))):
+    for merge in reversed(merges):
         # Undo the rounds. A merged node without a label had no edges left, so it is a component.
         labelled = merge.join(labels.toDF("merged", "component"), "merged", "left")
         component = F.coalesce("component", "merged").alias("component")
-        labels = scratch.keep(labelled.select("node", component), f"labels-{number}")
+        labels = labelled.select("node", component)
     return labels
 
 
-def _lowest_neighbours(edges: DataFrame, seed: int) -> DataFrame:
+def _lowest_nearby(edges: DataFrame, seed: int, two_steps: bool) -> DataFrame:
+    def hashed(name: str) -> Column:
+        return F.xxhash64(F.lit(seed), name)
+
+    def lowest(offers: DataFrame) -> DataFrame:
+        return offers.groupBy("node").agg(F.min_by("merged", hashed("merged")).alias("merged"))
+
     both_ways = edges.unionAll(edges.select("later", "earlier")).toDF("node", "neighbour")
-    own, other = (F.xxhash64(F.lit(seed), name) for name in ("node", "neighbour"))
-    lower = F.when(own < other, F.col("node")).otherwise(F.col("neighbour"))
-    return both_ways.groupBy("node").agg(F.min_by(lower, F.least(own, other)).alias("merged"))
+    lower = F.when(hashed("node") < hashed("neighbour"), F.col("node")).otherwise(
+        F.col("neighbour")
+    )
+    found = lowest(both_ways.select("node", lower.alias("merged")))
+    if two_steps:
+        found = lowest(both_ways.join(found.toDF("neighbour", "merged"), "neighbour", "inner"))
+    return found
 
 
 def _contracted(edges: DataFrame, merge: DataFrame) -> DataFrame:

@@ -70,10 +70,14 @@ def spark_schema(schema: pa.Schema) -> "StructType":
 
 
 def pack(
-    items: Sequence[Item], size: Callable[[Item], int], task_size: int, at_most: int | None = None
+    items: Sequence[Item],
+    size: Callable[[Item], int],
+    task_size: int,
+    at_most: int | None = None,
+    cores: int = 1,
 ) -> list[list[Item]]:
     """Share `items` evenly among tasks of about `task_size`, each keeping the items' order."""
-    wanted = max(_MIN_TASKS, math.ceil(sum(map(size, items)) / task_size))
+    wanted = max(_MIN_TASKS, cores, math.ceil(sum(map(size, items)) / task_size))
     count = min(wanted, len(items), at_most or wanted)
     loads = [(0, task) for task in range(count)]
     members: list[list[int]] = [[] for _ in range(count)]

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 _LAUNCHES = 2000
 # As conf/clusters sets them: once this share of a job's tasks has ended, a task that has run for
 # this many times their median is started a second time.
-_SPECULATION_QUANTILE, _SPECULATION_MULTIPLIER = 0.75, 2.0
+SPECULATION_QUANTILE, SPECULATION_MULTIPLIER = 0.75, 1.5
 
 
 @dataclass(frozen=True)
@@ -64,10 +64,10 @@ class Scheduler:
         if not len(usual):
             return _Ending(self, self.now)
         factors = np.where(self.random.random(len(usual)) < cluster.slow_share, cluster.slowdown, 1)
-        patience = _SPECULATION_MULTIPLIER * float(np.median(usual))
+        patience = SPECULATION_MULTIPLIER * float(np.median(usual))
         # The median is known only when most of the tasks have ended.
         waves = len(usual) / cluster.cores
-        known = self.now + max(_SPECULATION_QUANTILE * waves, 1) * float(np.mean(usual))
+        known = self.now + max(SPECULATION_QUANTILE * waves, 1) * float(np.mean(usual))
         self._launched = max(self._launched, self.now + self._job_seconds)
         last = self.now
         for seconds, factor, useful in zip(*(a.tolist() for a in (usual, factors, computing))):  # noqa: B905

@@ -16,6 +16,7 @@ from redpajama_spark.dedup.sizes import (
     DOCUMENTS_IN_ONE_TASK,
     DOCUMENTS_PER_PARTITION,
     EDGES_IN_ONE_TASK,
+    TWO_STEPS_ABOVE,
 )
 from redpajama_spark.engine.overlap import overlap
 from redpajama_spark.estimate.cluster import Cluster, Scheduler, Tasks
@@ -27,6 +28,7 @@ from redpajama_spark.lake.compaction import merging_tasks, small_file_groups
 from redpajama_spark.lake.data_files import DataFile
 from redpajama_spark.lake.path_tables import PathTables, file_tasks
 from redpajama_spark.lake.staging import Located, Piece, StagedSource, laid_out, requests_for
+from redpajama_spark.lake.tables import NARROW_ROWS_PER_FILE
 
 # Shares of a document's bytes in memory that it takes staged, in `documents`, and in all the
 # tables that annotate fills.
@@ -55,15 +57,19 @@ _PAIRED = [(0.10, 275, False), (0.04, 550, False), (0.02, 130, True)]
 _EDGES = [(0.03, 130, False), (0.04, 300, False), (0.04, 300, True)]
 _MEMBERS = [(0.02, 30, False), (0.02, 30, False), (0.03, 60, True)]
 _NAMED = [(0.015, 30, False), (0.015, 30, True)]
-_SUMMED_AND_SORTED = [(0.0, 10, False)] * 5
+_SUMMED_AND_SORTED = [(0.0, 10, False)] * 3
 _DECIDING = [(0.6, 400, True), *[(0.1, 50, False)] * 2, (0.1, 100, True), *[(0.03, 50, False)] * 3]
-# A round of contraction, by its share of all rounds' time and the bytes for an edge.
-_ROUND = [(0.1, 40, stage in (3, 7, 9)) for stage in range(10)]
+# A round of contraction, by its share of the round's time and the bytes for an edge: counting,
+# merging, contracting, and later undoing it. The last is there only if it looks two steps away.
+_ROUND = [(1 / 9, 40, stage in (2, 6)) for stage in range(9)]
 _ROUNDS_SHARE = 0.13
-# Edges for each document, and the share of them that a round leaves.
-_EDGES_PER_DOCUMENT, _LEFT_BY_A_ROUND = 0.3, 1 / 3
-# CPU seconds for an edge in the last task, which labels them all.
-_LABELLING_CPU = 2e-6
+# Three documents in ten are taken to be near-copies, with four edges each.
+_DUPLICATES, _EDGES_PER_DOCUMENT = 0.3, 1.2
+# The share of the edges that a round of one step leaves, and of two. These err high: in made-up
+# clusters with sizes by Zipf's law, a first round leaves a tenth and a thousandth.
+_LEFT_BY_A_ROUND = {False: 1 / 4, True: 1 / 30}
+# CPU seconds to label an edge in the last task, and to sort and write a row of `duplicates`.
+_ROW_CPU = 2e-6
 _PARTITION_BYTES, _LEAST_PARTITION_BYTES = 64 << 20, 1 << 20
 
 _Steps = Generator[Tasks, None, None]
@@ -149,7 +155,7 @@ class _Run:
         writes_for = cache(self._writes)
 
         def read_and_commit(number: int, groups: list[list[Source]]) -> _Steps:
-            files = np.array([len(task) for task in reading_tasks(groups, load.connections)])
+            files = np.array([len(task) for task in reading_tasks(groups, cores, load.connections)])
             spread = load.unevenness / np.sqrt(files)
             documents = (
                 self._per_file * files * self.scheduler.random.lognormal(-(spread**2) / 2, spread)
@@ -226,11 +232,18 @@ class _Run:
             self._spark_stages(stages, seconds, documents)
             edges, seconds = _EDGES_PER_DOCUMENT * documents, _ROUNDS_SHARE * seconds
             while edges > EDGES_IN_ONE_TASK:
-                self._spark_stages(_ROUND, (1 - _LEFT_BY_A_ROUND) * seconds, edges)
-                edges, seconds = _LEFT_BY_A_ROUND * edges, _LEFT_BY_A_ROUND * seconds
-            self._spark_stages(_ROUND[:3], seconds, edges)
-            self.scheduler.run(self._tasks(np.array([edges * _LABELLING_CPU]), 1))
+                two_steps = edges > TWO_STEPS_ABOVE * EDGES_IN_ONE_TASK
+                left = _LEFT_BY_A_ROUND[two_steps]
+                self._spark_stages(
+                    _ROUND if two_steps else _ROUND[:-1], (1 - left) * seconds, edges
+                )
+                edges, seconds = left * edges, left * seconds
+            self._spark_stages([(0.5, 40, False)] * 2, seconds, edges)
+            self.scheduler.run(self._tasks(np.array([edges * _ROW_CPU]), 1))
         self._spark_stages(_SUMMED_AND_SORTED, 0, documents)
+        files = math.ceil(_DUPLICATES * documents / NARROW_ROWS_PER_FILE)
+        work = np.full(files, _DUPLICATES * documents * _ROW_CPU / max(files, 1))
+        self.scheduler.run(self._tasks(work, 2))
         self._wait_for("replaced")
 
     def build(self) -> None:
@@ -254,7 +267,7 @@ class _Run:
                 if size
             ]
             name, pieces = f"{number:016x}", [piece for piece, _ in laid_out(streams, 0)]
-            sources.append(StagedSource.model_construct(id_prefix=name, file=name, pieces=pieces))  # type: ignore[call-arg]
+            sources.append(StagedSource.model_construct(id_prefix=name, file=name, pieces=pieces))
         tasks = [task for some in plan_writes(sources).values() for task in some]
         raw = np.array([sum(piece.raw_bytes for _, piece in task) for task in tasks])
         requests = np.array([len(requests_for(task)) for task in tasks])

@@ -138,8 +138,10 @@ def _wall_seconds(
     tried = Cluster(trial.cores, slow_share=0)
     if not trial.is_remote:
         tried = replace(tried, request_seconds=0)
-    # More cores than the trial had are taken for a cluster, with object storage and stragglers.
-    cluster = Cluster(cores) if cores > trial.cores else replace(tried, cores=cores)
+    # More cores than the trial had are taken for one of the clusters in conf/clusters.
+    cluster = (
+        Cluster(cores, speculation=True) if cores > trial.cores else replace(tried, cores=cores)
+    )
     start = max(0.0, trial.wall_seconds - simulate(sample, tried).wall_seconds)
     return simulate(whole, cluster, start).wall_seconds
 

@@ -8,11 +8,11 @@ from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import Located, StagedSource
 
 # Before compression, which makes a file about a third of this.
-FILE_BYTES = 256 << 20
+_FILE_BYTES = 256 << 20
 # Languages that share a task are held in memory together.
 _SHARED_BYTES = 64 << 20
 # Fetching and opening a piece takes about as long as writing this many bytes.
-PIECE_BYTES = 48 << 10
+_PIECE_BYTES = 48 << 10
 
 
 def plan_writes(sources: Sequence[StagedSource]) -> dict[str, list[list[Located]]]:
@@ -33,7 +33,7 @@ def plan_writes(sources: Sequence[StagedSource]) -> dict[str, list[list[Located]
 
 
 def cost(pieces: Sequence[Located]) -> int:
-    return _raw_bytes(pieces) + PIECE_BYTES * len(pieces)
+    return _raw_bytes(pieces) + _PIECE_BYTES * len(pieces)
 
 
 def _tasks(languages: Sequence[list[Located]]) -> Iterator[list[Located]]:
@@ -44,7 +44,7 @@ def _tasks(languages: Sequence[list[Located]]) -> Iterator[list[Located]]:
         if raw > _SHARED_BYTES:
             yield from _cut_into_files(pieces, raw)
             continue
-        if shared and (size + raw > _SHARED_BYTES or len(shared) * PIECE_BYTES > FILE_BYTES):
+        if shared and (size + raw > _SHARED_BYTES or len(shared) * _PIECE_BYTES > _FILE_BYTES):
             yield shared
             shared, size = [], 0
         shared += pieces
@@ -58,7 +58,7 @@ def _raw_bytes(pieces: Sequence[Located]) -> int:
 
 
 def _cut_into_files(pieces: Sequence[Located], raw: int) -> Iterator[list[Located]]:
-    count = raw // FILE_BYTES + 1
+    count = raw // _FILE_BYTES + 1
     ends = itertools.accumulate(piece.raw_bytes for _, piece in pieces)
     for _, file in itertools.groupby(pieces, lambda _: next(ends) * count // (raw + 1)):
         yield list(file)

@@ -9,7 +9,6 @@ import numpy as np
 
 from redpajama_spark import storage
 from redpajama_spark.engine.overlap import Work
-from redpajama_spark.engine.session import task_slots
 from redpajama_spark.engine.tasks import pack, run_tasks
 from redpajama_spark.ingest.plan import EXTRACTOR_ENTRY, SnapshotPlan, language_filter
 from redpajama_spark.ingest.task import StagingTask
@@ -28,13 +27,13 @@ def stage_sources(
     job: Job, plan: SnapshotPlan, groups: list[list[Source]], task: StagingTask, run: Run
 ) -> Generator[Work, Any, StagedBatch]:
     if groups[0] is plan.groups[0]:
-        _warn_of_idle_cores(job, plan)
+        _warn_of_idle_cores(plan, task.cores)
         _warn_of_new_extractor(job, plan)
     sources = [source for group in groups for source in group]
     stored = _stored_positions(job, plan, sources)
     tasks = [
         [(group, {s.key: stored[s.key] for s in group if s.key in stored}) for group in some]
-        for some in reading_tasks(groups, plan.connections)
+        for some in reading_tasks(groups, task.cores, plan.connections)
     ]
     reader = SourceReader(task, *language_filter(job))
     staged = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
@@ -51,8 +50,10 @@ def stage_sources(
     )
 
 
-def reading_tasks(groups: list[list[Source]], connections: int | None) -> list[list[list[Source]]]:
-    return pack(groups, _bytes_in, TASK_BYTES, at_most=connections)
+def reading_tasks(
+    groups: list[list[Source]], cores: int, connections: int | None
+) -> list[list[list[Source]]]:
+    return pack(groups, _bytes_in, TASK_BYTES, connections, cores)
 
 
 def _bytes_in(group: Sequence[Source]) -> int:
@@ -60,9 +61,9 @@ def _bytes_in(group: Sequence[Source]) -> int:
     return sum(s.size or 0 if storage.is_local(s.uri) else TASK_BYTES for s in group)
 
 
-def _warn_of_idle_cores(job: Job, plan: SnapshotPlan) -> None:
+def _warn_of_idle_cores(plan: SnapshotPlan, cores: int) -> None:
     limit = plan.connections
-    if limit and plan.files > limit and (cores := task_slots(job.lake.spark)) > limit:
+    if limit and plan.files > limit and cores > limit:
         _log.warning(
             "Only %d of this job's %d cores will read, as crawl.max_connections is %d. On a "
             "cluster, read from S3 with --set crawl.base=s3://commoncrawl.",

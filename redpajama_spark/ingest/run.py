@@ -61,7 +61,7 @@ def ingest(
     command: str = "ingest",
     on_idle_cores: Callable[[str, int], Steps] | None = None,
 ) -> Ingested:
-    """Once all files are handed out, each commit is followed by `on_idle_cores(snapshot, cores)`."""
+    """Once all files are handed out, `on_idle_cores(snapshot, cores)` follows each commit."""
     lake = job.lake
     result = Ingested(unread={uri: why for plan in plans for uri, why in plan.changed.items()})
     files = sum(plan.files for plan in plans)
@@ -82,7 +82,7 @@ def ingest(
         def read_and_commit(number: int, plan: AnyPlan, groups: list[list[Any]]) -> Steps:
             folder, meter = staging_folder(lake, number), tracker.meter(number, len(groups))
             task = StagingTask(
-                job.settings, plan.snapshot, number, folder, refusal_uri, meter, removed
+                job.settings, plan.snapshot, number, folder, refusal_uri, meter, removed, cores
             )
             batch = yield from stage_batch(job, plan, groups, task, run)
             keys = (source.source for source in batch.sources)

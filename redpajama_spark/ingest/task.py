@@ -27,6 +27,8 @@ class StagingTask:
     refusal_uri: str
     meter: Meter
     takedowns: Takedowns
+    # Of the whole job.
+    cores: int
 
     def new_source(self, key: str, **fields: Any) -> StagedSource:
         return StagedSource(source=key, id_prefix=id_prefix(self.snapshot, key), **fields)

@@ -6,7 +6,7 @@ from typing import Any
 
 from redpajama_spark.lake.schemas import REMOVED
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.urls import url_target
+from redpajama_spark.urls import target_host, url_target
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class Takedowns:
         page = url_target(url) if self.targets and url else None
         if page is None:
             return None
-        labels = page.partition("/")[0].split(".")
+        labels = target_host(page).split(".")
         hosts: Iterable[str] = (".".join(labels[first:]) for first in range(len(labels)))
         return next((target for target in (page, *hosts) if target in self.targets), None)
 

@@ -27,7 +27,7 @@ _MANIFEST = "manifest.json"
 # A language's rows wait in memory until they are this large, and then in a temporary file.
 _STREAM_BYTES = 256 << 10
 _SPOOL_BYTES = 256 << 20
-PIECE_BYTES = 8 << 20
+_LARGEST_PIECE = 8 << 20
 _RARE_BYTES = 64 << 10
 
 
@@ -110,7 +110,7 @@ def laid_out(streams: Sequence[Piece], start: int) -> Iterator[tuple[Piece, list
         for stream in groups[key]:
             members.append(stream)
             end += stream.end - stream.start
-            if end - start >= PIECE_BYTES or stream is groups[key][-1]:
+            if end - start >= _LARGEST_PIECE or stream is groups[key][-1]:
                 raw = sum(member.raw_bytes for member in members)
                 yield stream._replace(start=start, end=end, raw_bytes=raw), members
                 members, start = [], end

@@ -25,7 +25,7 @@ from redpajama_spark.lake.schemas import (
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
-_NARROW_ROWS_PER_FILE = 5_000_000
+NARROW_ROWS_PER_FILE = 1_000_000
 
 
 @dataclass(frozen=True)
@@ -77,7 +77,7 @@ def same_keys(table: Table, rows: pa.Table, keys: Sequence[str]) -> str:
 
 def in_files(table: Table, narrow: "DataFrame", count: int) -> Rows:
     """Arrange about `count` narrow rows for `write`, in as many files as they fill."""
-    files, order = math.ceil(count / _NARROW_ROWS_PER_FILE), (*table.partitions, table.sorted_by)
+    files, order = math.ceil(count / NARROW_ROWS_PER_FILE), (*table.partitions, table.sorted_by)
     spread = narrow.repartitionByRange(files, *order) if files > 1 else narrow.repartition(1)
     return Rows(spread.select(*table.schema.names).sortWithinPartitions(*order))
 

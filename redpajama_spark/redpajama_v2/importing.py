@@ -125,7 +125,8 @@ def _check_snapshot(job: Job, name: str) -> None:
 def _stage_shards(
     job: Job, plan: ImportPlan, groups: list[list[Shard]], task: StagingTask, run: Run
 ) -> Generator[Work, Any, StagedBatch]:
-    tasks = pack([shard for (shard,) in groups], lambda s: s.size or TASK_BYTES, TASK_BYTES)
+    shards = [shard for (shard,) in groups]
+    tasks = pack(shards, lambda s: s.size or TASK_BYTES, TASK_BYTES, cores=task.cores)
     reader = ShardReader(task, all_word_lists(job.models))
     sources = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
     _warn_of_incomplete(sources)

@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.removals import Takedowns
-from redpajama_spark.urls import target_parts
+from redpajama_spark.urls import target_host, target_parts
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -24,7 +24,7 @@ def candidates(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
     """Return the pages that are covered, and those whose URL only Python can judge."""
     from pyspark.sql import functions as F
 
-    hosts = {target.partition("/")[0].partition("?")[0] for target in takedowns.targets}
+    hosts = set(map(target_host, takedowns.targets))
     keys = sorted({*takedowns.targets, _UNREAD, *(_UNREAD + host for host in hosts)})
     wanted = pages.sparkSession.createDataFrame([(key,) for key in keys], "_key string")
     host, rest = target_parts()

@@ -65,7 +65,9 @@ def test_idle_cores_are_paid_for_and_their_cause_is_named():
     assert "10 of the 100" in throttled["bottleneck"] and free["bottleneck"] is None
     assert estimated(sources(1000), cores=500)["bottleneck"] is None
     assert "batch_files" in estimated(sources(1000), cores=500, batch_files=1)["bottleneck"]
-    assert throttled["cost"]["expected"] > 3 * free["cost"]["expected"]
+    # 1,000 files of 15 seconds, ten at a time rather than a hundred.
+    longer = throttled["wall_hours"]["expected"] - free["wall_hours"]["expected"]
+    assert longer * 3600 > 1000 * 15 * (1 / 10 - 1 / 100)
     assert free["cost"]["expected"] == pytest.approx(free["wall_hours"]["expected"] * 50)
     assert "Cost at 0.5" in "\n".join(render_estimate(free))
 

@@ -1,7 +1,14 @@
 """A stage that dies just before or after any commit is finished by the same command."""
 
-import pytest
+import time
+from pathlib import Path
 
+import pytest
+from deltalake import DeltaTable
+
+from redpajama_spark.annotate import run as annotate
+from redpajama_spark.engine.tasks import Rows
+from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.testing import TemporaryLake
 from tests.pipeline.helpers import SAMPLE_FILES, Killed, contents, inputs, watching_commits
 
@@ -51,6 +58,7 @@ def kill_and_resume(clean, step, moment, folder, monkeypatch):
         ("ingest", "after documents"),
         ("ingest", "after sources"),
         ("annotate", "after signals"),
+        ("annotate", "after documents"),
         ("dedup", "after duplicates"),
         ("build", "after corpus"),
         ("recompute", "after signatures"),
@@ -83,3 +91,75 @@ def test_going_back_to_the_old_recipe_after_a_killed_build_brings_back_its_corpu
     built_lake.command("build", "--recipe", "default")
 
     assert built_lake.rows("corpus") == before
+
+
+@pytest.mark.slow
+def test_a_kill_with_two_batches_staged_commits_both_and_reads_neither_again(
+    clean, tmp_path, monkeypatch
+):
+    lake, staging = clean["ingest"][0].copy_to(tmp_path / "lake"), tmp_path / "lake/_work/staging"
+    append = PathTables.append
+
+    def with_both_in_flight(tables, *arguments):
+        write = append(tables, *arguments)
+
+        def prepare():
+            while not (staging / "2" / "manifest.json").exists():
+                time.sleep(0.02)
+            return write.prepare()
+
+        return write._replace(prepare=prepare)
+
+    with monkeypatch.context() as patch, pytest.raises(Killed):
+        patch.setattr(PathTables, "append", with_both_in_flight)
+        with watching_commits(monkeypatch, kill_at="after documents"):
+            lake.command(*STEPS["ingest"])
+    assert len(list(staging.glob("*/manifest.json"))) == 2
+
+    monkeypatch.delattr("redpajama_spark.ingest.reading.SourceReader")
+    lake.command(*STEPS["ingest"])
+
+    assert contents(lake) == contents(clean["ingest"][2])
+    lake.command("annotate")
+    assert set(lake.path.glob("documents/**/*.parquet")) == listed(lake, "documents")
+
+
+def listed(lake, table):
+    return set(map(Path, DeltaTable(lake.path / table).file_uris()))
+
+
+@pytest.mark.slow
+def test_the_files_of_several_batches_end_as_one_for_each_language(clean):
+    before, _, after = clean["annotate"]
+
+    for table in ("documents", "signals", "signatures"):
+        files = list(after.path.glob(f"{table}/**/*.parquet"))
+        assert len(files) == len({file.parent for file in files}) < len(listed(before, "documents"))
+    assert after.rows("documents") == before.rows("documents")
+
+
+@pytest.mark.slow
+def test_tasks_that_run_twice_change_no_row(clean, lake, monkeypatch):
+    consume = Rows.consume
+    monkeypatch.setattr(Rows, "consume", lambda *given: (consume(*given), consume(*given))[0])
+
+    lake.command("run", *STEPS["ingest"][1:])
+
+    assert contents(lake) == contents(clean["build"][2])
+
+
+@pytest.mark.slow
+def test_batches_annotated_while_ingest_ends_give_the_same_rows(clean, lake, monkeypatch):
+    monkeypatch.setattr("redpajama_spark.annotate.head_start.LEAST_CORES", 1)
+    planned, plan_write = [], annotate.plan_write
+
+    def watched(job, group, meter):
+        planned.append((group.batches, group.written is not None))
+        return plan_write(job, group, meter)
+
+    monkeypatch.setattr(annotate, "plan_write", watched)
+
+    lake.command("run", *STEPS["ingest"][1:])
+
+    assert planned == [([1], True), ([2], False)]
+    assert contents(lake) == contents(clean["build"][2])

@@ -1,6 +1,7 @@
 """The vendors' validators work offline: no client is made, and nothing is sent."""
 
 import json
+import re
 from importlib import metadata
 
 import botocore.session
@@ -11,6 +12,7 @@ from botocore.validate import ParamValidator
 
 from redpajama_spark.cli.app import app
 from redpajama_spark.config.loading import read_overrides
+from redpajama_spark.estimate.cluster import SPECULATION_MULTIPLIER, SPECULATION_QUANTILE
 from tests.paths import ROOT
 
 CLUSTERS = ROOT / "conf" / "clusters"
@@ -84,7 +86,17 @@ def test_a_definition_is_valid_and_its_arguments_parse(validated_command):
     settings = read_overrides(flags["config"], flags["settings"], flags["recipe"]).over({})
 
     assert flags["input"] and flags["lake"]
-    assert settings.ingest.batch_files == 3 * 512
+    assert settings.crawl.base.endswith("commoncrawl")
+
+
+@pytest.mark.parametrize(
+    "path", sorted((ROOT / "conf" / "clusters").glob("*.[jy]*")), ids=lambda p: p.name
+)
+def test_a_definition_speculates_as_the_simulation_assumes(path):
+    found = dict(re.findall(r'spark\.speculation([.\w]*)"?: "(.+)"', path.read_text()))
+
+    expected = {".multiplier": SPECULATION_MULTIPLIER, ".quantile": SPECULATION_QUANTILE}
+    assert found == {"": "true", **{key: str(value) for key, value in expected.items()}}
 
 
 def test_the_aws_validator_notices_a_misspelt_key():

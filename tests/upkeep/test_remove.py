@@ -3,7 +3,7 @@ import io
 import pyarrow.parquet as pq
 import pytest
 
-from redpajama_spark import read_corpus
+from redpajama_spark import Lake, read_corpus
 from redpajama_spark.lake.exports import record_export
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import find_version
@@ -106,3 +106,32 @@ def test_a_killed_takedown_blocks_other_writers_until_it_is_finished(
     assert files_holding(lake, SECRET) == []
     assert lake.rows("corpus") == rehearsal.rows("corpus")
     assert hosts(spark, lake, "1") == ["private", "public", "short"]
+
+
+@pytest.mark.slow
+def test_others_may_write_while_the_question_waits_and_their_pages_go_too(original, tmp_path):
+    lake = original.copy_to(tmp_path / "lake")
+    again = write_jsonl(tmp_path / "again.jsonl", PAGES)
+
+    def after_an_ingest(preview):
+        assert preview.documents == 1
+        lake.command("ingest", *inputs(again), "--snapshot", "later")
+        return True
+
+    result = Lake(lake.path).remove(url="private.example/diary", yes=after_an_ingest)
+
+    assert result.documents == 2
+    assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.full
+def test_a_takedown_opens_no_file_that_cannot_hold_its_page(built_lake):
+    page = next(row for row in built_lake.rows("documents") if row["language"] == "th")
+    for table in ("signals", "signatures"):
+        for file in built_lake.path.glob(f"{table}/*/language=[!t]*/*.parquet"):
+            file.write_bytes(b"")
+
+    result = built_lake.command("remove", "--url", page["url"], "--yes", "--json").json
+
+    assert result["documents"] == 1
+    assert not list(built_lake.path.glob("signals/*/language=th/*.parquet"))
