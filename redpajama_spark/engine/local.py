@@ -73,7 +73,7 @@ def local_conf(
         **_LEAN,
         **_LOCAL_SHUFFLE,
         "spark.python.daemon.module": "redpajama_spark.engine.daemon",
-        # Loopback TCP has been seen to stall with large batches going both ways at once.
+        # Loopback TCP can deadlock with large batches going both ways: see docs/dedup.md.
         "spark.python.unix.domain.socket.enabled": "true",
         "spark.ui.enabled": "false",
         "spark.ui.showConsoleProgress": "false",

@@ -2,16 +2,15 @@
 
 import logging
 from collections.abc import Generator, Sequence
-from functools import partial
 from typing import Any
 
 import numpy as np
 
 from redpajama_spark import storage
 from redpajama_spark.engine.overlap import Work
-from redpajama_spark.engine.tasks import pack, run_tasks
+from redpajama_spark.engine.tasks import pack
 from redpajama_spark.ingest.plan import EXTRACTOR_ENTRY, SnapshotPlan, language_filter
-from redpajama_spark.ingest.task import StagingTask
+from redpajama_spark.ingest.task import StagingTask, staged_by
 from redpajama_spark.ingest.worker import SourceReader, Stored
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.job import Job
@@ -36,7 +35,7 @@ def stage_sources(
         for some in reading_tasks(groups, task.cores, plan.connections)
     ]
     reader = SourceReader(task, *language_filter(job))
-    staged = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
+    staged = yield from staged_by(job.lake, tasks, reader.stage)
     for source in staged:
         source.repaired_as = plan.repaired_as.get(source.source)
         if source.kind == "warc" and source.status != "failed":

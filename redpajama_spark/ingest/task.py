@@ -1,15 +1,21 @@
 """What every task of `ingest` and `import` is told about its batch."""
 
+import pickle
 import time
+from collections.abc import Callable, Generator, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from redpajama_spark import storage
 from redpajama_spark.config.settings import Settings
+from redpajama_spark.engine.overlap import Work
+from redpajama_spark.engine.tasks import Item, run_tasks
 from redpajama_spark.job.progress import Meter
 from redpajama_spark.lake.ids import document_id, id_prefix
 from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.lake.staging import StagedSource
+from redpajama_spark.lake.store import LakeStore
 
 _SECONDS_BETWEEN_LOOKS = 10
 # When this worker last found no refusal on object storage, by the address that it looked at.
@@ -55,3 +61,14 @@ class StagingTask:
         if not refusal and not storage.is_on_disk(uri):
             _last_look[uri] = now
         return bool(refusal)
+
+
+def staged_by(
+    lake: LakeStore,
+    tasks: Sequence[Sequence[Item]],
+    stage: Callable[[list[Item]], Iterable[StagedSource]],
+) -> Generator[Work, Any, list[StagedSource]]:
+    """Run a batch's tasks. Results stay pickled, at a seventh of the size, until their turn."""
+    shares = lake.tables.shares(tasks)
+    results = yield partial(run_tasks, lake.spark, shares, lambda x: map(pickle.dumps, stage(x)))
+    return list(map(pickle.loads, results))

@@ -7,17 +7,16 @@ import logging
 from collections import defaultdict
 from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from functools import partial
 from typing import Any
 
 from redpajama_spark.annotate.run import measured_tables
 from redpajama_spark.engine.overlap import Work
-from redpajama_spark.engine.tasks import pack, run_tasks
+from redpajama_spark.engine.tasks import pack
 from redpajama_spark.errors import UsageError
 from redpajama_spark.ingest.plan import Plan, batch_size, by_snapshot
 from redpajama_spark.ingest.reading import TASK_BYTES
 from redpajama_spark.ingest.run import Ingested, finish_staged, ingest
-from redpajama_spark.ingest.task import StagingTask
+from redpajama_spark.ingest.task import StagingTask, staged_by
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import SOURCES, Table
@@ -128,7 +127,7 @@ def _stage_shards(
     shards = [shard for (shard,) in groups]
     tasks = pack(shards, lambda s: s.size or TASK_BYTES, TASK_BYTES, cores=task.cores)
     reader = ShardReader(task, all_word_lists(job.models))
-    sources = yield partial(run_tasks, job.lake.spark, job.lake.tables.shares(tasks), reader.stage)
+    sources = yield from staged_by(job.lake, tasks, reader.stage)
     _warn_of_incomplete(sources)
     stored = job.lake.state.snapshots.get(plan.snapshot, Snapshot(basis={})).annotations
     stored = stored | plan.annotations
