@@ -9,6 +9,7 @@ import re
 import time
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from urllib.parse import unquote
 
 import pyarrow as pa
@@ -34,14 +35,17 @@ _File = tuple[str, int]
 @dataclass
 class _Commit:
     size: int
-    # These two are known once it has been read.
+    # These are known once it has been read, and the lines are kept only if they are few.
     snapshots: set[str | None] | None = None
-    actions: list[pa.RecordBatch] | None = None
+    lines: list[bytes] | None = None
+
+    @cached_property
+    def actions(self) -> list[pa.RecordBatch]:
+        return list(map(log_files.parse, self.lines or ()))
 
     def may_touch(self, snapshots: Collection[str] | None) -> bool:
         if snapshots is None or self.snapshots is None:
             return True
-        # A `remove` need not name its partition.
         return not self.snapshots.isdisjoint([None, *snapshots])
 
 
@@ -152,12 +156,11 @@ class DeltaLog:
 
     def _take_in(self, commit: _Commit, chunks: Iterator[bytes]) -> None:
         commit.snapshots = set()
-        commit.actions = [] if commit.size <= _KEPT_COMMIT_BYTES else None
-        for chunk in chunks:
-            actions = log_files.parse(chunk, self.header)
-            commit.snapshots |= log_files.snapshots_of(actions)
-            if commit.actions is not None:
-                commit.actions.append(actions)
+        commit.lines = [] if commit.size <= _KEPT_COMMIT_BYTES else None
+        for lines in chunks:
+            commit.snapshots |= log_files.skim(lines, self.header)
+            if commit.lines is not None:
+                commit.lines.append(lines)
 
     def _replay(self, version: int) -> _Replay:
         start = max((v for v in self._checkpoints if v <= version), default=-1)
@@ -173,28 +176,27 @@ class DeltaLog:
         self, version: int, snapshots: Collection[str] | None, columns: Sequence[str] | None
     ) -> Iterator[tuple[str, pa.StructArray]]:
         """Yield the last `add` or `remove` of every path. With `columns`, only adds matter."""
-        replay, settled = self._replay(version), pa.chunked_array([], pa.string())
+        replay, settled = self._replay(version), set[str]()
         newest_first = [
             (number, commit)
             for number in reversed(replay.commits)
             for commit in [self._commits[number]]
             if commit.may_touch(snapshots)
         ]
-        unread = [(self._commit_uri(n), c.size) for n, c in newest_first if c.actions is None]
+        unread = [(self._commit_uri(n), c.size) for n, c in newest_first if c.lines is None]
         contents = log_files.chunks_of(unread)
         for _, commit in newest_first:
-            batches = commit.actions
-            for batch in map(log_files.parse, next(contents)) if batches is None else batches:
+            is_kept = commit.lines is not None
+            for batch in commit.actions if is_kept else map(log_files.parse, next(contents)):
                 for kind, actions in log_files.file_actions(batch, snapshots):
-                    paths = log_files.plain_paths(actions)
-                    yield kind, actions.filter(pc.invert(pc.is_in(paths, settled)))
-                    settled = pa.chunked_array([*settled.chunks, paths])
+                    paths = log_files.plain_paths(actions).to_pylist()
+                    yield kind, actions.filter(pa.array([path not in settled for path in paths]))
+                    settled.update(paths)
+        in_tail = pa.array(settled if replay.checkpoint else [], pa.string())
         for batch in log_files.read_checkpoint(replay.checkpoint, snapshots, columns):
             for kind, actions in log_files.file_actions(batch, snapshots):
-                if len(settled):
-                    paths = log_files.plain_paths(actions)
-                    actions = actions.filter(pc.invert(pc.is_in(paths, settled)))
-                yield kind, actions
+                is_settled = pc.is_in(log_files.plain_paths(actions), in_tail)
+                yield kind, actions.filter(pc.invert(is_settled))
 
     def _added(
         self, version: int, snapshots: Collection[str] | None, columns: Sequence[str]
@@ -215,14 +217,13 @@ class DeltaLog:
         )
 
     def _checkpoint_if_due(self) -> None:
-        tail = [self._commits[number] for number in self._replay(self.version).commits]
-        if len(tail) < _TAIL_COMMITS and sum(commit.size for commit in tail) < _TAIL_BYTES:
+        tail = {number: self._commits[number] for number in self._replay(self.version).commits}
+        if len(tail) < _TAIL_COMMITS and sum(c.size for c in tail.values()) < _TAIL_BYTES:
             return
         actions = self._actions(self.version, None, None)
         written = log_files.write_checkpoint(self._folder, self.version, self.header, actions)
         self._checkpoints[self.version] = [written]
-        for commit in tail:
-            commit.actions = None
+        self._commits |= {n: _Commit(commit.size, commit.snapshots) for n, commit in tail.items()}
 
     def _commit_uri(self, version: int) -> str:
         return storage.join(self._folder, f"{version:020}.json")
