@@ -23,8 +23,9 @@ from redpajama_spark.lake.log_files import Action, Header
 
 _COMMIT = re.compile(r"(\d{20})\.json")
 _CHECKPOINT = re.compile(r"(\d{20})\.checkpoint(?:\.\d{10}\.(\d{10}))?\.parquet")
-# A checkpoint is due when this many commits, or bytes of them, follow the last one.
-_TAIL_COMMITS, _TAIL_BYTES = 100, 32 << 20
+# A checkpoint is due when this many commits, or bytes of them, follow the last one. It costs
+# as much as the whole log, so a writer of only a few bytes leaves the second case to the next.
+_TAIL_COMMITS, _TAIL_BYTES, _FEW_BYTES = 100, 32 << 20, 1 << 20
 # Larger commits are read again when they are needed.
 _KEPT_COMMIT_BYTES = 1 << 20
 
@@ -65,6 +66,7 @@ class DeltaLog:
         self._commits: dict[int, _Commit] = {}
         self._checkpoints: dict[int, list[_File]] = {}
         self._listed: tuple[object, list[DataFile]] = None, []
+        self._written_bytes = 0
         self.header = Header()
         # -1 while there is no table.
         self.version = -1
@@ -130,6 +132,7 @@ class DeltaLog:
                         "writing to it. Run the command again."
                     ) from error
         self._advance(content)
+        self._written_bytes += len(content)
         self._checkpoint_if_due()
 
     def _load(self) -> None:
@@ -218,7 +221,8 @@ class DeltaLog:
 
     def _checkpoint_if_due(self) -> None:
         tail = {number: self._commits[number] for number in self._replay(self.version).commits}
-        if len(tail) < _TAIL_COMMITS and sum(c.size for c in tail.values()) < _TAIL_BYTES:
+        is_large = sum(commit.size for commit in tail.values()) >= _TAIL_BYTES
+        if len(tail) < _TAIL_COMMITS and not (is_large and self._written_bytes > _FEW_BYTES):
             return
         actions = self._actions(self.version, None, None)
         written = log_files.write_checkpoint(self._folder, self.version, self.header, actions)
