@@ -6,7 +6,8 @@ from dataclasses import dataclass, field, replace
 
 from redpajama_spark.annotate.head_start import HeadStart
 from redpajama_spark.annotate.merging import merge_small_files
-from redpajama_spark.annotate.run import annotate, check_annotate, find_missing
+from redpajama_spark.annotate.missing import check_annotate, find_missing
+from redpajama_spark.annotate.run import annotate
 from redpajama_spark.build import run as build
 from redpajama_spark.build.decisions import recipe_tables
 from redpajama_spark.dedup import run as dedup

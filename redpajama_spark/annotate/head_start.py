@@ -3,14 +3,8 @@
 Only the data files are written. The stage `annotate` commits them, so a kill merely loses them.
 """
 
-from redpajama_spark.annotate.run import (
-    BatchGroup,
-    find_missing,
-    group_batches,
-    lacking_tables,
-    plan_write,
-    skip_committed,
-)
+from redpajama_spark.annotate.missing import find_missing, lacking_tables, skip_committed
+from redpajama_spark.annotate.run import BatchGroup, group_batches, plan_write
 from redpajama_spark.engine.overlap import Steps
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter

@@ -1,48 +1,31 @@
-"""Compute what `signals`, `signatures` and the `scores_` tables lack: batches, or new columns."""
+"""The stage `annotate`: compute the missing rows, in jobs that overlap, and commit them."""
 
 import itertools
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from redpajama_spark.annotate.missing import (
+    MissingRows,
+    check_annotate,
+    lacking_tables,
+    skip_committed,
+)
 from redpajama_spark.annotate.worker import Annotator
 from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
 from redpajama_spark.engine.session import task_slots
-from redpajama_spark.errors import UsageError
-from redpajama_spark.fingerprints import fingerprint
-from redpajama_spark.job.job import Job, differences
+from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, SIGNATURES, TABLES, Table, scores_table
-from redpajama_spark.lake.state import Annotation, MadeWith
+from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, TABLES, Table
+from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
 from redpajama_spark.models.wordlists import all_word_lists
-from redpajama_spark.signals.registry import ALGORITHM_VERSION
 
 # A rough guess, for telling how many tasks a job will have.
 DOCUMENTS_IN_A_FILE = 50_000
 WINDOW = Window(starting=8, unfinished=16)
-
-
-@dataclass(frozen=True)
-class MissingRows:
-    """What one table lacks for one snapshot: whole batches, new columns, or both."""
-
-    snapshot: str
-    table: Table
-    made_with: MadeWith
-    batches: tuple[int, ...]
-    # Columns that were added to the table after its stored rows were computed.
-    columns: tuple[str, ...]
-    # How the stored rows were made differently. Replacing them needs --recompute.
-    changes: tuple[str, ...]
-
-    def describe(self) -> str:
-        count = len(self.batches)
-        reasons = [f"{count} new {'batch' if count == 1 else 'batches'}"] if count else []
-        reasons += [f"the new column {column}" for column in self.columns]
-        return f"{self.table.name} of {self.snapshot}: {'; '.join(self.changes or reasons)}"
 
 
 @dataclass
@@ -55,48 +38,6 @@ class BatchGroup:
     documents: int
     # The result of `Write.prepare`, if that has been run already.
     written: Any = None
-
-
-def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
-    missing = []
-    wanted = [*measured_tables(job), *_score_tables(job)]
-    for name, (table, made_with) in itertools.product(snapshots, wanted):
-        snapshot = job.lake.state.snapshots[name]
-        stored = snapshot.annotations.get(table.name)
-        changes = tuple(differences(stored.basis, made_with)) if stored else ()
-        through, columns = 0, []
-        if stored and not changes and snapshot.documents:
-            through = stored.through_batch
-            columns = [c for c in table.added_columns if c not in stored.added_columns]
-        batches = tuple(n for n, rows in sorted(snapshot.batches.items()) if rows and n > through)
-        if batches or columns:
-            missing.append(MissingRows(name, table, made_with, batches, tuple(columns), changes))
-    return missing
-
-
-def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
-    """Return what annotate has to compute. Refuse to replace stored rows without --recompute."""
-    missing = find_missing(job, snapshots)
-    stale = next((rows for rows in missing if rows.changes), None)
-    if stale and not job.recompute:
-        raise UsageError(
-            f"The stored {stale.describe()}. Add --recompute to `run` or `annotate` to replace "
-            "them, or go back to what it was."
-        )
-    return missing
-
-
-def require_annotated(
-    job: Job, snapshots: Sequence[str], tables: Sequence[str], columns: Collection[str] = ()
-) -> None:
-    """Refuse to go on if `tables` lack a batch, or one of `columns` is not computed yet."""
-    for rows in find_missing(job, snapshots):
-        if rows.table.name in tables and (rows.batches or set(rows.columns) & set(columns)):
-            command = "annotate --recompute" if rows.changes else "annotate"
-            raise UsageError(
-                f"Out of date: {rows.describe()}. Run `redpajama-spark {command}` first, with the "
-                "same settings."
-            )
 
 
 def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
@@ -144,31 +85,6 @@ def group_batches(
                 group = []
         if group:
             yield group, tables
-
-
-def skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
-    """A killed run may have committed batches that the state does not have yet."""
-    for rows in missing:
-        stored = lake.state.snapshots[rows.snapshot].annotations.get(rows.table.name)
-        if stored and rows.batches and not rows.changes:
-            known = Append(stored.writer, stored.through_batch)
-            stored.through_batch = lake.tables.derived_through(
-                rows.table.name, rows.snapshot, known
-            )
-
-
-def lacking_tables(
-    lake: LakeStore, snapshot: str, missing: Sequence[MissingRows]
-) -> dict[int, list[Table]]:
-    """Return, by batch, the tables that have no rows of it."""
-    lacking: dict[int, list[Table]] = {}
-    annotations = lake.state.snapshots[snapshot].annotations
-    for rows in missing:
-        stored = annotations.get(rows.table.name)
-        for batch in rows.batches if rows.snapshot == snapshot else ():
-            if not stored or batch > stored.through_batch:
-                lacking.setdefault(batch, []).append(rows.table)
-    return lacking
 
 
 def _groups(
@@ -232,20 +148,6 @@ def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator) -
     filled = joined.then(lambda batches: annotator.fill(batches, table))
     lake.tables.write(table, lambda: filled, Replace((snapshot,)))
     lake.state.snapshots[snapshot].annotations[table.name].added_columns = table.added_columns
-
-
-def measured_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
-    """Yield the tables that need no model, each with what its rows depend on."""
-    lists = {code: [e.stopwords, e.blocked] for code, e in all_word_lists(job.models).items()}
-    code = {"the version of the signal code": ALGORITHM_VERSION}
-    yield SIGNALS, code | {"the checksum of the word lists": fingerprint(lists)}
-    yield SIGNATURES, {f"minhash.{k}": v for k, v in job.settings.minhash.identity().items()}
-
-
-def _score_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
-    for scorer in job.scorers:
-        basis = {f"the checksum of the model and settings of '{scorer.name}'": scorer.fingerprint}
-        yield scores_table(scorer.name, scorer.schema), basis
 
 
 def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:

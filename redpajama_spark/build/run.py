@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
-from redpajama_spark.annotate.run import DOCUMENTS_IN_A_FILE, require_annotated
+from redpajama_spark.annotate.missing import require_annotated
+from redpajama_spark.annotate.run import DOCUMENTS_IN_A_FILE
 from redpajama_spark.build.decisions import (
     has_percentiles,
     judged_documents,

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.annotate.missing import require_annotated
 from redpajama_spark.dedup.sizes import DOCUMENTS_IN_ONE_TASK
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint

@@ -39,7 +39,7 @@ _WRITTEN_BYTES = 100e6
 _REQUEST_CPU, _OPENING_CPU, _DRIVER_CPU = 2e-3, 5e-4, 1e-5
 # Seconds before a job's first task starts, and for starting each task on its core.
 _JOB_SECONDS, _TASK_SECONDS = 0.3, 0.03
-# Requests that the driver waits for in a row, as benchmarks/store.py counts them.
+# Requests that the driver waits for in a row at each step, rounded from the delayed store's log.
 _REQUESTS = {
     "stage": 30,
     "staged": 10,

@@ -45,7 +45,8 @@ def file_tasks(files: Sequence[DataFile]) -> list[list[DataFile]]:
 
 
 class PathTables(Tables):
-    derived_per_core = 100_000
+    # A minute or two of work. Smaller jobs would write more files for each language.
+    derived_per_core = 300_000
 
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         super().__init__(location, spark)

@@ -9,7 +9,7 @@ from collections.abc import Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from redpajama_spark.annotate.run import measured_tables
+from redpajama_spark.annotate.missing import measured_tables
 from redpajama_spark.engine.overlap import Work
 from redpajama_spark.engine.tasks import pack
 from redpajama_spark.errors import UsageError

@@ -8,7 +8,7 @@ from functools import cached_property, reduce
 from typing import TYPE_CHECKING, Any
 
 from redpajama_spark import storage
-from redpajama_spark.annotate.run import require_annotated
+from redpajama_spark.annotate.missing import require_annotated
 from redpajama_spark.build.decisions import judged_documents, recipe_tables, resolved
 from redpajama_spark.config.files import preset_names
 from redpajama_spark.dedup.run import require_deduplicated
