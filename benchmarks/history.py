@@ -71,7 +71,7 @@ def add_history(lake: Path, snapshots: int, has_checkpoint: bool) -> None:
 def plan_a_snapshot(lake: str) -> None:
     """Hold what the driver holds at worst on 4,096 cores: all that the window lets it begin."""
     store, load = LakeStore(lake, None), snapshot()
-    files = batch_size(FILES, None, 4096)
+    files = batch_size(load.sources, None, 4096)
     sizes = {
         code: int(DOCUMENTS / FILES * DOCUMENT_BYTES * s) for code, s in load.languages.items()
     }

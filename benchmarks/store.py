@@ -6,7 +6,7 @@ It counts the requests for each added file of 3,000 pages in 25 languages, and c
 time of the largest run with what `estimate` predicts from four files. Spark gets one core, so that
 requests which follow each other are waited for in a row, and the server has the other.
 
-Between 16 and 96 files, a run gains steps that it pays for once: merging, and dedup in rounds.
+Between 16 and 128 files, a run gains steps that it pays for once: merging, and dedup in rounds.
 """
 
 import itertools
@@ -36,7 +36,7 @@ def on_new_store(*arguments):
 def main():
     compile_kernels()
     counts = []
-    for files in list(map(int, sys.argv[1:])) or (4, 16, 96, 192):
+    for files in list(map(int, sys.argv[1:])) or (4, 16, 128, 256):
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), files)
             usage, requests = on_new_store("run", "--input", folder)

@@ -38,8 +38,8 @@ ingest:
   extractor: main
   # The languages to store. Pages in other languages become rejects. If empty, all are stored.
   languages: []
-  # How many files are committed together. If null, it is a fiftieth of the input or four for each
-  # core, whichever is more, but at least 32 and at most 2,048.
+  # How many files are committed together. If null, it is the most of: 32, four for each core, a
+  # fiftieth of the input, and 512 MB of it where sizes are known. That is at most 2,048.
   batch_files: null
 
 extraction:

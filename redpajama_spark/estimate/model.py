@@ -37,6 +37,8 @@ _STAGED, STORED, _ANNOTATED = 0.55, 0.33, 0.3
 _WRITTEN_BYTES = 100e6
 # CPU seconds for a request, for opening a piece or small file, and for a piece on the driver.
 _REQUEST_CPU, _OPENING_CPU, _DRIVER_CPU = 2e-3, 5e-4, 1e-5
+# CPU seconds for writing a Parquet file, whatever its size.
+_FILE_CPU = 0.01
 # Seconds before a job's first task starts, and for starting each task on its core.
 _JOB_SECONDS, _TASK_SECONDS = 0.3, 0.03
 # Requests that the driver waits for in a row at each step, rounded from the delayed store's log.
@@ -198,7 +200,7 @@ class _Run:
     def _annotating(self, numbers: Sequence[int]) -> Tasks:
         self._annotated.update(numbers)
         files = [file for number in numbers for file in self._batches[number]]
-        return self._reading(files, self._load.task_seconds["annotate"], _ANNOTATED / STORED)
+        return self._reading(files, self._load.task_seconds["annotate"], 2, _ANNOTATED / STORED)
 
     def _documents_in(self, numbers: Collection[int]) -> int:
         return round(sum(f.size for n in numbers for f in self._batches[n]) / self._stored_bytes)
@@ -211,10 +213,12 @@ class _Run:
         self.files = [file for file in files if id(file) not in merged]
         self.files += [DataFile("", "", {}, sum(file.size for file in group)) for group in groups]
         if groups:
-            # `signals` and `signatures` are taken to cost as much as `documents`.
+            # `signals` and `signatures` have as many files, and share the annotated bytes.
             tasks = [
-                [f.size for group in task for f in group] for task in merging_tasks(groups)
-            ] * 3
+                [share * file.size for group in task for file in group]
+                for share in (1, *[_ANNOTATED / STORED / 2] * 2)
+                for task in merging_tasks(groups)
+            ]
             sizes, counts = np.array(list(map(sum, tasks))), np.array(list(map(len, tasks)))
             work = 2 * sizes / STORED / _WRITTEN_BYTES + counts * (_OPENING_CPU + _REQUEST_CPU)
             self.scheduler.run(self._tasks(work, 2 + counts / storage.CONNECTIONS, sizes))
@@ -250,7 +254,7 @@ class _Run:
         seconds = self._load.documents * self._load.spark_seconds["build"]
         self._wait_for("stage")
         self._spark_stages(_DECIDING, seconds, self._load.documents)
-        self.scheduler.run(self._reading(self.files, self._load.task_seconds["build"], 0.5))
+        self.scheduler.run(self._reading(self.files, self._load.task_seconds["build"], 1, 0.5))
         self._wait_for("replaced", self._listing(len(self.files)))
 
     def _writes(self, files: int) -> _Writes:
@@ -273,17 +277,22 @@ class _Run:
         requests = np.array([len(requests_for(task)) for task in tasks])
         work = raw / load.document_bytes * self._writing + requests * _REQUEST_CPU
         work += _OPENING_CPU * np.array(list(map(len, tasks)))
+        written = [list(_files_of(task)) for task in tasks]
+        work += _FILE_CPU * np.array(list(map(len, written)))
         return _Writes(
             self._tasks(work, 3 + requests / storage.CONNECTIONS, STORED * raw),
             sum(map(len, tasks)),
-            [file for task in tasks for file in _files_of(task)],
+            [file for files in written for file in files],
         )
 
-    def _reading(self, files: Sequence[DataFile], per_document: float, written: float) -> Tasks:
+    def _reading(
+        self, files: Sequence[DataFile], per_document: float, tables: int, written: float
+    ) -> Tasks:
         """Tasks that read these files of `documents`, and write `written` times their bytes."""
         tasks = file_tasks(files)
         sizes = np.array([sum(file.size for file in task) for task in tasks])
-        opening = np.array(list(map(len, tasks))) * (_OPENING_CPU + 3 * _REQUEST_CPU)
+        each = _OPENING_CPU + 3 * _REQUEST_CPU + tables * _FILE_CPU
+        opening = each * np.array(list(map(len, tasks)))
         # Its share of the plan, a footer, the first row group and the last upload.
         return self._tasks(sizes / self._stored_bytes * per_document + opening, 4, written * sizes)
 

@@ -23,8 +23,9 @@ from redpajama_spark.lake.store import LakeStore
 
 _MOST_SAMPLED_FILES = 4
 # Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
-# Dedup's are from benchmarks/dedup.py; build is taken to be a little more.
-SPARK_SECONDS = {"dedup": 70e-6, "build": 100e-6}
+# Dedup's is from benchmarks/dedup.py. Build's is the JVM's added CPU from 0.3 to 1.2 million
+# documents, rounded up from 23 because those had no duplicates to rank.
+SPARK_SECONDS = {"dedup": 60e-6, "build": 30e-6}
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
 # Factors for what a sample cannot show, beyond chance: other hardware, waits and retries.
 _CPU_RANGE, _WALL_RANGE, _SIZE_RANGE = (0.7, 1.5), (0.7, 2.0), (0.9, 1.1)
@@ -129,8 +130,8 @@ def _wall_seconds(
         documents * scale,
         max(trial.growing_bytes[DOCUMENTS.name] / documents / STORED, 1),
         languages or {"": 1.0},
-        {s: trial.task_seconds.get(s, 0) / documents for s in ("ingest", "annotate", "build")},
-        SPARK_SECONDS,
+        dict.fromkeys(("ingest", "annotate", "build"), 0),
+        dict.fromkeys(SPARK_SECONDS, 0),
         batch_files=settings.ingest.batch_files,
         connections=connection_limit(sources, settings.crawl),
     )
@@ -138,6 +139,14 @@ def _wall_seconds(
     tried = Cluster(trial.cores, slow_share=0)
     if not trial.is_remote:
         tried = replace(tried, request_seconds=0)
+    # The model charges for each file and request itself, and a sample's files are very small.
+    charged, measured = simulate(sample, tried).worked, trial.task_seconds
+    tasks = {
+        stage: max(measured.get(stage, 0) - charged[stage], measured.get(stage, 0) / 2) / documents
+        for stage in whole.task_seconds
+    }
+    whole = replace(whole, task_seconds=tasks, spark_seconds=SPARK_SECONDS)
+    sample = replace(sample, task_seconds=tasks, spark_seconds=SPARK_SECONDS)
     # More cores than the trial had are taken for one of the clusters in conf/clusters.
     cluster = (
         Cluster(cores, speculation=True) if cores > trial.cores else replace(tried, cores=cores)
@@ -148,7 +157,7 @@ def _wall_seconds(
 
 def _bottleneck(sources: Sequence[Source], settings: Settings, cores: int) -> str | None:
     """Say what keeps ingest from using all cores, if anything does."""
-    batch = batch_size(len(sources), settings.ingest.batch_files, cores)
+    batch = batch_size(sources, settings.ingest.batch_files, cores)
     connections = connection_limit(sources, settings.crawl)
     limits = [
         (cores, None),

@@ -27,6 +27,8 @@ EXTRACTOR_ENTRY = "the extractor's version"
 _PAGES_IN_A_CRAWL_FILE = 30_000
 # A rare language's task makes a request for each file of its batch.
 _LARGEST_BATCH = 2048
+# Each batch writes a file for each language and table, however small its input files are.
+_LEAST_BATCH_BYTES = 512 << 20
 # Enough files are handed out to keep the other cores busy while one file takes this many times as
 # long as most.
 _FILES_PER_CORE = 10
@@ -83,7 +85,9 @@ class Plan(Generic[File]):
         return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
 
     def batches(self, files_in_batch: int | None, cores: int) -> Iterator[list[list[File]]]:
-        wanted = batch_size(self.files, files_in_batch, cores)
+        wanted = batch_size(
+            [file for group in self.groups for file in group], files_in_batch, cores
+        )
         batch: list[list[File]] = []
         files = 0
         for group in self.groups:
@@ -110,8 +114,10 @@ class SnapshotPlan(Plan[Source]):
     finished: int = 0
 
 
-def batch_size(files: int, given: int | None, cores: int) -> int:
-    return given or min(max(files // 50, 32, 4 * cores), _LARGEST_BATCH)
+def batch_size(files: Sequence[InputFile], given: int | None, cores: int) -> int:
+    sizes = [file.size for file in files if file.size is not None]
+    enough = _LEAST_BATCH_BYTES * len(sizes) // max(sum(sizes), 1)
+    return given or min(max(len(files) // 50, 32, 4 * cores, enough), _LARGEST_BATCH)
 
 
 def reading_window(tasks_in_batch: int, cores: int, connections: int | None) -> Window:

@@ -45,8 +45,7 @@ def file_tasks(files: Sequence[DataFile]) -> list[list[DataFile]]:
 
 
 class PathTables(Tables):
-    # A minute or two of work. Smaller jobs would write more files for each language.
-    derived_per_core = 300_000
+    derived_per_core = 100_000
 
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         super().__init__(location, spark)

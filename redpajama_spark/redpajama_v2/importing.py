@@ -43,7 +43,7 @@ class ImportPlan(Plan[Shard]):
     annotations: dict[str, Annotation] = field(default_factory=dict)
 
     def batches(self, files_in_batch: int | None, cores: int) -> Iterator[list[list[Shard]]]:
-        default = max(_BATCH_FILES, batch_size(0, None, cores))
+        default = max(_BATCH_FILES, batch_size([], None, cores))
         return super().batches(files_in_batch or default, cores)
 
 

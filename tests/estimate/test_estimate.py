@@ -1,4 +1,5 @@
 import tempfile
+from collections import Counter
 from dataclasses import replace
 
 import pytest
@@ -105,3 +106,15 @@ def test_a_trial_measures_its_sample_and_leaves_nothing(lake, tmp_path, monkeypa
     assert result["table_bytes"]["signals"]["expected"] > 0
     assert result["cpu_ms_per_page"]["annotate"] > 0
     assert not any(tmp_path.iterdir())
+
+
+def test_what_a_samples_small_files_cost_is_not_scaled_up_with_its_documents():
+    def wall(languages):
+        # Each language adds a file, which takes 26.5 ms to annotate.
+        seconds = {"annotate": 2 + 0.0265 * languages}
+        counts = Counter({f"l{n}": 10_000 // languages for n in range(languages)})
+        trial = replace(TRIAL, files=[SampledFile(1000, 5000, 5000)] * 2, languages=counts)
+        trial = replace(trial, task_seconds=seconds)
+        return estimated(sources(400), trial, cores=1)["wall_hours"]["expected"]
+
+    assert wall(50) == pytest.approx(wall(1), rel=0.05)
