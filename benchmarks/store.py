@@ -33,6 +33,13 @@ def on_new_store(*arguments):
     return usage, requests
 
 
+def holds_up_nothing(request):
+    """The lock is renewed, and progress is summed, by the driver's timers."""
+    about = request.path + request.query
+    is_from_a_task = request.method == "PUT" and "/tasks/" in about
+    return "lock" in about or ("progress" in about and not is_from_a_task)
+
+
 def main():
     compile_kernels()
     counts = []
@@ -40,17 +47,18 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             write_inputs(Path(folder), files)
             usage, requests = on_new_store("run", "--input", folder)
-        counts.append((files, len(requests), in_a_row(requests)))
+        waited = in_a_row([request for request in requests if not holds_up_nothing(request)])
+        counts.append((files, len(requests), waited, in_a_row(requests)))
         print(
-            "{} files: {:,} requests, {:,} in a row,".format(*counts[-1]),
+            "{} files: {:,} requests, {:,} in a row, {:,} with the timers',".format(*counts[-1]),
             f"{usage.wall_seconds:.0f} s",
             flush=True,
         )
     for few, many in itertools.pairwise(counts):
-        added, requests, waited = (b - a for a, b in zip(few, many, strict=True))
+        added, *more = (b - a for a, b in zip(few, many, strict=True))
+        each = "{:.1f} requests, {:.1f} in a row, {:.1f} with the timers'"
         print(
-            f"From {few[0]} to {many[0]} files, each adds {requests / added:.1f} requests, "
-            f"{waited / added:.1f} in a row"
+            f"From {few[0]} to {many[0]} files, each adds", each.format(*(n / added for n in more))
         )
     with tempfile.TemporaryDirectory() as folder:
         write_inputs(Path(folder), files)
