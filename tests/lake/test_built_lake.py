@@ -19,7 +19,7 @@ def test_deltas_own_connector_reads_the_rows_that_we_read(spark, sample_lake, mo
     tables = LakeStore(sample_lake.path, lambda: spark).tables
     listed = {name: tables.read(name).sort("id").collect() for name in ("signals", "corpus")}
 
-    monkeypatch.setattr("redpajama_spark.lake.path_tables._FEW_FILES", 0)
+    monkeypatch.setattr("redpajama_spark.lake.scans._FEW_LOCAL_FILES", 0)
 
     assert {name: tables.read(name).sort("id").collect() for name in listed} == listed
     last = listed["signals"][-1]
