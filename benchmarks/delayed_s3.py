@@ -33,6 +33,11 @@ class Request(NamedTuple):
     query: str
     bytes_sent: int
 
+    @property
+    def goes_by_the_clock(self) -> bool:
+        """The lock is renewed, and progress is reported, at intervals."""
+        return any(word in self.path + self.query for word in ("lock", "progress"))
+
 
 @dataclass(frozen=True)
 class Server:

@@ -6,7 +6,7 @@ It counts the requests for each added file of 3,000 pages in 25 languages, and c
 time of the largest run with what `estimate` predicts from four files. Spark gets one core, so that
 requests which follow each other are waited for in a row, and the server has the other.
 
-Between 16 and 128 files, a run gains steps that it pays for once: merging, and dedup in rounds.
+Between 16 and 128 files, a run gains steps that it pays for once: merging, and dedup in many jobs.
 """
 
 import itertools
@@ -34,10 +34,9 @@ def on_new_store(*arguments):
 
 
 def holds_up_nothing(request):
-    """The lock is renewed, and progress is summed, by the driver's timers."""
-    about = request.path + request.query
-    is_from_a_task = request.method == "PUT" and "/tasks/" in about
-    return "lock" in about or ("progress" in about and not is_from_a_task)
+    """A task waits for its own report of progress. The rest are on the driver's timers."""
+    is_from_a_task = request.method == "PUT" and "/tasks/" in request.path
+    return request.goes_by_the_clock and not is_from_a_task
 
 
 def main():

@@ -41,7 +41,7 @@ _REQUEST_CPU, _OPENING_CPU, _DRIVER_CPU = 2e-3, 5e-4, 1e-5
 _FILE_CPU = 0.01
 # Seconds before a job's first task starts, and for starting each task on its core.
 _JOB_SECONDS, _TASK_SECONDS = 0.3, 0.03
-# Requests that the driver waits for in a row at each step, rounded from the delayed store's log.
+# Roughly how many requests the driver waits for in a row at each step.
 _REQUESTS = {
     "stage": 30,
     "staged": 10,
@@ -213,13 +213,11 @@ class _Run:
         self.files = [file for file in files if id(file) not in merged]
         self.files += [DataFile("", "", {}, sum(file.size for file in group)) for group in groups]
         if groups:
+            tasks = [[f.size for group in task for f in group] for task in merging_tasks(groups)]
             # `signals` and `signatures` have as many files, and share the annotated bytes.
-            tasks = [
-                [share * file.size for group in task for file in group]
-                for share in (1, *[_ANNOTATED / STORED / 2] * 2)
-                for task in merging_tasks(groups)
-            ]
-            sizes, counts = np.array(list(map(sum, tasks))), np.array(list(map(len, tasks)))
+            share = _ANNOTATED / STORED / 2
+            sizes = np.outer([1, share, share], list(map(sum, tasks))).ravel()
+            counts = np.tile(list(map(len, tasks)), 3)
             work = 2 * sizes / STORED / _WRITTEN_BYTES + counts * (_OPENING_CPU + _REQUEST_CPU)
             self.scheduler.run(self._tasks(work, 2 + counts / storage.CONNECTIONS, sizes))
             self._wait_for("merged", self._listing(3 * len(files)))
@@ -288,7 +286,7 @@ class _Run:
     def _reading(
         self, files: Sequence[DataFile], per_document: float, tables: int, written: float
     ) -> Tasks:
-        """Tasks that read these files of `documents`, and write `written` times their bytes."""
+        """Tasks that read these `documents` and fill `tables` with `written` times their bytes."""
         tasks = file_tasks(files)
         sizes = np.array([sum(file.size for file in task) for task in tasks])
         each = _OPENING_CPU + 3 * _REQUEST_CPU + tables * _FILE_CPU

@@ -24,7 +24,7 @@ from redpajama_spark.lake.store import LakeStore
 _MOST_SAMPLED_FILES = 4
 # Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
 # Dedup's is from benchmarks/dedup.py. Build's is the JVM's added CPU from 0.3 to 1.2 million
-# documents, rounded up from 23 because those had no duplicates to rank.
+# documents, rounded up from 23 microseconds because those had no duplicates to rank.
 SPARK_SECONDS = {"dedup": 60e-6, "build": 30e-6}
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
 # Factors for what a sample cannot show, beyond chance: other hardware, waits and retries.

@@ -34,12 +34,7 @@ def test_an_added_file_in_25_languages_costs_few_requests_and_fewer_in_a_row(
         with store.recording() as requests:
             lake.ingest(input=some)
             lake.annotate()
-        # These two go by the clock.
-        counted = [
-            r
-            for r in requests
-            if "progress" not in r.path + r.query and "lock" not in r.path + r.query
-        ]
+        counted = [request for request in requests if not request.goes_by_the_clock]
         counts.append((len(counted), in_a_row(counted)))
 
     requests, waited = ((many - few) / 20 for few, many in zip(*counts, strict=True))
