@@ -53,7 +53,7 @@ class LakeStore:
         return stored + self.incoming < _SMALL_DOCUMENTS
 
     def reload(self) -> None:
-        self.state, self.last_run = LakeState(), 0
+        self.state, self.last_run = LakeState(split_key_version=2), 0
         if self.tables.exists(RUNS.name):
             self.last_run = self.tables.highest(RUNS)
         if self.last_run:
