@@ -14,13 +14,17 @@ class Takedowns:
     targets: frozenset[str] = frozenset()
 
     def covering(self, url: str | None) -> str | None:
-        """Return the target that takes `url` down, if any does."""
+        """Return the narrowest target that takes `url` down, if any does."""
+        return next(iter(self.all_covering(url)), None)
+
+    def all_covering(self, url: str | None) -> list[str]:
+        """Return every target that takes `url` down, narrowest first."""
         page = url_target(url) if self.targets and url else None
         if page is None:
-            return None
+            return []
         labels = target_host(page).split(".")
         hosts: Iterable[str] = (".".join(labels[first:]) for first in range(len(labels)))
-        return next((target for target in (page, *hosts) if target in self.targets), None)
+        return [target for target in (page, *hosts) if target in self.targets]
 
 
 def requests(lake: LakeStore) -> list[dict[str, Any]]:

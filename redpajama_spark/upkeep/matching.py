@@ -41,13 +41,19 @@ def candidates(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
 
 
 def covered_by(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
-    """Return the `pages` whose `url` is taken down, each with its `target`."""
+    """Return the `pages` whose `url` is taken down, with all `targets` that cover each.
+
+    `target` is the narrowest of them.
+    """
 
     def covered(batches: Batches) -> Batches:
         for batch in batches:
-            targets = pa.array(map(takedowns.covering, batch["url"].to_pylist()), pa.string())
-            marked = pa.record_batch([*batch.columns, targets], [*batch.schema.names, "target"])
-            yield marked.filter(targets.is_valid())
+            found = [takedowns.all_covering(url) for url in batch["url"].to_pylist()]
+            first = pa.array([each[0] if each else None for each in found], pa.string())
+            columns = [*batch.columns, first, pa.array(found, pa.list_(pa.string()))]
+            marked = pa.record_batch(columns, [*batch.schema.names, "target", "targets"])
+            yield marked.filter(first.is_valid())
 
-    columns = ", ".join(f"{name} {kind}" for name, kind in [*pages.dtypes, ("target", "string")])
+    added = [("target", "string"), ("targets", "array<string>")]
+    columns = ", ".join(f"{name} {kind}" for name, kind in [*pages.dtypes, *added])
     return candidates(takedowns, pages).mapInArrow(covered, columns)
