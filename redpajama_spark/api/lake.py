@@ -90,7 +90,7 @@ class Lake:
         scope: o.Scope = None,
         audit: o.Audit = False,
         recipe: o.Recipe = None,
-        snapshot: o.Snapshot = None,
+        snapshot: o.RunSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
         dry_run: o.DryRun = False,
@@ -110,8 +110,8 @@ class Lake:
         limit: o.Limit = None,
         seed: o.LimitSeed = None,
         retry: o.Retry = None,
-        recipe: o.Recipe = None,
-        snapshot: o.Snapshot = None,
+        recipe: o.LaterRecipe = None,
+        snapshot: o.NewSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
         dry_run: o.DryRun = False,
@@ -126,7 +126,7 @@ class Lake:
         self,
         *,
         recompute: o.Recompute = False,
-        recipe: o.Recipe = None,
+        recipe: o.LaterRecipe = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
@@ -142,7 +142,7 @@ class Lake:
         *,
         scope: o.Scope = None,
         audit: o.Audit = False,
-        recipe: o.Recipe = None,
+        recipe: o.LaterRecipe = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
@@ -176,7 +176,7 @@ class Lake:
         self,
         *,
         release: o.Release = None,
-        recipe: o.Recipe = None,
+        recipe: o.StatusRecipe = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
@@ -196,7 +196,7 @@ class Lake:
         page: Annotated[str, Help("An id, an imported id, or a URL.", "ID_OR_URL")],
         *,
         release: o.Release = None,
-        recipe: o.Recipe = None,
+        recipe: o.TriedRecipe = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
@@ -235,7 +235,7 @@ class Lake:
         b: o.CorpusB,
         *,
         reference: Annotated[
-            o.Locations, Help("Good texts from outside: JSONL, Parquet, WET or .txt.")
+            o.Locations, Help("Good texts from outside: JSONL, Parquet, WET or .txt.", "FILE")
         ],
         words: Annotated[
             int, Field(ge=1, le=5_000_000), Help("Train each model on this many words at most.")
@@ -259,12 +259,12 @@ class Lake:
     def report(
         self,
         *,
-        out: Annotated[o.Location, Help("The HTML file to write.")] = "report.html",
+        out: Annotated[o.Location, Help("The HTML file to write.", "FILE")] = "report.html",
         against: Annotated[
-            o.Corpus | None, Help("Add the changes from this release, version or recipe.")
+            o.Corpus | None, Help("Add the changes from this release, version or recipe.", "CORPUS")
         ] = None,
         release: o.Release = None,
-        recipe: o.Recipe = None,
+        recipe: o.TriedRecipe = None,
         sample: o.Sample = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
@@ -288,11 +288,13 @@ class Lake:
     @command  # type: ignore[misc]
     def release(
         self,
-        name: Annotated[str, Help("A name that no release has yet.")],
+        name: Annotated[
+            str, Help("A name that no release has yet; with --verify, that of a release.")
+        ],
         *,
         materialize: Annotated[bool, Help("Also keep a full copy, with its text.")] = False,
         version: Annotated[
-            str | int | None, Help("The number of the version to pin, if not the latest.")
+            str | int | None, Help("The number of the version to pin, if not the latest.", "N")
         ] = None,
         verify: Annotated[bool, Help("Check the existing release against its digests.")] = False,
         config: o.Config = None,
@@ -320,7 +322,7 @@ class Lake:
         url: Annotated[o.Names | None, Help("One page.")] = None,
         domain: Annotated[o.Names | None, Help("A site, with its subdomains.")] = None,
         list: Annotated[
-            o.Locations | None, Help("A file with a URL or domain on each line.")
+            o.Locations | None, Help("A file with a URL or domain on each line.", "FILE")
         ] = None,
         reason: Annotated[str, Help("Why, for the table `removed`.")] = "takedown",
         yes: Annotated[
@@ -366,13 +368,13 @@ class Lake:
         out: Annotated[o.Location, Help("A folder, a URI, or hf://datasets/OWNER/NAME.", "PLACE")],
         format: Annotated[str, Help(", ".join(FORMATS), "NAME")] = "parquet",
         release: o.Release = None,
-        language: Annotated[o.Names | None, Help("Only this language. May repeat.", "CODE")] = None,
-        snapshot: Annotated[o.Names | None, Help("Only this snapshot. May repeat.", "NAME")] = None,
+        language: Annotated[o.Names | None, Help("Only this language.", "CODE")] = None,
+        snapshot: Annotated[o.Names | None, Help("Only this snapshot.", "NAME")] = None,
         tokenizer: Annotated[
             o.Location | None, Help("A Hub name, a tokenizer.json or its folder.", "NAME")
         ] = None,
         eos_token: Annotated[
-            str | None, Help("The end token, if the tokenizer names none.")
+            str | None, Help("The end token, if the tokenizer names none.", "TOKEN")
         ] = None,
         sequence_length: Annotated[
             int | None, Help("Pack examples of exactly N tokens.", "N")
@@ -396,7 +398,7 @@ class Lake:
         ] = 1,
         upsample: Annotated[
             Mapping[int, int] | o.Names | None,
-            Help("N copies from this cluster size up.", "SIZE=N"),
+            Help("Write N copies of a document whose cluster has SIZE or more members.", "SIZE=N"),
         ] = None,
         compression: Annotated[str, Help("For formats of JSON lines.", "gzip|zstd")] = "gzip",
         public: Annotated[bool, Help("Make a new Hub dataset public.")] = False,
@@ -417,9 +419,9 @@ class Lake:
             validation=validation,
             sequence_length=sequence_length,
             max_tokens=None if max_tokens is None else token_count(max_tokens),
-            weights=pairs("--weight", weights, str, float, "en=3"),
+            weights=pairs("--weight", weights, str, float),
             max_epochs=max_epochs,
-            upsample=pairs("--upsample", comma_separated(upsample), int, int, "5=2"),
+            upsample=pairs("--upsample", comma_separated(upsample), int, int),
         )
         options.require_tokenizer_if_needed(tokenizer)
         if eos_token is not None and tokenizer is None:
@@ -435,7 +437,7 @@ class Lake:
         options = replace(
             options,
             languages=tuple(sorted(set(map(spelled, comma_separated(language))))),
-            weights=pairs("--weight", weights, spelled, float, "en=3"),
+            weights=pairs("--weight", weights, spelled, float),
         )
         destination = destination_at(str(out), options, job.lake, public, squash_history)
         loaded = None if tokenizer is None else load_tokenizer(str(tokenizer), eos_token)
@@ -451,7 +453,7 @@ class Lake:
             o.Locations, Help("The folder that holds documents/, or a path inside documents/.")
         ],
         limit: o.Limit = None,
-        snapshot: o.Snapshot = None,
+        snapshot: o.NewSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
         dry_run: o.DryRun = False,
@@ -482,7 +484,9 @@ class Lake:
     @command
     def models(
         self,
-        names: Annotated[o.Locations | None, Help("Default: all that the settings use.")] = None,
+        names: Annotated[
+            o.Locations | None, Help("Models or lists. Unset: all that the settings use.")
+        ] = None,
         *,
         config: o.Config = None,
         settings: o.Settings = None,
@@ -511,7 +515,7 @@ class Lake:
         scope: o.Scope = None,
         audit: o.Unused = False,
         recipe: o.Recipe = None,
-        snapshot: o.Snapshot = None,
+        snapshot: o.RunSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
         dry_run: o.Unused = False,
@@ -550,7 +554,7 @@ class Lake:
         limit: Annotated[int | None, Field(ge=1), Help("Estimate for this many files.")] = None,
         seed: Annotated[int, Help("Chooses the sample.")] = 0,
         recipe: o.Recipe = None,
-        snapshot: o.Snapshot = None,
+        snapshot: o.NewSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
     ) -> results.Estimate:
@@ -581,7 +585,7 @@ class Lake:
         language: o.TrainLanguage = None,
         texts: o.Texts = 75_000,
         seed: o.TrainSeed = 0,
-        snapshot: o.Snapshot = None,
+        snapshot: o.TrainSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
     ) -> results.TrainedModel:
@@ -604,7 +608,7 @@ class Lake:
         language: o.TrainLanguage = None,
         texts: o.Texts = 75_000,
         seed: o.TrainSeed = 0,
-        snapshot: o.Snapshot = None,
+        snapshot: o.TrainSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
     ) -> results.TrainedModel:
@@ -622,11 +626,11 @@ class Lake:
         self,
         *,
         language: o.TrainLanguage = None,
-        head: Annotated[float, Help("The percentile at which the head ends.")] = 30,
-        middle: Annotated[float, Help("The percentile at which the middle ends.")] = 60,
+        head: Annotated[float, Help("The percentile at which the head ends.", "N")] = 30,
+        middle: Annotated[float, Help("The percentile at which the middle ends.", "N")] = 60,
         texts: o.Texts = 10_000,
         seed: o.TrainSeed = 0,
-        snapshot: o.Snapshot = None,
+        snapshot: o.TrainSnapshot = None,
         config: o.Config = None,
         settings: o.Settings = None,
     ) -> results.Cutoffs:

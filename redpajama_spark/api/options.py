@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field
 
 @dataclass(frozen=True)
 class Help:
-    """How `--help` shows a parameter."""
+    """How `--help` shows a parameter. `metavar` stands for its value: by default N, or its name."""
 
     text: str
     metavar: str | None = None
@@ -26,7 +26,26 @@ Settings = Annotated[Mapping[str, Any] | Names | None, Help("Change one setting.
 Recipe = Annotated[
     Location | Mapping[str, Any] | None, Help("What to keep: a preset's name or a YAML file.")
 ]
-Snapshot = Annotated[str | None, Help("The snapshot to ingest into, or to work on.")]
+LaterRecipe = Annotated[
+    Location | Mapping[str, Any] | None,
+    Help("The recipe for later builds, which is checked now: a preset's name or a YAML file."),
+]
+TriedRecipe = Annotated[
+    Location | Mapping[str, Any] | None,
+    Help("Judge by this recipe, built or not: a preset's name or a YAML file."),
+]
+StatusRecipe = Annotated[
+    Location | Mapping[str, Any] | None,
+    Help("Show what is out of date for this recipe: a preset's name or a YAML file."),
+]
+Snapshot = Annotated[str | None, Help("Only this snapshot. Unset: all.", "NAME")]
+RunSnapshot = Annotated[
+    str | None, Help("Put new files into this snapshot, and work on it alone.", "NAME")
+]
+NewSnapshot = Annotated[
+    str | None, Help("The snapshot that the files go into. Unset: that of their crawl.", "NAME")
+]
+TrainSnapshot = Annotated[str | None, Help("Sample only this snapshot of the lake.", "NAME")]
 Release = Annotated[str | int | None, Help("A release's name, or a version's number.")]
 DryRun = Annotated[bool, Help("Say what would be done, and stop.")]
 
@@ -54,10 +73,12 @@ Sample = Annotated[
     str | float | None, Help("Look at this share of the clusters, such as 0.01 or 1%.", "SHARE")
 ]
 
-Reference = Annotated[Locations, Help("Texts of the kind you want: JSONL, Parquet, WET or .txt.")]
+Reference = Annotated[
+    Locations, Help("Texts of the kind you want: JSONL, Parquet, WET or .txt.", "FILE")
+]
 ScoreName = Annotated[str, Help("The score's name in the settings, which names its column too.")]
-ModelFile = Annotated[Location | None, Help("The model's file. Default: here, by --name.")]
-TrainLanguage = Annotated[Names | None, Help("Sample and score only this language.")]
+ModelFile = Annotated[Location | None, Help("The model's file. Default: here, by --name.", "FILE")]
+TrainLanguage = Annotated[Names | None, Help("Sample and score only this language.", "CODE")]
 Texts = Annotated[int, Field(ge=10, le=2_000_000), Help("The most texts in a sample.")]
 TrainSeed = Annotated[int, Field(ge=0, lt=2**31), Help("Chooses the samples.")]
 

@@ -6,12 +6,13 @@ import sys
 import threading
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from importlib import metadata
+from typing import Annotated, NamedTuple
 
 import typer
 
 from redpajama_spark.api.commands import COMMANDS
-from redpajama_spark.cli.commands import as_command
+from redpajama_spark.cli.commands import as_command, summary
 from redpajama_spark.engine.failures import readable_errors
 from redpajama_spark.engine.local import stop_local
 from redpajama_spark.errors import RedPajamaError
@@ -24,8 +25,10 @@ app = typer.Typer(
     rich_markup_mode=None,
     pretty_exceptions_enable=False,
 )
+_TRAINING = "Fit a classifier, a DSIR model or perplexity cut-offs to your own data."
 _train = typer.Typer(
-    help="Fit a classifier, a DSIR model or perplexity cut-offs to your own data.",
+    help=_TRAINING,
+    short_help=_TRAINING,
     no_args_is_help=True,
     rich_markup_mode=None,
 )
@@ -33,7 +36,24 @@ app.add_typer(_train, name="train")
 for _name, _method in COMMANDS.items():
     _group = _train if _name.startswith("train_") else app
     # `import` is a keyword in Python, so its method is `import_published`.
-    _group.command(_name.removeprefix("train_").removesuffix("_published"))(as_command(_method))
+    _command = _name.removeprefix("train_").removesuffix("_published")
+    _group.command(_command, short_help=summary(_method))(as_command(_method))
+
+
+def _print_version(is_asked: bool) -> None:
+    if is_asked:
+        print(f"redpajama-spark {metadata.version('redpajama-spark')}")
+        raise typer.Exit
+
+
+_VERSION = typer.Option(
+    "--version", help="Print the version.", callback=_print_version, is_eager=True
+)
+
+
+@app.callback()
+def _before_command(version: Annotated[bool, _VERSION] = False) -> None:
+    """Holds the flags that come before a command's name."""
 
 
 class _Stopped(BaseException):

@@ -17,7 +17,9 @@ from redpajama_spark.text.terminal import inert
 
 _LAKE = Annotated[str, Help("A folder, a URI, or catalog.schema.")]
 _OPTIONAL_LAKE = Annotated[str, Help("Use the settings that this lake remembers.")]
-_WORK_DIR = Annotated[str, Help("Shared folder for staging and models; needed for a catalog.")]
+_WORK_DIR = Annotated[
+    str, Help("Shared folder for staging and models; needed for a catalog.", "FOLDER")
+]
 _JSON = Annotated[bool, Help("Print the result as one JSON object.")]
 
 
@@ -40,8 +42,26 @@ def as_command(method: Callable[..., Result]) -> Callable[..., None]:
     parameters = [lake, *own, _flag("work_dir", _WORK_DIR, None), _flag("json", _JSON, False)]
     run.__signature__ = inspect.Signature(list(map(_for_typer, parameters)))  # type: ignore[attr-defined]
     run.__annotations__ = {}
-    run.__doc__ = (method.__doc__ or "").partition("\n")[0]
+    run.__doc__ = summary(method) + _describe_arguments(own)
     return run
+
+
+def summary(method: Callable[..., Result]) -> str:
+    return (method.__doc__ or "").partition("\n")[0]
+
+
+def _describe_arguments(parameters: Sequence[inspect.Parameter]) -> str:
+    """Typer's own list of arguments would show their Python types."""
+    arguments = [each for each in parameters if each.kind is not each.KEYWORD_ONLY]
+    return "".join(f"\n\n{_metavar(each)}: {_help(each).text}" for each in arguments)
+
+
+def _help(parameter: inspect.Parameter) -> Help:
+    return next(note for note in typing.get_args(parameter.annotation) if isinstance(note, Help))
+
+
+def _metavar(parameter: inspect.Parameter) -> str:
+    return _help(parameter).metavar or ("N" if _kind(parameter) is int else parameter.name.upper())
 
 
 def _flag(name: str, annotation: Any, default: Any = inspect.Parameter.empty) -> inspect.Parameter:
@@ -49,19 +69,23 @@ def _flag(name: str, annotation: Any, default: Any = inspect.Parameter.empty) ->
     return inspect.Parameter(name, kind, default=default, annotation=annotation)
 
 
-def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
+def _kind(parameter: inspect.Parameter) -> Any:
     """Python takes several types for one parameter. The shell takes the most general of them."""
-    annotation, *notes = typing.get_args(parameter.annotation)
+    annotation = typing.get_args(parameter.annotation)[0]
     kinds = {
         typing.get_origin(each) or each for each in typing.get_args(annotation) or [annotation]
     }
     scalar = next((kind for kind in (bool, str, float, int) if kind in kinds), str)
-    kind: Any = list[str] if Sequence in kinds else scalar
-    help = next(note for note in notes if isinstance(note, Help))
+    return list[str] if Sequence in kinds else scalar
+
+
+def _for_typer(parameter: inspect.Parameter) -> inspect.Parameter:
+    kind, metavar = _kind(parameter), _metavar(parameter)
     if parameter.kind is parameter.KEYWORD_ONLY:
-        shown = typer.Option(flag_name(parameter.name), help=help.text, metavar=help.metavar)
+        help = _help(parameter).text + (" May repeat." if kind == list[str] else "")
+        shown = typer.Option(flag_name(parameter.name), help=help, metavar=metavar)
     else:
-        shown = typer.Argument(help=help.text, metavar=help.metavar)
+        shown = typer.Argument(metavar=metavar, hidden=True)
     kind = kind | None if parameter.default is None else kind
     return _flag(parameter.name, Annotated[kind, shown], parameter.default)
 

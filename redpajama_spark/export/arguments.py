@@ -15,6 +15,12 @@ _BYTE_UNITS = {"": 1, "b": 1} | {
     for power, prefix in enumerate("kmg", 1)
     for suffix, base in (("", 1000), ("b", 1000), ("ib", 1024))
 }
+_FORMS = {
+    "--weight": "en=3: a language, and its share of the tokens beside the other weights",
+    "--upsample": "5=2: a cluster size, and a number of copies. 5=2 writes a document twice if its "
+    "cluster of duplicates has 5 or more members. Both are whole numbers, and neither can be a "
+    "score or a column",
+}
 
 
 def byte_count(given: object) -> int:
@@ -30,7 +36,6 @@ def pairs(
     given: Sequence[str],
     key: Callable[[str], Key],
     value: Callable[[str], Value],
-    example: str,
 ) -> dict[Key, Value]:
     found = {}
     for item in given:
@@ -38,7 +43,7 @@ def pairs(
         try:
             name, amount = key(left.strip()), value(right)
         except ValueError:
-            raise UsageError(f"{flag} '{item}' must look like {example}.") from None
+            raise UsageError(f"{flag} '{item}' must look like {_FORMS[flag]}.") from None
         if name in found:
             raise UsageError(f"{flag} gives {name} twice. Give it once.")
         found[name] = amount
