@@ -5,6 +5,9 @@ import importlib
 from collections.abc import Iterable
 from typing import Any
 
+# A name may have one slip for each of these lengths that it reaches.
+_LENGTHS_FOR_A_SLIP = (3, 6, 14, 24)
+
 
 class RedPajamaError(Exception):
     """The work failed. The message names the cause and the remedy."""
@@ -32,10 +35,23 @@ class Blocked(SourceFailed):
 
 
 def did_you_mean(name: str, known: Iterable[str]) -> str:
-    """Return a sentence, with a leading space, that offers the known name nearest to `name`."""
-    by_lower = {candidate.lower(): candidate for candidate in known}
-    nearest = difflib.get_close_matches(name.lower(), by_lower, n=1, cutoff=0.5)
+    """Return a sentence, with a leading space, that offers a known name if `name` nearly is it."""
+    typed, by_lower = name.lower(), {candidate.lower(): candidate for candidate in known}
+    near = [candidate for candidate in by_lower if _is_near_miss(typed, candidate)]
+    nearest = difflib.get_close_matches(typed, near, n=1, cutoff=0)
     return f" Did you mean '{by_lower[nearest[0]]}'?" if nearest else ""
+
+
+def _is_near_miss(typed: str, known: str) -> bool:
+    """Whether `typed` is `known` with a slip of the finger, or without its prefix or its ending."""
+    if known.endswith(f".{typed}") or known.startswith(f"{typed}."):
+        return True
+    if "_" in typed and known.endswith(f"_{typed}"):
+        return True
+    blocks = difflib.SequenceMatcher(None, typed, known).get_matching_blocks()
+    longest = max(len(typed), len(known))
+    slips = longest - sum(block.size for block in blocks)
+    return slips <= sum(longest >= length for length in _LENGTHS_FOR_A_SLIP)
 
 
 def require(module: str, extra: str) -> Any:

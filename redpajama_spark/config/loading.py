@@ -177,5 +177,6 @@ def _nearest(key: _Key, value: Any) -> str:
         key = (*key, below)
     names = list(setting_names())
     same_ending = [name for name in names if name.endswith(f".{key[-1]}")]
-    hint = did_you_mean(".".join(key), same_ending) or did_you_mean(".".join(key), names)
+    # The right name under the wrong section is a near miss too.
+    hint = did_you_mean(".".join(key), names) or did_you_mean(key[-1], same_ending)
     return hint or " conf/default.yaml lists them all."

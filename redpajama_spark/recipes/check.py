@@ -1,7 +1,7 @@
 """Check that a lake has the columns that a recipe reads. This needs no Spark."""
 
 import logging
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from itertools import product
 from typing import Any
 
@@ -9,8 +9,9 @@ import pyarrow as pa
 from sqlglot import exp
 
 from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.grammar import RuleError, checked_condition
+from redpajama_spark.recipes.grammar import OWN_SCORE, RuleError, checked_condition
 from redpajama_spark.recipes.model import Recipe, stored_columns
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
 from redpajama_spark.scores.registry import match_kinds
@@ -45,16 +46,39 @@ def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[s
             remedy = remedies[name].strip().rstrip(".")
             raise RuleError(f"uses {name}, which was never computed: {remedy}.")
         if name not in types:
-            hint = did_you_mean(name, [*types, *remedies, *LINE_COLUMNS, *KEPT_TOTALS])
-            for setting, kind in match_kinds().items():
-                if (entry := name.removeprefix(kind.match_prefix)) != name:
-                    hint += f" To compute it, add --set {setting}.{entry}=FILE."
-            hint = hint or " docs/signals.md lists them. Put text in quotes."
-            raise RuleError(f"uses '{name}', which is not a column.{hint}")
+            raise RuleError(_not_a_column(name, condition, types, [*types, *remedies]))
     for operand in _conditions(sql.parse(condition)):
         name = sql.column_name(operand) if isinstance(operand, exp.Column) else ""
         if name and name not in LINE_FACTS and types.get(name) != pa.bool_():
             raise RuleError(f"uses {name} as a condition. Compare it with something.")
+
+
+def _not_a_column(
+    name: str, condition: str, types: Mapping[str, pa.DataType], known: Sequence[str]
+) -> str:
+    if name in DOCUMENTS.schema.names:
+        return (
+            f"uses '{name}', which is stored only in the table `documents`, and rules do not read "
+            "that. To choose pages by it, query that table, save their URLs in a file, add --set "
+            "lists.NAME=FILE, and use `listed_NAME` in the rule. Or write a kind of score that "
+            f"reads '{name}' (docs/extending.md), and use its column."
+        )
+    hint = did_you_mean(name, [*known, *LINE_COLUMNS, *KEPT_TOTALS])
+    for setting, kind in match_kinds().items():
+        if (entry := name.removeprefix(kind.match_prefix)) != name:
+            hint += f" To compute it, add --set {setting}.{entry}=FILE."
+    if not hint and _is_compared_with_text(name, condition, types):
+        hint = " If it is text, put it in quotes."
+    hint = hint or f" docs/signals.md lists them. {OWN_SCORE}"
+    return f"uses '{name}', which is not a column.{hint}"
+
+
+def _is_compared_with_text(name: str, condition: str, types: Mapping[str, pa.DataType]) -> bool:
+    for comparison in sql.parse(condition).find_all(exp.EQ, exp.NEQ, exp.In, exp.Like):
+        names = list(map(sql.column_name, comparison.find_all(exp.Column)))
+        if name in names and any(types.get(other) == pa.string() for other in names):
+            return True
+    return False
 
 
 def _conditions(tree: Any) -> list[Any]:

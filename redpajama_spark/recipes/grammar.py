@@ -19,6 +19,11 @@ from redpajama_spark.recipes.vocabulary import (
 )
 
 MAX_RULE_CHARS = 20_000
+OWN_SCORE = (
+    "To use a value of your own, have `annotate` store it as a score, and name its column in the "
+    "rule: add a model under the setting `scores` (docs/models.md), or write a kind of score "
+    "(docs/extending.md)."
+)
 _OWN_FUNCTIONS = (PERCENTILE, *LINE_FUNCTIONS)
 _VARIES = "whose value differs between runs. To sample, use `pmod(xxhash64(id), 100) < 10`"
 _UNSAFE = "which can reach beyond the stored columns. Use those only"
@@ -140,8 +145,12 @@ def _check_known(name: str) -> None:
     except ImportError:
         return
     if name not in functions:
-        hint = did_you_mean(name, [*functions, *_OWN_FUNCTIONS])
-        raise RuleError(f"uses {name}(), which is not one of Spark's own functions.{hint}")
+        usable = (known for known in functions if known.islower() and known not in _REFUSED)
+        hint = did_you_mean(name, [*usable, *_OWN_FUNCTIONS])
+        raise RuleError(
+            f"uses {name}(), which is not one of Spark's own functions.{hint} A rule cannot call "
+            f"your own code. {OWN_SCORE}"
+        )
 
 
 def _check_arguments(call: sql.Call) -> None:
@@ -183,7 +192,10 @@ def _check_place(call: Any, part: str) -> None:
 def _check_column(column: Any, part: str) -> None:
     name, scope = sql.column_name(column), _scope(column, part)
     if name == "text":
-        raise RuleError("uses `text`, but decisions read only stored signals. Use one of those.")
+        raise RuleError(
+            "uses `text`, but rules read only stored signals, which docs/signals.md lists. "
+            + OWN_SCORE
+        )
     if name in KEPT_TOTALS and scope != "keep_after":
         raise RuleError(f"uses {name}, which is known only once lines are cut. Use keep_after.")
     is_argument = isinstance(column.parent, exp.Func | exp.Bracket) and not isinstance(

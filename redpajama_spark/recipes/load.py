@@ -62,6 +62,11 @@ def _read_with_parents(
     if uri in files:
         return
     content = read_mapping(uri) if given is None else given
+    if given is None and not content:
+        raise UsageError(
+            f"The recipe {uri} is empty. Give it rules, or a line such as `extends: default`. To "
+            "apply no rules, use the recipe `none`."
+        )
     _refuse_unknown(content, ["extends", *Recipe.model_fields], uri, "key")
     parents = content.get("extends") or []
     for parent in map(str, parents if isinstance(parents, list) else [parents]):

@@ -193,3 +193,37 @@ def test_a_list_that_no_rule_uses_gets_a_warning(tmp_path, caplog):
     warn_of_unused_lists(recipe_from(tmp_path, "keep: {a: NOT Listed_A}"), schema)
     assert ["listed_b" in message for message in caplog.messages] == [True, False]
     assert "overlap_c = 0" in caplog.messages[1]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [b"", b"\r\n  \n", b"# later\n", b"\xef\xbb\xbf", "\n".encode("utf-16"), b"---\n", b"{}"],
+)
+def test_an_empty_recipe_file_is_refused_naming_none(tmp_path, content):
+    (tmp_path / "empty.yaml").write_bytes(content)
+
+    with pytest.raises(UsageError, match=r"empty\.yaml is empty.*`none`"):
+        load_recipe(str(tmp_path / "empty.yaml"))
+    with pytest.raises(UsageError, match=r"empty\.yaml is empty.*`none`"):
+        recipe_from(tmp_path, "extends: empty.yaml")
+
+
+@pytest.mark.parametrize(
+    ("condition", "advice"),
+    [
+        ("title LIKE '%news%'", "table `documents`.*--set lists.NAME=FILE"),
+        ("metadata.edu > 3", "table `documents`.*--set lists.NAME=FILE"),
+        ("metadata['edu'] > 3", "table `documents`"),
+        ("get_json_object(metadata, '$.edu') > 3", "table `documents`"),
+        ("truncated IS NULL", "table `documents`"),
+        ("my_score(url) > 0.5", "cannot call your own code.*setting `scores`"),
+        ("my_score() > 0.5", "cannot call your own code.*setting `scores`"),
+        ("my_score(text) > 0.5", "cannot call your own code.*setting `scores`"),
+        ("my_score > 0.5", "setting `scores`"),
+        ("language = english", "put it in quotes"),
+    ],
+)
+def test_a_rule_on_what_rules_cannot_see_is_told_how_to_get_it(tmp_path, condition, advice):
+    with pytest.raises(UsageError, match=advice) as refusal:
+        check(tmp_path, condition)
+    assert "Did you mean" not in str(refusal.value)
