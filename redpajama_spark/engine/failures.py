@@ -13,6 +13,14 @@ from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.text.terminal import inert
 
 _OUR_ERROR = re.compile(r"^redpajama_spark\.[\w.]+: (.+)$", re.MULTILINE)
+_OUR_TYPE = re.compile(r"^redpajama_spark\.[\w.]+: ")
+# What follows a traceback's frames, up to where the JVM or Spark Connect adds its own.
+_PYTHON_ERROR = re.compile(
+    r'^ +File ".*", line \d+.*\n(?: .*\n|\n)*+'
+    r"(.+(?:\n(?!\s+at |\s+File \"|JVM stacktrace|Driver stacktrace|Traceback ).*)*)",
+    re.MULTILINE,
+)
+_MOST_CHARS = 1000
 _ANY_ERROR = re.compile(r"^(?:Caused by: |: )?([\w.]+(?:Error|Exception)\b.*)$", re.MULTILINE)
 _REMEDIES = {
     "OutOfMemoryError": "Give the JVM more memory: --set spark.memory=8g, or --executor-memory.",
@@ -46,9 +54,11 @@ def describe_failure(error: Exception) -> str:
 
 def cause_of(error: Exception) -> str:
     # An error on an executor comes as the text of its traceback.
-    causes = _OUR_ERROR.findall(str(error)) or _ANY_ERROR.findall(str(error))
-    cause: str = causes[-1] if causes else f"{type(error).__name__}: {error}".splitlines()[0]
-    return cause[:1000]
+    text = str(error)
+    causes = _PYTHON_ERROR.findall(text) or _OUR_ERROR.findall(text) or _ANY_ERROR.findall(text)
+    cause: str = causes[-1] if causes else f"{type(error).__name__}: {text}".splitlines()[0]
+    cause, half = _OUR_TYPE.sub("", cause.strip()), _MOST_CHARS // 2
+    return cause if len(cause) <= _MOST_CHARS else f"{cause[:half]} ... {cause[-half:]}"
 
 
 def keep_trace(error: Exception) -> str:
