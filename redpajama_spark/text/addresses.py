@@ -5,6 +5,7 @@ import ipaddress
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.numbering import is_numbering
 from redpajama_spark.text.scanning import (
     COLON,
     DASH,
@@ -15,7 +16,6 @@ from redpajama_spark.text.scanning import (
     at,
     cues,
     digits_end,
-    follows,
     is_alnum,
     is_amount,
     is_digit,
@@ -28,11 +28,6 @@ from redpajama_spark.text.scanning import (
 _UNDERSCORE, _PERCENT, _APOSTROPHE = b"_%'"
 # `logo@2x.png` has the shape of an address.
 _FILE_ENDINGS = cues(".png .jpg .jpeg .gif .svg .webp .avif .js .css .tgz .service")
-_NUMBERING = cues(
-    "v ver version versions versión versione versão build release rev revision firmware update "
-    "patch section sec chapter clause paragraph figure fig table kapitel abschnitt oid "
-    "版本 版本号 バージョン версия версии Версия"
-)
 # The special-purpose blocks of RFC 6890, multicast and the reserved rest.
 _NOT_PUBLIC = np.array(
     [
@@ -123,12 +118,12 @@ def ipv4_end(text: Bytes, start: int) -> int:
         return 0
     if before in (SLASH, DASH, _UNDERSCORE) and is_letter(at(text, start - 2)):
         return 0  # Chrome/120.0.1.2
-    if address & 0xFFFF == 0 or follows(text, start, _NUMBERING) or is_amount(text, start, end):
+    if address & 0xFFFF == 0 or is_amount(text, start, end):
         return 0
     for block in range(len(_NOT_PUBLIC)):
         if _NOT_PUBLIC[block, 0] <= address <= _NOT_PUBLIC[block, 1]:
             return 0
-    return end
+    return 0 if is_numbering(text, start, end, address) else end
 
 
 @routine

@@ -37,12 +37,16 @@ def helper(function: Function) -> Function:
     That spares it reference counting, which costs more than the work of most helpers.
     """
     compiled = numba.njit(_nrt=False, forceinline=True, **_OPTIONS)(function)
+    return cast(Function, once_for_all_constants(compiled))
+
+
+def once_for_all_constants(compiled: Any) -> Any:
+    """Numba would compile a function again for each constant that a caller passes."""
     resolve = compiled.get_call_template
-    # Numba would compile the helper again for each constant that a caller passes.
     compiled.get_call_template = lambda args, keywords: resolve(
         tuple(numba.types.unliteral(arg) for arg in args), keywords
     )
-    return cast(Function, compiled)
+    return compiled
 
 
 @helper

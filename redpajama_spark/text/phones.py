@@ -16,13 +16,16 @@ from redpajama_spark.text.scanning import (
     ZERO,
     at,
     cues,
+    dash_end,
     digits_end,
     follows,
+    gap_start,
     is_alnum,
     is_amount,
     is_digit,
     is_letter,
     routine,
+    space_end,
 )
 
 OPEN, _CLOSE, _EQUALS, _UNDERSCORE = b"()=_"
@@ -51,13 +54,19 @@ def _separator_end(text: Bytes, i: int) -> int:
         elif byte == SPACE and not spaced:
             i += 1
             spaced = True
-        elif byte == 0xC2 and at(text, i + 1) == 0xA0:
-            i += 2  # A no-break space.
-        elif byte == 0xE2 and at(text, i + 1) == 0x80 and 0x90 <= at(text, i + 2) <= 0x93:
-            i += 3  # Typographic hyphens.
+        elif byte >= 0x80:
+            i = max(space_end(text, i), dash_end(text, i))
         else:
             break
     return i
+
+
+@routine
+def _has_em_dash(text: Bytes, start: int, end: int) -> bool:
+    found = False
+    for i in range(start, end):
+        found |= at(text, i) == 0xE2 and at(text, i + 1) == 0x80 and at(text, i + 2) in (0x94, 0x95)
+    return found
 
 
 @routine
@@ -66,6 +75,15 @@ def _ends_cleanly(text: Bytes, end: int) -> bool:
     if after in (DOT, COMMA, COLON, DASH) and is_digit(at(text, end + 1)):
         return False
     return not is_letter(after) and after != _UNDERSCORE
+
+
+@routine
+def _leads_elsewhere(text: Bytes, first: int, end: int, following: int) -> bool:
+    """Whether the separator at end:following lists another number, or goes on with a sentence."""
+    slash = space_end(text, end)
+    if end < slash < following - 1 and at(text, slash) == SLASH:
+        return True
+    return _has_em_dash(text, end, following) and not _has_em_dash(text, first, end)
 
 
 @routine
@@ -84,12 +102,9 @@ def _read_number(text: Bytes, first: int, enough: int) -> tuple[int, int, int, i
         i = _separator_end(text, end)
         if brackets <= 0 and _ends_cleanly(text, end):
             best = (end, digits, groups, shape)
-            lists_another = digits >= 9 and at(text, end) == SPACE and i - end > 2
-            if (
-                digits >= enough
-                or (lists_another and at(text, end + 1) == SLASH)
-                or shape in (0x334, 0x1334)
-            ):
+            if digits >= enough or shape in (0x334, 0x1334):
+                break
+            if digits >= 9 and _leads_elsewhere(text, first, end, i):
                 break
         for between in range(end, i):
             brackets += int(at(text, between) == OPEN) - int(at(text, between) == _CLOSE)
@@ -130,16 +145,24 @@ def _is_national(text: Bytes, first: int, end: int, digits: int, groups: int, sh
         return False
     # 0-306-40615-2 is an ISBN, 0.123456789 a decimal and 01 02 03 04 05 a row of page links.
     area_digits = digits_end(text, first) - first
-    counts_up = shape == 0x22222 and at(text, first + 3) == at(text, first + 6) == ZERO
+    second = _separator_end(text, first + area_digits)
+    third = _separator_end(text, digits_end(text, second))
+    counts_up = shape == 0x22222 and at(text, second) == at(text, third) == ZERO
     is_decimal = groups == 2 and at(text, first + area_digits) == DOT
-    is_zip_code = shape == 0x54 and at(text, first + 5) == DASH
+    is_zip_code = shape == 0x54 and dash_end(text, first + 5) > first + 5
     is_short_date = groups > 3 and shape >> 4 * (groups - 3) == 0x222 and shape != 0x22222
     return (
         2 <= area_digits <= 6
         and (shape & 0xF > 1 or digits > 10 or area_digits > 2)
         and not (counts_up or is_decimal or is_zip_code or is_short_date)
-        and not (at(text, end) == SPACE and is_digit(at(text, end + 1)) and groups > 4)
+        and not (is_digit(at(text, space_end(text, end))) and groups > 4)
     )
+
+
+@routine
+def _follows_digits(text: Bytes, start: int) -> bool:
+    gap = gap_start(text, start)
+    return is_digit(at(text, gap - 1)) and not _has_em_dash(text, gap, start)
 
 
 @routine
@@ -166,7 +189,7 @@ def phone_end(text: Bytes, start: int) -> int:
     if international:
         found = _is_international(text, first, end, digits, shape)
     else:
-        in_a_row = before == SPACE and is_digit(at(text, start - 2)) and at(text, start) == ZERO
+        in_a_row = at(text, start) == ZERO and _follows_digits(text, start)
         found = not in_a_row and _is_national(text, first, end, digits, groups, shape)
     if not found or is_amount(text, start, end) or follows(text, start, _CODE_WORDS):
         return 0

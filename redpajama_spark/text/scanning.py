@@ -5,18 +5,35 @@ from typing import cast
 import numba
 import numpy as np
 
-from redpajama_spark.text.buffers import Bytes
-from redpajama_spark.text.jit import Function, helper
+from redpajama_spark.text.buffers import Bytes, Int64s
+from redpajama_spark.text.jit import Function, helper, once_for_all_constants
+from redpajama_spark.text.utf8 import char_before, read_char
 
-SPACE, DOT, COMMA, DASH, SLASH, COLON, PLUS, ZERO = b" .,-/:+0"
-_NEWLINE = ord("\n")
+SPACE, DOT, COMMA, DASH, SLASH, COLON, PLUS, ZERO, NEWLINE = b" .,-/:+0\n"
 _MAX_CUE_GAP = 6
+# Unicode's category Zs, then the spaces that have no width, then the marks of direction.
+_SPACES = np.array(
+    [
+        *(0x20, 0xA0, 0x1680, *range(0x2000, 0x200B), 0x202F, 0x205F, 0x3000),
+        *(0x200B, 0x2060, 0xFEFF),
+        *(0x200E, 0x200F, *range(0x202A, 0x202F)),
+    ]
+)
+# Category Pd, then what is typed for a dash: soft hyphen, bullet, minus, Japanese length marks.
+_DASHES = np.array(
+    [
+        *(0x2D, 0x58A, 0x5BE, 0x1400, 0x1806, *range(0x2010, 0x2016), 0x2E17, 0x2E1A, 0x2E3A),
+        *(0x2E3B, 0x2E40, 0x2E5D, 0x301C, 0x3030, 0x30A0, 0xFE31, 0xFE32, 0xFE58, 0xFE63, 0xFF0D),
+        *(0x10D6E, 0x10EAD),
+        *(0xAD, 0x2043, 0x2212, 0x30FC, 0xFF70),
+    ]
+)
 
 
 def routine(function: Function) -> Function:
     """Compile a `helper` that is not inlined: it runs seldom, and inlining is slow to compile."""
     options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, numba.njit(**options)(function))
+    return cast(Function, once_for_all_constants(numba.njit(**options)(function)))
 
 
 def cues(words: str) -> Bytes:
@@ -60,6 +77,61 @@ def digits_end(text: Bytes, i: int) -> int:
     return i
 
 
+@helper
+def _is_one_of(char: int, chars: Int64s) -> bool:
+    """Only the first of `chars` is in ASCII."""
+    if char < 0x80:
+        return bool(char == chars[0])
+    found = False
+    for index in range(len(chars)):
+        found |= char == chars[index]
+    return found
+
+
+@routine
+def _skip(text: Bytes, i: int, chars: Int64s) -> int:
+    if i >= len(text):
+        return i
+    char, after = read_char(text, i)
+    return after if _is_one_of(char, chars) else i
+
+
+@routine
+def _skip_back(text: Bytes, i: int, chars: Int64s) -> int:
+    if i <= 0:
+        return i
+    char, start = char_before(text, i)
+    return start if _is_one_of(char, chars) else i
+
+
+# These four step over one character, and return `i` if it is of another kind. `i` must lie between
+# two characters.
+@helper
+def space_end(text: Bytes, i: int) -> int:
+    return _skip(text, i, _SPACES)
+
+
+@helper
+def space_start(text: Bytes, i: int) -> int:
+    return _skip_back(text, i, _SPACES)
+
+
+@helper
+def dash_end(text: Bytes, i: int) -> int:
+    return _skip(text, i, _DASHES)
+
+
+@helper
+def dash_start(text: Bytes, i: int) -> int:
+    return _skip_back(text, i, _DASHES)
+
+
+@routine
+def gap_start(text: Bytes, i: int) -> int:
+    """Step back over one space or dash."""
+    return min(space_start(text, i), dash_start(text, i))
+
+
 @routine
 def word_ends_at(text: Bytes, end: int, words: Bytes) -> bool:
     """Whether one of `words` ends just before `end`, and is not the tail of a longer word."""
@@ -84,9 +156,9 @@ def follows(text: Bytes, start: int, words: Bytes) -> bool:
         byte = at(text, end - 1)
         if byte == 0x9A and at(text, end - 2) == 0xBC and at(text, end - 3) == 0xEF:
             end -= 3  # A full-width colon.
-        elif byte == 0xA0 and at(text, end - 2) == 0xC2:
-            end -= 2  # A no-break space.
-        elif 0 < byte < 0x80 and byte != _NEWLINE and not is_alnum(byte):
+        elif byte >= 0x80:
+            end = gap_start(text, end)
+        elif 0 < byte < 0x80 and byte != NEWLINE and not is_alnum(byte):
             end -= 1
         else:
             break
@@ -96,7 +168,7 @@ def follows(text: Bytes, start: int, words: Bytes) -> bool:
 @routine
 def precedes(text: Bytes, end: int, words: Bytes) -> bool:
     """Whether one of `words` comes at `end`, or one space later."""
-    start = end + 1 if at(text, end) == SPACE else end
+    start = space_end(text, end)
     for first in range(1, len(words)):
         if words[first - 1] == SPACE:
             n = 0
@@ -110,5 +182,5 @@ def precedes(text: Bytes, end: int, words: Bytes) -> bool:
 @routine
 def is_amount(text: Bytes, start: int, end: int) -> bool:
     """Whether the number at start:end has a currency or a percent sign next to it."""
-    before = start - 1 if at(text, start - 1) == SPACE else start
+    before = space_start(text, start)
     return word_ends_at(text, before, _CURRENCY_SIGNS) or precedes(text, end, _UNITS)

@@ -7,6 +7,7 @@ from redpajama_spark.text.addresses import email_end, email_start, ipv4_end, ipv
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, utf8_buffers
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.phones import OPEN, phone_end
+from redpajama_spark.text.remotes import is_remote
 from redpajama_spark.text.scanning import PLUS, at, digits_end, is_alnum, is_digit
 from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE, SpanKind
 
@@ -55,7 +56,7 @@ def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
     if byte == _AT:
         end = email_end(text, i)
         start = email_start(text, i, floor) if end else i
-        return _EMAIL, start, end if start < i else 0
+        return _EMAIL, start, end if start < i and not is_remote(text, start, i, end) else 0
     if byte == _BRACKET:
         return _CITATION, i, _citation_end(text, i)
     if byte != OPEN and is_alnum(at(text, i - 1)):
