@@ -25,7 +25,7 @@ crawl:
 
 # A record that exceeds one of these sizes becomes a reject.
 limits:
-  # The largest archive record, JSON line or Parquet text.
+  # The largest archive record, JSON line or Parquet row.
   max_record_bytes: 16777216
   # The largest HTTP body, after decompression.
   max_decompressed_bytes: 16777216

@@ -8,6 +8,7 @@ from redpajama_spark.config.section import Section
 
 COMMON_CRAWL_HOST = "data.commoncrawl.org"
 _MIB = 1 << 20
+_RECORD_BYTES = 16 * _MIB
 
 
 class CrawlSettings(Section):
@@ -37,9 +38,16 @@ class CrawlSettings(Section):
 class LimitSettings(Section):
     """A record past one of these is a reject. Common Crawl cuts pages at 5 MiB."""
 
-    max_record_bytes: int = Field(default=16 * _MIB, ge=1, le=1024 * _MIB)
-    """The largest archive record, JSON line or Parquet text."""
+    max_record_bytes: int = Field(default=_RECORD_BYTES, ge=1, le=1024 * _MIB)
+    """The largest archive record, JSON line or Parquet row."""
     max_decompressed_bytes: int = Field(default=16 * _MIB, ge=1, le=1024 * _MIB)
     """The largest HTTP body after its Content-Encoding is undone."""
     max_header_bytes: int = Field(default=256 << 10, ge=1024, le=16 * _MIB)
     """The largest block of WARC or HTTP headers."""
+
+    def most_parts(self, bytes_for_one: int) -> int:
+        """Return a limit on the lines, values or the like of one record.
+
+        It keeps a worker within its memory, so it rises with `max_record_bytes` but never falls.
+        """
+        return max(self.max_record_bytes, _RECORD_BYTES) // bytes_for_one

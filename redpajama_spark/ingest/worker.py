@@ -14,12 +14,20 @@ from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages
 from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.reader import read_source
-from redpajama_spark.inputs.records import Content, Item, Reject, Skipped
+from redpajama_spark.inputs.records import (
+    RECORD_TOO_LARGE,
+    TEXT_TOO_LARGE,
+    Content,
+    Item,
+    Reject,
+    Skipped,
+)
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.lake.transfers import Send, uploading
 from redpajama_spark.models.language import LanguageIdentifier
+from redpajama_spark.signals.size_limits import excess_in
 from redpajama_spark.urls import host_of
 
 # What is held at once: raw pages on their way to the extractor, and rows on their way to staging.
@@ -77,13 +85,20 @@ class SourceReader:
 
     def _records(self, group: Sequence[Source]) -> Iterator[tuple[Source, Item]]:
         def read(source: Source) -> Iterator[Item]:
-            return read_source(source, self.task.settings.crawl, self.task.settings.limits)
+            items = read_source(source, self.task.settings.crawl, self.task.settings.limits)
+            return map(self._unless_too_large, items)
 
         if self.task.settings.ccnet.enabled:
             from redpajama_spark.inputs.ccnet import ccnet_records
 
             return ccnet_records(read, group, self.task.settings.ccnet)
         return ((source, item) for source in group for item in read(source))
+
+    def _unless_too_large(self, item: Item) -> Item:
+        limits = self.task.settings.limits
+        if isinstance(item, Content) and (excess := excess_in(item.text or "", limits)):
+            return Reject(item.position, item.url, TEXT_TOO_LARGE, excess)
+        return item
 
 
 class _Stager:
@@ -123,12 +138,12 @@ class _Stager:
             item = Reject(
                 item.position, None, "removed", "see the table `removed`", _is_damage(item)
             )
-        if item.position in self._unseen and isinstance(item, Content):
+        if item.position in self._unseen and _is_sound(item):
             self._unseen.remove(item.position)
             self.staged_source.documents += 1
         elif isinstance(item, Content):
             self._pages.append(item)
-            self._page_bytes += len(item.html or item.text or "") + len(item.metadata or "")
+            self._page_bytes += item.size
             if self._page_bytes >= _PAGE_BYTES or len(self._pages) >= _PAGES:
                 self._convert_pages()
         elif isinstance(item, Reject):
@@ -166,7 +181,7 @@ class _Stager:
             row |= {"language": language, "language_label": label, "language_score": score}
             row |= self._task.keys(self.staged_source, page.position)
             self._documents.append(row | {"domain": host_of(page.url)})
-            self._row_bytes += len(row["text"]) + len(page.metadata or "") + _BYTES_PER_ROW
+            self._row_bytes += _size_of(row)
             self.staged_source.documents += 1
         self._count(pages=len(pages))
 
@@ -183,6 +198,8 @@ class _Stager:
                 self._reject(page, result.reason, result.detail)
             elif not result.text or result.text.isspace():
                 self._reject(page, "empty_text", "the page shows no text")
+            elif excess := excess_in(result.text, settings.limits):
+                self._reject(page, TEXT_TOO_LARGE, excess)
             else:
                 yield page, {"text": result.text, "title": result.title, "charset": result.charset}
 
@@ -198,6 +215,16 @@ class _Stager:
         self._writer.add_documents(pa.RecordBatch.from_pylist(self._documents, DOCUMENTS.schema))
         self._writer.add_rejects(pa.RecordBatch.from_pylist(self._rejects, REJECTS.schema))
         self._documents, self._rejects, self._row_bytes = [], [], 0
+
+
+def _size_of(row: Mapping[str, Any]) -> int:
+    return sum(len(value) for value in row.values() if isinstance(value, str)) + _BYTES_PER_ROW
+
+
+def _is_sound(item: Item) -> bool:
+    """An earlier release may have stored a record that is past today's limits."""
+    too_large = isinstance(item, Reject) and item.reason in (RECORD_TOO_LARGE, TEXT_TOO_LARGE)
+    return too_large or isinstance(item, Content)
 
 
 def _is_damage(item: Item) -> bool:

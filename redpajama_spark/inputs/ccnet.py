@@ -77,7 +77,7 @@ def _batched(items: Iterable[Item]) -> Iterator[list[Item]]:
     batch, chars = [], 0
     for item in items:
         batch.append(item)
-        chars += len(item.text or "") if isinstance(item, Content) else 0
+        chars += item.size if isinstance(item, Content) else 0
         if chars >= _CHUNK_CHARS or len(batch) >= _CHUNK_ITEMS:
             yield batch
             batch, chars = [], 0

@@ -3,14 +3,40 @@
 import base64
 import json
 import math
+import re
 from collections.abc import Collection, Mapping
 from datetime import UTC, date, datetime
 from typing import Any
 
-from redpajama_spark.inputs.records import Content, Reject, Unusable
+from redpajama_spark.config.crawl import LimitSettings
+from redpajama_spark.inputs.records import RECORD_TOO_LARGE, Content, Reject, Unusable
 
 MAX_NESTING = 100
 TOO_DEEP = f"nested more than {MAX_NESTING} deep"
+# As a Python object, a value of two bytes takes a hundred.
+_BYTES_FOR_A_VALUE = 16
+_JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+
+
+def most_values(limits: LimitSettings) -> int:
+    return limits.most_parts(_BYTES_FOR_A_VALUE)
+
+
+def has_too_many_values(line: bytes, limits: LimitSettings) -> bool:
+    """Count the values of a JSON line without parsing it."""
+    most = most_values(limits)
+    if len(line) <= most:
+        return False
+    outside, strings = _JSON_STRING.subn(b"", line, count=2 * most + 2)
+    return strings > 2 * most + 1 or sum(map(outside.count, b",[{")) > most
+
+
+def too_large(position: int, unit: str, limits: LimitSettings) -> Reject:
+    detail = (
+        f"{unit} {position}: over {limits.max_record_bytes:,} bytes or {most_values(limits):,} "
+        "values, in all its fields together (limits.max_record_bytes)"
+    )
+    return Reject(position, None, RECORD_TOO_LARGE, detail)
 
 
 def _field_named(name: str, fields: Collection[str]) -> str | None:

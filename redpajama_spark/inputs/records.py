@@ -6,6 +6,13 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
+
+# The reasons for a record that is sound, but past a limit on its size.
+RECORD_TOO_LARGE, TEXT_TOO_LARGE = "record_too_large", "text_too_large"
+_other_strings = attrgetter(
+    *("url", "metadata", "record_id", "refers_to", "digest", "content_type", "truncated", "title")
+)
 
 
 @dataclass(slots=True)
@@ -26,6 +33,12 @@ class Content:
     content_type: str | None = None
     truncated: str | None = None  # Why the crawler cut the page short, such as `length`.
     title: str | None = None  # Of a `text`, where it is known.
+
+    @property
+    def size(self) -> int:
+        """About the bytes that it takes to hold. Any field can be the large one."""
+        body = len(self.html or self.text or "")
+        return body + sum(map(len, filter(None, _other_strings(self))))
 
 
 @dataclass(slots=True)

@@ -13,13 +13,13 @@ import pyarrow as pa
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.errors import SourceFailed
-from redpajama_spark.inputs.records import Reject, Skipped
+from redpajama_spark.inputs.fields import has_too_many_values, too_large
+from redpajama_spark.inputs.records import TEXT_TOO_LARGE, Reject, Skipped
 from redpajama_spark.parquet import open_parquet
 from redpajama_spark.redpajama_v2.files import Shard
 from redpajama_spark.redpajama_v2.layout import WHOLE_SIGNATURE, from_band, from_spans
+from redpajama_spark.signals.size_limits import excess_in
 
-# Six line signals can take this many times the bytes of a text of very short lines.
-_SIGNALS_PER_TEXT_BYTE = 32
 _Errors = tuple[type[Exception], ...]
 _DAMAGE: _Errors = (OSError, EOFError, zlib.error, pa.ArrowException)
 _MALFORMED: _Errors = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
@@ -31,6 +31,8 @@ class Row:
     """The line of the documents file, from 0, as in a published id."""
     text: str
     fields: dict[str, Any]
+    size: int
+    """The bytes of its line."""
     published: dict[str, Any] = field(default_factory=dict)
     """What the companion files hold for this document, by our column names."""
     lacks: list[str] = field(default_factory=list)
@@ -50,7 +52,7 @@ def read_shard(shard: Shard, limits: LimitSettings) -> Iterator[Line]:
         listed = _parquet_rows(shard, "duplicates", "doc_id")
         duplicates = {_number(shard, row["doc_id"]) for row in listed}
     for number, line in enumerate(_lines(shard, "documents", limits.max_record_bytes)):
-        row = _parse_document(number, line)
+        row = _parse_document(number, line, limits)
         record, signature = signals.take(number), signatures.take(number)
         if isinstance(row, Row):
             if record:
@@ -133,10 +135,10 @@ def _checked_signals(record: dict[str, Any], row: Row) -> dict[str, Any]:
         raise ValueError(f"in row {row.number}, {error}") from error
 
 
-def _parse_document(number: int, line: bytes | None) -> Line:
+def _parse_document(number: int, line: bytes | None, limits: LimitSettings) -> Line:
     position = number + 1
-    if line is None:
-        return Reject(position, None, "record_too_large", "over limits.max_record_bytes")
+    if line is None or has_too_many_values(line, limits):
+        return too_large(position, "line", limits)
     if line.isspace():
         return Skipped(position)
     try:
@@ -146,13 +148,15 @@ def _parse_document(number: int, line: bytes | None) -> Line:
         text = None
     if not isinstance(text, str):
         return Reject(position, None, "invalid_json", f"line {position}: no text in 'raw_content'")
-    return Row(number, text, fields)
+    if excess := excess_in(text, limits):
+        return Reject(position, None, TEXT_TOO_LARGE, f"line {position}: {excess}")
+    return Row(number, text, fields, len(line))
 
 
 def _signal_records(shard: Shard, limits: LimitSettings) -> Iterator[dict[str, Any]]:
     if "quality_signals" in shard.uris:
-        limit = _SIGNALS_PER_TEXT_BYTE * limits.max_record_bytes
-        lines = _lines(shard, "quality_signals", limit)
+        # A longer line is left out, and the signals of its document are computed instead.
+        lines = _lines(shard, "quality_signals", limits.most_parts(bytes_for_one=1))
         yield from (json.loads(line) for line in lines if line and not line.isspace())
 
 

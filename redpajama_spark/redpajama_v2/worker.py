@@ -24,11 +24,12 @@ from redpajama_spark.redpajama_v2.layout import BUCKETS, MODEL_FREE_SIGNALS, doc
 from redpajama_spark.redpajama_v2.rows import Line, Row, read_shard
 from redpajama_spark.redpajama_v2.tables import PUBLISHED_SCORES
 from redpajama_spark.scores.columns import CCNET_COLUMNS
+from redpajama_spark.text.buffers import PIECE_LINES
 from redpajama_spark.urls import host_of
 
 PUBLISHED_MINHASH = MinHashSettings(scheme="redpajama-v2")
 KIND = "redpajama-v2"
-_CHUNK_CHARS, _CHUNK_ROWS = 8 << 20, 4096
+_CHUNK_BYTES, _CHUNK_ROWS = 8 << 20, 4096
 _SURROGATES = re.compile("[\ud800-\udfff]")
 # Fields of a published document that have a column of their own.
 _STORED_APART = ("url", "title", "digest", "language", "language_score")
@@ -153,13 +154,14 @@ class ShardReader:
 
 
 def _chunks(items: Iterable[Line]) -> Iterator[list[Line]]:
-    chunk, chars = [], 0
+    chunk, size, lines = [], 0, 0
     for item in items:
         chunk.append(item)
-        chars += len(item.text) if isinstance(item, Row) else 0
-        if chars >= _CHUNK_CHARS or len(chunk) >= _CHUNK_ROWS:
+        if isinstance(item, Row):
+            size, lines = size + item.size, lines + item.text.count("\n")
+        if size >= _CHUNK_BYTES or lines >= PIECE_LINES or len(chunk) >= _CHUNK_ROWS:
             yield chunk
-            chunk, chars = [], 0
+            chunk, size, lines = [], 0, 0
     yield chunk
 
 

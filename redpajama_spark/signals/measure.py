@@ -19,8 +19,8 @@ from redpajama_spark.signals.registry import SIGNAL_SCHEMA, SIGNALS, Signal
 from redpajama_spark.signals.signatures import signatures
 from redpajama_spark.signals.tokens import token_signals
 from redpajama_spark.text.blocks import lines_and_paragraphs
-from redpajama_spark.text.buffers import Int32s, Utf8, as_texts, pieces, utf8_buffers
-from redpajama_spark.text.layout import lay_out
+from redpajama_spark.text.buffers import Int32s, Utf8, as_texts, pieces, scratch_for, utf8_buffers
+from redpajama_spark.text.layout import Layout, lay_out
 from redpajama_spark.text.normalise import normalise
 from redpajama_spark.text.spans import find_edit_spans
 
@@ -35,7 +35,10 @@ def measure(
     A null text gives a row of nulls. A row depends on its own text alone.
     """
     schema = SIGNAL_SCHEMA.append(pa.field("minhash", pa.binary())) if minhash else SIGNAL_SCHEMA
-    parts = [_measure_piece(piece, lists, minhash) for piece in pieces(as_texts(texts))]
+    parts = []
+    for piece in pieces(as_texts(texts)):
+        with scratch_for(piece):
+            parts.append(_measure_piece(piece, lists, minhash))
     columns = [[part[name] for part in parts] for name in schema.names]
     joined = [pa.concat_arrays(column) if len(parts) > 1 else column[0] for column in columns]
     return pa.RecordBatch.from_arrays(joined, schema=schema)
@@ -54,12 +57,12 @@ def _measure_piece(
 ) -> dict[str, pa.Array]:
     buffers = utf8_buffers(texts)
     layout = lay_out(buffers)
-    normalised = normalise(layout)
+    word_signals, has_words, signed = _from_words(buffers, layout, lists, minhash)
     raw_counts = count_raw(layout, lists.stopwords or ())
     lines, paragraphs = lines_and_paragraphs(layout)
     values: Columns = {
-        **normalised_word_signals(layout, normalised, lists.blocked or ()),
-        **raw_word_signals(layout, raw_counts, lengths(normalised.words.firsts) > 0),
+        **word_signals,
+        **raw_word_signals(layout, raw_counts, has_words),
         **token_signals(layout, raw_counts),
         **line_signals(layout, lines),
         **duplicate_block_signals(lines, paragraphs, layout.doc_chars),
@@ -72,11 +75,23 @@ def _measure_piece(
         elif signal.name not in columns:
             columns[signal.name] = _to_arrow(signal, values[signal.name], layout.doc_lines)
     if minhash:
-        columns["minhash"] = signatures(buffers, minhash, normalised.words)
+        columns["minhash"] = signed
     if texts.null_count:
         rows = pa.array(np.arange(len(texts)), mask=np.asarray(texts.is_null()))
         return {name: column.take(rows) for name, column in columns.items()}
     return columns
+
+
+def _from_words(
+    texts: Utf8, layout: Layout, lists: WordLists, minhash: MinHashSettings | None
+) -> tuple[Columns, NDArray[np.bool_], pa.Array | None]:
+    """Do all that needs the normalised words, so that they are freed before tokens are made."""
+    normalised = normalise(layout)
+    return (
+        normalised_word_signals(layout, normalised, lists.blocked or ()),
+        lengths(normalised.words.firsts) > 0,
+        signatures(texts, minhash, normalised.words) if minhash else None,
+    )
 
 
 def _to_arrow(signal: Signal, values: NDArray[Any], doc_lines: Int32s) -> pa.Array:

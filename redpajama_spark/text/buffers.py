@@ -1,6 +1,9 @@
 """Converting between Arrow arrays and the NumPy arrays that kernels read and write."""
 
+import mmap
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -20,6 +23,8 @@ Floats = NDArray[np.float64]
 # A batch is processed in pieces of this size, which bounds the memory for scratch arrays.
 PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1 << 14
+PIECE_LINES = 1 << 18
+_is_frugal = ContextVar("is_frugal", default=False)
 
 
 class Utf8(NamedTuple):
@@ -95,18 +100,40 @@ def _offsets(texts: pa.Array) -> Int64s:
 
 
 def pieces(texts: pa.Array, size: int = PIECE_BYTES) -> Iterator[pa.Array]:
-    """Cut `texts` into one or more slices of at most `size` bytes, or of one longer text."""
+    """Cut `texts` into slices of at most `size` bytes and PIECE_LINES lines, or of one text."""
     offsets = _offsets(texts)
     start = 0
     while True:
         fitting = int(np.searchsorted(offsets, offsets[start] + size, "right")) - 1
         stop = min(max(fitting, start + 1), start + PIECE_ROWS, len(texts))
+        while stop - start > 1 and _newlines(texts[start:stop]) > PIECE_LINES:
+            stop = (start + stop) // 2
         yield texts.slice(start, stop - start)
         if stop == len(texts):
             return
         start = stop
 
 
+def _newlines(texts: pa.Array) -> int:
+    return int(np.count_nonzero(utf8_buffers(texts).data == ord("\n")))
+
+
 def scratch(size: int, dtype: Any = np.int32) -> NDArray[Any]:
     """Return an uninitialised array from Arrow's pool, which, unlike malloc, reuses pages."""
-    return np.frombuffer(pa.allocate_buffer(size * np.dtype(dtype).itemsize), dtype)
+    length = size * np.dtype(dtype).itemsize
+    if length and _is_frugal.get():
+        return np.frombuffer(mmap.mmap(-1, length, access=mmap.ACCESS_COPY), dtype)
+    return np.frombuffer(pa.allocate_buffer(length), dtype)
+
+
+@contextmanager
+def scratch_for(texts: pa.Array) -> Iterator[None]:
+    """For a text larger than a piece, give each scratch array back to the system once it is freed.
+
+    The pool would hold on to them all, and nearly double the memory that such a text takes.
+    """
+    before = _is_frugal.set(texts.nbytes > PIECE_BYTES and len(texts) == 1)
+    try:
+        yield
+    finally:
+        _is_frugal.reset(before)

@@ -11,7 +11,7 @@ from redpajama_spark.decoding import to_utf8_converter
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.compression import Fault, Piece
-from redpajama_spark.inputs.fields import TOO_DEEP, from_fields
+from redpajama_spark.inputs.fields import TOO_DEEP, from_fields, has_too_many_values, too_large
 from redpajama_spark.inputs.formats.base import HEAD_BYTES, FileStart, InputFormat
 from redpajama_spark.inputs.records import Content, Reject
 
@@ -50,11 +50,14 @@ def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
     for number, line in enumerate(_lines(_as_utf8(pieces), limits.max_record_bytes), start=1):
         if isinstance(line, Fault):
             yield Reject(number, None, line.value, f"line {number}: {_FAULT_DETAILS[line]}", True)
-        elif len(line.rstrip(b"\r\n")) > limits.max_record_bytes:
-            detail = f"over {limits.max_record_bytes:,} bytes (limits.max_record_bytes)"
-            yield Reject(number, None, "record_too_large", f"line {number}: {detail}")
+        elif _is_too_large(line, limits):
+            yield too_large(number, "line", limits)
         elif item := _parse(number, line):
             yield item
+
+
+def _is_too_large(line: bytes, limits: LimitSettings) -> bool:
+    return len(line.rstrip(b"\r\n")) > limits.max_record_bytes or has_too_many_values(line, limits)
 
 
 def _as_utf8(pieces: Iterator[Piece]) -> Iterator[Piece]:

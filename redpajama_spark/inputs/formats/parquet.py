@@ -8,14 +8,14 @@ import pyarrow.parquet as pq
 
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.fetch.download import Download, DownloadFile
-from redpajama_spark.inputs.fields import from_fields, text_field
+from redpajama_spark.inputs.fields import from_fields, most_values, text_field, too_large
 from redpajama_spark.inputs.formats.base import FileStart, InputFormat
+from redpajama_spark.inputs.formats.parquet_sizes import is_one_huge_row, rows_to_decode, size_of
 from redpajama_spark.inputs.records import Content, Reject
 from redpajama_spark.parquet import MAGIC, open_parquet
 
 _BUFFER_BYTES = 4 << 20
-# The footer understates dictionary-encoded text, so a batch is never long.
-_MOST_BATCH_ROWS = 64
+_BATCH_ROWS = 64
 _BROKEN = (pa.ArrowException, OSError, UnicodeDecodeError)
 _VERIFYING = {"page_checksum_verification": True} if pa.cpp_version_info.major >= 15 else {}
 
@@ -44,12 +44,14 @@ def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
     for index in range(parquet.num_row_groups):
         group = parquet.metadata.row_group(index)
         done, end = end, end + group.num_rows
-        fitting = _BUFFER_BYTES * group.num_rows // max(group.total_byte_size, 1)
-        rows = max(1, min(fitting, _MOST_BATCH_ROWS))
+        if is_one_huge_row(group, limits.max_record_bytes, most_values(limits)):
+            yield too_large(end, "row", limits)
+            continue
+        rows = min(rows_to_decode(group), _BATCH_ROWS)
         problem = "fewer rows than the footer states"
         try:
-            for batch in parquet.iter_batches(rows, [index], use_threads=False):
-                yield from _items(batch, done + 1, limits)
+            for batch in _joined(parquet.iter_batches(rows, [index], use_threads=False)):
+                yield from _within_limits(batch, done + 1, limits)
                 done += batch.num_rows
         except _BROKEN as error:
             problem = ascii(error)
@@ -58,7 +60,37 @@ def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
             yield Reject(done + 1, None, "corrupt_parquet", detail, damage=True)
 
 
-def _items(batch: pa.RecordBatch, first: int, limits: LimitSettings) -> list[Content | Reject]:
+def _joined(batches: Iterator[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+    """Join batches that turned out small, since converting them one by one is slow."""
+    held: list[pa.RecordBatch] = []
+    for batch in batches:
+        is_small = batch.get_total_buffer_size() < _BUFFER_BYTES // _BATCH_ROWS * len(batch)
+        if held and (not is_small or (len(held) + 1) * len(batch) > _BATCH_ROWS):
+            yield from pa.Table.from_batches(held).combine_chunks().to_batches()
+            held = []
+        if is_small:
+            held.append(batch)
+        else:
+            yield batch
+    if held:
+        yield from pa.Table.from_batches(held).combine_chunks().to_batches()
+
+
+def _within_limits(
+    batch: pa.RecordBatch, first: int, limits: LimitSettings
+) -> Iterator[Content | Reject]:
+    """Halve `batch` until each part is within the limits of one row, or is a row past them."""
+    size, values = size_of(batch)
+    if size <= limits.max_record_bytes and values <= most_values(limits):
+        yield from _items(batch, first)
+    elif half := len(batch) // 2:
+        yield from _within_limits(batch[:half], first, limits)
+        yield from _within_limits(batch[half:], first + half, limits)
+    else:
+        yield too_large(first, "row", limits)
+
+
+def _items(batch: pa.RecordBatch, first: int) -> list[Content | Reject]:
     names = batch.schema.names
     text_name = text_field(names)
     columns = [
@@ -70,10 +102,6 @@ def _items(batch: pa.RecordBatch, first: int, limits: LimitSettings) -> list[Con
         fields = dict(zip(names, row, strict=True))
         text = fields.get(text_name)
         if isinstance(text, bytes):
-            if len(text) > limits.max_record_bytes:
-                detail = f"over {limits.max_record_bytes:,} bytes (limits.max_record_bytes)"
-                items.append(Reject(number, None, "record_too_large", f"row {number}: {detail}"))
-                continue
             try:
                 fields[text_name] = text.decode()
             except UnicodeDecodeError:
