@@ -1,5 +1,6 @@
 """Files on a local disk or in object storage, addressed by path or URI."""
 
+import glob
 import io
 import os
 import re
@@ -306,6 +307,9 @@ def remove(uri: str) -> None:
     """Delete a file or a whole folder, if it exists."""
     files, path = filesystem(uri)
     with suppress(FileNotFoundError):
+        if not is_local(uri) and glob.has_magic(path):
+            _remove_each(uri, files.find(path))
+            return
         if is_mount(uri):
             # `rm` would wait for each file in turn.
             below = [join(folder, name) for folder, _, names in os.walk(path) for name in names]
@@ -331,12 +335,19 @@ def temporary_folder(uri: str) -> Iterator[None]:
 def remove_files(folder: str, paths: list[str]) -> None:
     """Delete files below `folder`, a thousand in a request."""
     files, base = filesystem(folder)
-    if not is_local(folder):
-        if paths:
-            files.rm([join(base, path) for path in paths])
-        return
-    # `rm` would read brackets in a local path as a pattern.
-    for_each(os.remove, [join(base, path) for path in paths])
+    found = [join(base, path) for path in paths]
+    if is_local(folder):
+        for_each(os.remove, found)
+    elif glob.has_magic(base):
+        _remove_each(folder, found)
+    elif found:
+        files.rm(found)
+
+
+def _remove_each(folder: str, paths: list[str]) -> None:
+    """`rm` would read brackets and stars as a pattern, and delete other files than these."""
+    with ThreadPoolExecutor(CONNECTIONS) as pool:
+        list(pool.map(filesystem(folder)[0].rm_file, paths))
 
 
 def total_size(uri: str) -> int:
