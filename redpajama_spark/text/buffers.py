@@ -132,7 +132,10 @@ def scratch_for(texts: pa.Array) -> Iterator[None]:
 
     The pool would hold on to them all, and nearly double the memory that such a text takes.
     """
-    before = _is_frugal.set(texts.nbytes > PIECE_BYTES and len(texts) == 1)
+    is_large = len(texts) == 1 and texts.nbytes > PIECE_BYTES
+    if is_large:
+        pa.default_memory_pool().release_unused()
+    before = _is_frugal.set(is_large)
     try:
         yield
     finally:
