@@ -73,6 +73,7 @@ def check_run(
 ) -> list[SnapshotPlan]:
     """Raise whatever would stop a run before its first change, or return what it would read."""
     job.lake.require_no_takedown()
+    job.lake.require_own_work_folder()
     _check(job, stages)
     return _plans(job, sources, inputs)
 

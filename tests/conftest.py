@@ -27,15 +27,16 @@ os.environ["JAVA_TOOL_OPTIONS"] = (
 
 # Module fixtures of the slow tests that each build a lake, a report or an environment.
 COSTLY_FIXTURES = {
+    "begun",
     "clean",
     "cut",
     "dist",
     "first_crawl",
     "local_lake",
-    "original",
     "planted",
     "report",
     "two_crawls",
+    "with_secret",
 }
 
 

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
 def read_signals(spark: "SparkSession", lake: str | os.PathLike[str]) -> "DataFrame":
     """Return all that a recipe can see: a row per document, with signals, scores and cluster."""
     opened = LakeStore(lake, lambda: spark)
-    opened.require_existing()
+    opened.require_readable()
     return SignalViews(opened, opened.snapshots()).everything()
 
 

@@ -342,10 +342,13 @@ class Lake:
 
         def agreed(preview: Mapping[str, Any]) -> bool:
             shown = results.Removal({**preview, "erased": False})
-            return not dry_run and (yes(shown) if callable(yes) else yes)
+            return yes(shown) if callable(yes) else yes
 
-        targets = read_targets(many(url), many(domain), many(list))
-        result = results.Removal(remove(self._job(config, settings), targets, reason, agreed))
+        targets, job = (
+            read_targets(many(url), many(domain), many(list)),
+            self._job(config, settings),
+        )
+        result = results.Removal(remove(job, targets, reason, agreed, dry_run))
         if result.erased or dry_run:
             return result
         if callable(yes):

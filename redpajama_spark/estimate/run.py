@@ -6,6 +6,7 @@ import statistics
 import tempfile
 import uuid
 from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from typing import Any
 
@@ -18,6 +19,7 @@ from redpajama_spark.estimate.trial import SampledFile, Trial, run_trial
 from redpajama_spark.ingest.plan import Inputs, batch_size, reading_window
 from redpajama_spark.inputs.resolve import Source, connection_limit
 from redpajama_spark.job.job import Job
+from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES
 from redpajama_spark.lake.store import LakeStore
 
@@ -41,16 +43,16 @@ def estimate(
     lake, name = job.lake, f"redpajama-estimate-{uuid.uuid4().hex}"
     # On a cluster, the executors can reach the lake's work folder but not the driver's disk.
     has_work_folder = lake.last_run or lake.given_work_dir or not storage.is_local(lake.location)
-    folder = lake.work(name) if has_work_folder else storage.join(tempfile.gettempdir(), name)
+    parent = lake.work("readers") if has_work_folder else tempfile.gettempdir()
+    folder = storage.join(parent, name)
     overrides = replace(job.overrides, config=remembered_form(job.settings))
     temporary = LakeStore(folder, lambda: lake.spark)
     job = replace(job, lake=temporary, overrides=overrides, given_recipe=job.recipe)
     sources = inputs.resolve(job.settings)
     wanted = sample_files or min(math.ceil(len(sources) / 10), _MOST_SAMPLED_FILES)
-    try:
+    # The trial lake has text, which a takedown must not leave in the work folder.
+    with reading(lake) if lake.last_run else nullcontext(), storage.temporary_folder(folder):
         trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
-    finally:
-        storage.remove(folder)
     return extrapolate(trial, sources, job.settings, cores or os.cpu_count() or 1, price)
 
 

@@ -1,14 +1,18 @@
 """Export from a lake: which rows of which version, and where they go."""
 
+import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from datetime import UTC, datetime
 from typing import Any
 
 from pyspark.sql import DataFrame
 from pyspark.sql import functions as F
 
+from redpajama_spark import storage
 from redpajama_spark.config.language_codes import base_code
+from redpajama_spark.engine.failures import cause_of
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.destination import Destination, Folder
 from redpajama_spark.export.formats.registry import COLUMNS
@@ -20,7 +24,8 @@ from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Display, Progress
-from redpajama_spark.lake.exports import record_export
+from redpajama_spark.lake.exports import ExportRecord, record_export
+from redpajama_spark.lake.pins import require_no_takedown_since
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version, pinned
@@ -32,6 +37,7 @@ from redpajama_spark.redpajama_v2.layout import BUCKETS, SIGNAL_KEYS, published_
 
 _KEYS = ["id", *PARTITIONS]
 _READ = [*COLUMNS, "text_bytes"]
+_log = logging.getLogger(__name__)
 
 
 def export_version(
@@ -59,10 +65,23 @@ def destination_at(
     if out.lower().startswith("hf:"):
         if options.format != "parquet" or options.sequence_length:
             raise UsageError("The Hub takes --format parquet, without --sequence-length.")
-        return Hub(out, lake.work("uploads", fingerprint(out.rstrip("/"))), public, squash_history)
+        return Hub(
+            out, _upload_progress(lake, fingerprint(out.rstrip("/"))), public, squash_history
+        )
     if public or squash_history:
         raise UsageError("--public and --squash-history need --out hf://datasets/OWNER/NAME.")
     return Folder(out, folder_layout(options.format))
+
+
+def _upload_progress(lake: LakeStore, name: str) -> str:
+    """For a lake that cannot be written, use this machine's cache, which serves local mode."""
+    probe = lake.work("uploads", f"{name}.probe")
+    try:
+        storage.write_bytes(probe, b"?")
+        storage.remove(probe)
+    except OSError:
+        return str(storage.cache_folder() / "uploads" / name)
+    return lake.work("uploads", name)
 
 
 @contextmanager
@@ -89,23 +108,40 @@ def corpus_of(
         raise UsageError(
             f"The corpus {version.name} has no snapshot {unbuilt[0]}. It has: {', '.join(built)}."
         )
-    is_published = options.spec.needs_published_columns
+    is_published, removals = options.spec.needs_published_columns, lake.state.removals
+    through_batch = {name: built[name] for name in chosen}
 
     def read() -> DataFrame:
         rows = version.read(chosen, options.languages)
         return _with_published_columns(rows, lake, chosen) if is_published else rows.select(_READ)
 
     def note_export(out: str) -> None:
-        record_export(lake, out, version, options.format, options.languages, chosen)
+        record = ExportRecord(
+            out=out,
+            format=options.format,
+            time=datetime.now(UTC),
+            version=version.name,
+            through_batch=through_batch,
+            languages=list(options.languages),
+            removals=removals,
+        )
+        try:
+            record_export(lake, record)
+        except Exception as error:
+            # Each engine and store has its own error for a lake that is read-only or full.
+            _log.warning(
+                "This export is not recorded in the lake (%s), so a takedown will not name it.",
+                cause_of(error),
+            )
 
     return Corpus(
         read,
-        identity=fingerprint(
-            version.build.time.isoformat(), version.name, chosen, lake.state.removals
-        ),
-        lineage=version.lineage() | {"snapshots": {name: built[name] for name in chosen}},
+        identity=fingerprint(version.build.time.isoformat(), version.name, chosen, removals),
+        lineage=version.lineage() | {"snapshots": through_batch},
         word_lists=all_word_lists(models) if is_published else {},
+        split_key_version=lake.state.split_key_version,
         note_export=note_export,
+        confirm=lambda: require_no_takedown_since(lake, removals),
     )
 
 

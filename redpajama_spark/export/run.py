@@ -16,6 +16,7 @@ from redpajama_spark.engine.tasks import Rows
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.destination import Destination
 from redpajama_spark.export.ledger import Ledger, Manifest
+from redpajama_spark.export.mixture import with_split
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import make_plan, shuffled
 from redpajama_spark.export.shards import ShardWriter
@@ -45,8 +46,12 @@ class Corpus:
     lineage: dict[str, Any] = field(default_factory=dict)
     # For the RedPajama-V2 layout, which measures edited texts again.
     word_lists: Mapping[str, WordLists] = field(default_factory=dict)
+    # The lake's `split_key_version`.
+    split_key_version: int = 2
     # Called with the destination before any shard is written, so that a takedown can name it.
     note_export: Callable[[str], None] = lambda out: None
+    # Called before the manifest is written. Raises if the rows may no longer be published.
+    confirm: Callable[[], None] = lambda: None
 
 
 def export(
@@ -68,7 +73,7 @@ def export(
         )
     header = _manifest_header(corpus, options, tokenizer)
     start = destination.previous_export(header["fingerprint"])
-    rows = corpus.read()
+    rows = with_split(corpus.read(), options, corpus.split_key_version)
     with temporary_conf(rows.sparkSession, _CONF):
         if start is None:
             on_progress("measuring the corpus", 0, 0)
@@ -99,6 +104,7 @@ def export(
                 written = Rows(ordered).consume(writer)
             ledger.read_receipts()
 
+    corpus.confirm()
     manifest = ledger.manifest()
     if manifest.get("examples") == 0:
         destination.abandon()

@@ -51,7 +51,8 @@ class Job:
     def models(self) -> ModelStore:
         # A dry run must not create the lake's folder.
         shared = self.lake.work("models") if self.lake.last_run or self.lake.is_writer else None
-        return ModelStore(shared, {} if self.recompute else self.lake.state.models)
+        remembered = {} if self.recompute else self.lake.state.models
+        return ModelStore(shared, remembered, is_reader=not self.lake.is_writer)
 
     @cached_property
     def scorers(self) -> list[Scorer]:

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 
+from redpajama_spark import storage
+from redpajama_spark.lake.pins import Pin, held_pins
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
     CORPUS,
@@ -11,7 +13,6 @@ from redpajama_spark.lake.schemas import (
     SOURCES,
 )
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.versions import pinned_versions
 
 
 def all_tables(lake: LakeStore) -> list[str]:
@@ -26,8 +27,9 @@ def rewritten_tables(lake: LakeStore) -> list[str]:
 
 
 def needed_versions(lake: LakeStore, table: str) -> list[int]:
-    needed = [*(build.versions for build in lake.state.builds), *pinned_versions(lake)]
-    return sorted({held[table] for held in needed if table in held})
+    """Return the versions that builds need, or that a takedown has yet to erase from."""
+    built = (build.versions[table] for build in lake.state.builds if table in build.versions)
+    return sorted({*built, *(lake.state.erasing or {}).get(table, ())})
 
 
 def free_old_files(
@@ -35,23 +37,41 @@ def free_old_files(
     tables: Iterable[str],
     snapshots: Collection[str] | None = None,
     dry_run: bool = False,
+    pins: Sequence[Pin] | None = None,
 ) -> dict[str, int | None]:
-    """Return the bytes freed in each table. The state must be saved first."""
-    return {
-        name: lake.tables.free(name, needed_versions(lake, name), snapshots, dry_run)
-        for name in tables
-    }
+    """Return the bytes freed in each table. The state must be saved first.
+
+    A pin that comes after `pins` were listed can hold only what is kept anyway.
+    """
+    pins = held_pins(lake) if pins is None else pins
+
+    def free(name: str) -> int | None:
+        keep = needed_versions(lake, name)
+        if name == CORPUS.name and None not in pins:
+            keep += [version for pin in pins for version in pin or ()]
+        elif pins and name not in (RUNS.name, SOURCES.name):
+            # A reader takes whichever version of these is current when it comes to them.
+            return 0
+        return lake.tables.free(name, keep, snapshots, dry_run)
+
+    return {name: free(name) for name in tables}
+
+
+def readers_leftovers(lake: LakeStore) -> list[str]:
+    """Return the folders of readers. Unless the lake has a pin, those have all ended."""
+    # The first release's `estimate` made its trial lake at the top.
+    trials = (n for n in storage.names_in(lake.work()) if n.startswith("redpajama-estimate-"))
+    readers = (f"readers/{name}" for name in storage.names_in(lake.work("readers")))
+    return list(map(lake.work, [*trials, *readers]))
 
 
 def clean_up_after_build(lake: LakeStore) -> None:
     """Free the old files of the snapshots that can have any. The state must be saved first."""
-    state = lake.state
+    state, pins = lake.state, held_pins(lake)
     built = {name: snapshot.corpus for name, snapshot in state.snapshots.items()}
     changed = [name for name, last in built.items() if not last or last.run > state.cleaned_through]
-    # Pins that come later can hold only builds that are kept.
-    is_pinned = bool(pinned_versions(lake))
-    free_old_files(lake, [t for t in rewritten_tables(lake) if t != RUNS.name], changed)
-    if not is_pinned:
+    free_old_files(lake, [t for t in rewritten_tables(lake) if t != RUNS.name], changed, pins=pins)
+    if not pins:
         state.cleaned_through = state.builds[0].run
 
 

@@ -1,13 +1,17 @@
 """Merging a folder lake's small files on the executors, keeping each file sorted."""
 
 import itertools
+import logging
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 
 import pyarrow as pa
 
+from redpajama_spark import storage
 from redpajama_spark.engine.tasks import pack
 from redpajama_spark.lake.data_files import DataFile, read_files, write_files
 from redpajama_spark.lake.schemas import Table
+from redpajama_spark.text.terminal import byte_size
 
 # A group is sorted in memory, where it takes several times its size on disk.
 _GROUP_BYTES = 16 << 20
@@ -29,6 +33,18 @@ def small_file_groups(files: Sequence[DataFile]) -> Iterator[list[DataFile]]:
             groups[-1].append(file)
             size += file.size
         yield from (group for group in groups if len(group) > 1)
+
+
+def has_room(lake: str, size: int) -> bool:
+    """Whether `size` bytes of files can be merged. They stay until the new ones are committed."""
+    needed = size * 5 // 4 + _FILE_BYTES
+    if storage.is_on_disk(lake) and shutil.disk_usage(lake).free < needed:
+        logging.getLogger(__name__).warning(
+            "Small files are not merged, since the disk has less than the %s free that it takes.",
+            byte_size(needed),
+        )
+        return False
+    return True
 
 
 def merging_tasks(groups: Sequence[list[DataFile]]) -> list[list[list[DataFile]]]:

@@ -81,7 +81,8 @@ def read_file(lake: str, file: DataFile, columns: Sequence[str]) -> Batches:
 def _read(file: DataFile, stream: IO[bytes], columns: Sequence[str]) -> Batches:
     declared = TABLES[file.table].schema if file.table in TABLES else []
     fill = {field.name: pa.scalar(None, field.type) for field in declared} | file.partition
-    parquet = open_parquet(stream, buffer_size=1 << 20)
+    # Spark writes times as INT96. In nanoseconds, those outside 1677 to 2262 would overflow.
+    parquet = open_parquet(stream, buffer_size=1 << 20, coerce_int96_timestamp_unit="us")
     stored = [name for name in parquet.schema_arrow.names if name in columns]
     for index in row_groups(stream, parquet, stored):
         group = parquet.metadata.row_group(index)

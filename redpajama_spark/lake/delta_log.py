@@ -180,6 +180,9 @@ class DeltaLog:
     ) -> Iterator[tuple[str, pa.StructArray]]:
         """Yield the last `add` or `remove` of every path. With `columns`, only adds matter."""
         replay, settled = self._replay(version), set[str]()
+        if "snapshot" not in self.header.partitions:
+            # Any file may have rows of any snapshot.
+            snapshots = None
         newest_first = [
             (number, commit)
             for number in reversed(replay.commits)

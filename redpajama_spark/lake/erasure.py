@@ -7,18 +7,27 @@ from redpajama_spark import storage
 from redpajama_spark.lake.cleanup import (
     all_tables,
     needed_versions,
+    readers_leftovers,
     repoint_builds,
     rewritten_tables,
 )
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import CORPUS, RELEASE_SOURCES, REMOVED, RUNS, SOURCES
+from redpajama_spark.lake.schemas import (
+    CORPUS,
+    DOCUMENTS,
+    RELEASE_SOURCES,
+    REMOVED,
+    RUNS,
+    SOURCES,
+)
 from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.tables import Erased
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-# More ids than this are spread over most files anyway.
-_FEW_IDS = 1000
+# Up to this many ids are brought to the driver, and sent to every task.
+FEW_IDS = 100_000
 _WITHOUT_PAGES = {table.name for table in (SOURCES, RUNS, RELEASE_SOURCES, REMOVED)}
 
 
@@ -28,13 +37,16 @@ def start_erasure(
     per_build: Mapping[str, int],
     per_release: Mapping[str, int],
 ) -> None:
-    """Record the takedown in the state. From then until it ends, only `remove` may write."""
+    """Record the takedown in the state. From then until it ends, only `remove` may use the lake."""
     state = lake.state
     state.removals += 1
     if per_batch:
         state.dedup_index = None
     for (name, batch), count in per_batch.items():
-        snapshot = state.snapshots[name]
+        snapshot = state.snapshots.get(name)
+        if not snapshot or batch not in snapshot.batches:
+            # Its ingest was killed while committing, and the work folder was then lost.
+            continue
         snapshot.batches[batch] -= count
         snapshot.taken_down += count
         if not snapshot.documents:
@@ -55,32 +67,57 @@ def erase_pages(
     lake: LakeStore, run: Run, on_step: Callable[[str], None] = lambda step: None
 ) -> None:
     state, tables = lake.state, lake.tables
-    pages = tables.read(REMOVED.name).where(f"removal = {state.removals} AND id IS NOT NULL")
-    remaining = state.erasing or {}
-    if bounds := _bounds(pages):
-        for table, versions in list(remaining.items()):
+    pages = _erased(removed_pages(lake).where(f"removal = {state.removals:d}"))
+    if pages and state.erasing:
+        if not tables.purge_keeps_versions:
+            _keep_only_the_last_build(lake, state.erasing)
+        for table, versions in list(state.erasing.items()):
             on_step(f"erasing from {table}")
-            repoint_builds(lake, table, tables.erase(table, pages, bounds, versions))
-            del remaining[table]
+            repoint_builds(lake, table, tables.erase(table, pages, versions))
+            del state.erasing[table]
             run.wrote(table)
             run.save()
-        on_step("deleting files")
-        if not state.dedup_index:
-            storage.remove(lake.index_folder)
-        for table in _tables_with_pages(lake):
-            keep = needed_versions(lake, table)
-            if not tables.purge(table, keep, bounds["snapshot"]) and table == CORPUS.name:
-                state.builds = state.builds[-1:]
+    on_step("deleting files")
+    state.erasing = {}
+    for uri in [*readers_leftovers(lake), *([] if state.dedup_index else [lake.index_folder])]:
+        storage.remove(uri)
+    # Every snapshot, and even with no page: a killed ingest leaves files that no table lists.
+    for table in _tables_with_pages(lake) if pages else [DOCUMENTS.name]:
+        tables.purge(table, needed_versions(lake, table))
     state.erasing = None
 
 
-def _bounds(pages: "DataFrame") -> dict[str, set[str]]:
-    """Return the snapshots and languages of `pages`, and their ids if those are few."""
-    rows = pages.select("snapshot", "language", "id").take(_FEW_IDS + 1)
-    if len(rows) > _FEW_IDS:
+def removed_pages(lake: LakeStore) -> "DataFrame":
+    """A takedown that was killed before the state recorded it may have left rows too."""
+    rows = lake.tables.read(REMOVED.name)
+    return rows.where(f"id IS NOT NULL AND removal <= {lake.state.removals:d}")
+
+
+def _erased(pages: "DataFrame") -> Erased | None:
+    rows = pages.select("snapshot", "language", "id").take(FEW_IDS + 1)
+    ids = sorted(row.id for row in rows) if len(rows) <= FEW_IDS else None
+    if ids is None:
         rows = pages.select("snapshot", "language").distinct().collect()
-    columns = rows[0].asDict() if rows else ()
-    return {column: {row[column] for row in rows} - {None} for column in columns}
+    snapshots, languages = {row.snapshot for row in rows}, {row.language for row in rows} - {None}
+    return Erased(pages, snapshots, languages, ids) if rows else None
+
+
+def _keep_only_the_last_build(lake: LakeStore, remaining: dict[str, list[int]]) -> None:
+    """A purge will leave only each table's current version, so the last build must be that one."""
+    state = lake.state
+    state.builds = state.builds[-1:]
+    for table, versions in remaining.items():
+        remaining[table] = versions[-1:]
+        for build in state.builds:
+            if table == CORPUS.name:
+                remaining[table] = [build.versions[table]]
+            elif table in build.versions:
+                build.versions[table] = versions[-1]
+    for build in state.builds:
+        for name, snapshot in state.snapshots.items():
+            # What a killed build wrote is undone.
+            if snapshot.corpus and snapshot.corpus.run != build.decided_by.get(name):
+                snapshot.corpus = None
 
 
 def _tables_with_pages(lake: LakeStore) -> list[str]:

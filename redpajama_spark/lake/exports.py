@@ -1,14 +1,18 @@
-"""A note of every export, so that a takedown can say where its pages have already gone."""
+"""A record of every export, so that a takedown can say where its pages have already gone."""
 
-from collections.abc import Sequence
-from datetime import UTC, datetime
+import json
+from datetime import datetime
 
+import pyarrow as pa
 from pydantic import BaseModel
 
 from redpajama_spark import storage
-from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.lake.schemas import EXPORTS
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.versions import Version
+
+# The first release kept the records here, in the work folder.
+_FOLDER = "exports"
+_JSON_COLUMNS = ("through_batch", "languages")
 
 
 class ExportRecord(BaseModel):
@@ -24,29 +28,33 @@ class ExportRecord(BaseModel):
     removals: int
 
 
-def record_export(
-    lake: LakeStore,
-    out: str,
-    version: Version,
-    format: str,
-    languages: Sequence[str] | None = None,
-    snapshots: Sequence[str] | None = None,
-) -> None:
-    """The record goes in the work folder, because an export does not hold the writer's lock."""
-    covered = version.build.through_batch
-    record = ExportRecord(
-        out=out,
-        format=format,
-        time=datetime.now(UTC),
-        version=version.name,
-        through_batch={name: covered[name] for name in snapshots or covered if name in covered},
-        languages=list(languages or ()),
-        removals=lake.state.removals,
-    )
-    uri = lake.work("exports", f"{fingerprint(out)}.json")
-    storage.write_bytes(uri, record.model_dump_json().encode())
+def record_export(lake: LakeStore, record: ExportRecord) -> None:
+    """This needs no lock, since the table is only ever appended to."""
+    try:
+        lake.create_tables([EXPORTS])
+    except Exception:
+        # Another export may have made the table just now.
+        if not lake.tables.exists(EXPORTS.name):
+            raise
+    row = record.model_dump()
+    row |= {column: json.dumps(row[column]) for column in _JSON_COLUMNS}
+    lake.tables.insert(EXPORTS, pa.Table.from_pylist([row], EXPORTS.schema))
 
 
 def recorded_exports(lake: LakeStore) -> list[ExportRecord]:
-    records = map(ExportRecord.model_validate_json, storage.read_folder(lake.work("exports")))
-    return sorted(records, key=lambda record: record.out)
+    """Return the records by place, and the newest of a place last."""
+    rows = lake.tables.rows(EXPORTS, EXPORTS.schema.names).to_pylist()
+    records = [ExportRecord(**row | {c: json.loads(row[c]) for c in _JSON_COLUMNS}) for row in rows]
+    return sorted([*records, *_in_work_folder(lake)], key=lambda record: (record.out, record.time))
+
+
+def move_records_to_table(lake: LakeStore) -> None:
+    """A kill can leave a record twice, which does no harm."""
+    if records := _in_work_folder(lake):
+        for record in records:
+            record_export(lake, record)
+        storage.remove(lake.work(_FOLDER))
+
+
+def _in_work_folder(lake: LakeStore) -> list[ExportRecord]:
+    return list(map(ExportRecord.model_validate_json, storage.read_folder(lake.work(_FOLDER))))

@@ -66,8 +66,10 @@ class FileLock(Lock):
         # `holder` takes a shared lock for an instant, which must not turn a writer away.
         for _ in range(5):
             if _try_flock(self._descriptor, fcntl.LOCK_EX):
-                os.ftruncate(self._descriptor, 0)
-                os.write(self._descriptor, holder.encode())
+                # The lock holds without a name, and `gc` needs it when the disk is full.
+                with suppress(OSError):
+                    os.ftruncate(self._descriptor, 0)
+                    os.write(self._descriptor, holder.encode())
                 return True
             time.sleep(0.02)
         os.close(self._descriptor)
@@ -77,7 +79,7 @@ class FileLock(Lock):
         os.close(self._descriptor)
 
     def holder(self) -> str | None:
-        with suppress(FileNotFoundError), open(self._uri, "rb") as file:
+        with suppress(FileNotFoundError, NotADirectoryError), open(self._uri, "rb") as file:
             if not _try_flock(file.fileno(), fcntl.LOCK_SH):
                 return file.read().decode() or "another process"
         return None

@@ -20,12 +20,22 @@ from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches, Item, Rows, pack, run_tasks
 from redpajama_spark.errors import RedPajamaError, UsageError
 from redpajama_spark.lake import scans
-from redpajama_spark.lake.compaction import merge_files, merging_tasks, small_file_groups
+from redpajama_spark.lake.compaction import has_room, merge_files, merging_tasks, small_file_groups
 from redpajama_spark.lake.data_files import DataFile, read_files, write_files
 from redpajama_spark.lake.delta_log import DeltaLog
+from redpajama_spark.lake.erased_files import may_hold, rewrite_without
 from redpajama_spark.lake.log_files import add_action, remove_action
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
-from redpajama_spark.lake.tables import Append, Commit, Derivation, Tables, Write, quote, same_keys
+from redpajama_spark.lake.tables import (
+    Append,
+    Commit,
+    Derivation,
+    Erased,
+    Tables,
+    Write,
+    quote,
+    same_keys,
+)
 from redpajama_spark.lake.text_lookup import look_up_text
 
 if TYPE_CHECKING:
@@ -47,6 +57,7 @@ def file_tasks(files: Sequence[DataFile]) -> list[list[DataFile]]:
 
 class PathTables(Tables):
     derived_per_core = 100_000
+    purge_keeps_versions = True
 
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         super().__init__(location, spark)
@@ -117,6 +128,10 @@ class PathTables(Tables):
                 if self.version(name) == version:
                     raise
         return pa.table({column: found[column].to_pylist() for column in columns})
+
+    def insert(self, table: Table, rows: pa.Table) -> None:
+        added = write_files(self.location, ((table, batch) for batch in rows.to_batches()))
+        self._swap(table.name, list(added), [])
 
     def upsert(
         self, table: Table, rows: pa.Table, keys: Sequence[str], if_new: Append | None = None
@@ -275,24 +290,66 @@ class PathTables(Tables):
                 ]
         return [("", None)]
 
-    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
-        self.free(name, keep, snapshots)
-        return True
+    def purge(self, name: str, keep: Sequence[int]) -> None:
+        self.free(name, keep)
+
+    def erase(self, name: str, pages: Erased, versions: Sequence[int]) -> dict[int, int]:
+        if pages.ids is None:
+            return super().erase(name, pages, versions)
+        replacements, successors = self._rewritten(name, pages, versions), {}
+        for version in versions:
+            successors[version] = self._restore(name, version, replacements)
+        return successors
+
+    def _rewritten(
+        self, name: str, pages: Erased, versions: Sequence[int]
+    ) -> dict[str, list[DataFile]]:
+        """Write each file that holds a page again without it, once for all versions."""
+        ids = pages.ids or []
+        files = {
+            file.path: file
+            for snapshot in pages.snapshots
+            for version in versions
+            for file in self.files(name, [snapshot], version)
+            if file.partition.get("language") in (None, *pages.languages) and may_hold(file, ids)
+        }.values()
+        rewrite = partial(rewrite_without, self.location, self._stored(name), pa.array(ids))
+        if sum(file.size + _FILE_BYTES for file in files) <= _TASK_BYTES:
+            # A Spark job would cost more than the work.
+            return dict(rewrite(list(files)))
+        return dict(run_tasks(self._spark(), self.shares(file_tasks(list(files))), rewrite))
+
+    def _restore(self, name: str, version: int, replacements: Mapping[str, list[DataFile]]) -> int:
+        """Make `version` current again, with some files replaced, and return its new number."""
+        log, added, removed = self._log(name), [], []
+        for _, some in self._folders(name, log, None):
+            old = log.files(some, version)
+            wanted = {new.path: new for file in old for new in replacements.get(file.path, [file])}
+            current = {file.path: file for file in log.files(some)}
+            added += [file for path, file in wanted.items() if path not in current]
+            removed += [file for path, file in current.items() if path not in wanted]
+        self._swap(name, added, removed)
+        return log.version
 
     def compact(
         self, names: Sequence[str], snapshot: str | None = None, dry_run: bool = False
     ) -> dict[str, int]:
         groups = {name: list(self._small_files(name, snapshot)) for name in names}
-        if any(groups.values()) and not dry_run:
-            # The stored schema, so that merging drops no column that a later release added.
-            tables = {n: replace(self.definition(n), schema=self.schema(n)) for n in names}
-            merge = partial(merge_files, self.location, tables)
+        size = sum(file.size for some in groups.values() for group in some for file in group)
+        if size and not dry_run:
+            if not has_room(self.location, size):
+                return dict.fromkeys(names, 0)
+            merge = partial(merge_files, self.location, {n: self._stored(n) for n in names})
             tasks = merging_tasks([group for some in groups.values() for group in some])
             merged = run_tasks(self._spark(), self.shares(tasks), merge)
             for name, some in groups.items():
                 added = [file for file in merged if file.table == name]
                 self._swap(name, added, [file for group in some for file in group])
         return {name: sum(len(group) - 1 for group in some) for name, some in groups.items()}
+
+    def _stored(self, name: str) -> Table:
+        """The stored schema, so that rewriting a file drops no column of a later release."""
+        return replace(self.definition(name), schema=self.schema(name))
 
     def _small_files(self, name: str, snapshot: str | None) -> Iterator[list[DataFile]]:
         log = self._log(name)

@@ -10,6 +10,7 @@ from typing import Any
 import pyarrow as pa
 
 from redpajama_spark.engine.clock import cpu_seconds
+from redpajama_spark.lake.exports import move_records_to_table
 from redpajama_spark.lake.schemas import RUNS
 from redpajama_spark.lake.store import LakeStore
 
@@ -76,6 +77,7 @@ def recorded(lake: LakeStore, stage: str) -> Iterator[Run]:
     """
     if lake.last_run:
         lake.migrate()
+        move_records_to_table(lake)
     else:
         lake.create_tables()
     run = Run(lake, stage)

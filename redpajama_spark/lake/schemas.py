@@ -212,10 +212,27 @@ REMOVED = Table(
     indexed=("removal",),
 )
 
+# Readers append to this table, so clean-up leaves it alone.
+EXPORTS = Table(
+    "exports",
+    pa.schema(
+        [
+            ("out", _TEXT),
+            ("format", _TEXT),
+            ("time", _TIME),
+            ("version", _TEXT),
+            ("through_batch", _TEXT),
+            ("languages", _TEXT),
+            ("removals", _INT),
+        ]
+    ),
+    indexed=("removals",),
+)
+
 BASE_TABLES = (DOCUMENTS, SIGNALS, SIGNATURES, DUPLICATES, CORPUS, SOURCES, REJECTS, RUNS)
 # These are created by the first release or takedown.
 LATER_TABLES = (RELEASES, RELEASE_SOURCES, RELEASE_COPIES, REMOVED)
-TABLES = {table.name: table for table in (*BASE_TABLES, *LATER_TABLES)}
+TABLES = {table.name: table for table in (*BASE_TABLES, *LATER_TABLES, EXPORTS)}
 
 
 def scores_table(name: str, columns: pa.Schema) -> Table:

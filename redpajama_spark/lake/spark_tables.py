@@ -63,6 +63,7 @@ _FEW_ROWS_CONF = {
 class SparkTables(Tables):
     # Spark writes and commits in one step, so these jobs cannot overlap. They are long instead.
     derived_per_core = 1_000_000
+    purge_keeps_versions = False
 
     def __init__(self, location: str, spark: Callable[[], "SparkSession"], catalog: bool) -> None:
         super().__init__(location, spark)
@@ -330,7 +331,7 @@ class SparkTables(Tables):
                     self._sql(f"OPTIMIZE {self.sql_name(name)}{where}")
         return dict.fromkeys(names)
 
-    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
+    def purge(self, name: str, keep: Sequence[int]) -> None:
         table, retention = self.sql_name(name), repr(_RETENTION)
         # Delta 4.4 ignores RETAIN in favour of this property.
         self._sql(f"ALTER TABLE {table} SET TBLPROPERTIES ({retention} = 'interval 0 hours')")
@@ -338,7 +339,6 @@ class SparkTables(Tables):
             self._vacuum(name)
         finally:
             self._sql(f"ALTER TABLE {table} UNSET TBLPROPERTIES ({retention})")
-        return False
 
     def sql_name(self, name: str) -> str:
         if self._in_catalog:

@@ -137,6 +137,8 @@ class LakeState(BaseModel):
     removals: int = 0
     # While a takedown is under way: the versions of each table that still hold its pages.
     erasing: dict[str, list[int]] | None = None
+    # What a takedown has to report. It stays until the takedown ends, whichever run ends it.
+    unreported: dict[str, Any] | None = None
     # A lake keeps the key that it began with, so that no page changes sides in a validation split.
     split_key_version: int = 1
 

@@ -10,6 +10,7 @@ import pyarrow as pa
 from redpajama_spark import storage
 from redpajama_spark.engine.session import is_yarn_driver
 from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
+from redpajama_spark.lake import work_folder
 from redpajama_spark.lake.locks import describe_process, lock_at
 from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, TABLES, Table
@@ -22,7 +23,6 @@ if TYPE_CHECKING:
     from pyspark.sql import SparkSession
 
 _SMALL_DOCUMENTS = 500_000
-_WORK_FOLDER = "_work"
 
 
 class LakeStore:
@@ -53,12 +53,15 @@ class LakeStore:
         return stored + self.incoming < _SMALL_DOCUMENTS
 
     def reload(self) -> None:
-        self.state, self.last_run = LakeState(split_key_version=2), 0
-        if self.tables.exists(RUNS.name):
-            self.last_run = self.tables.highest(RUNS)
-        if self.last_run:
-            row = self.tables.rows(RUNS, ["state"], f"run = {self.last_run}")
-            self.state = LakeState.model_validate_json(row["state"][0].as_py())
+        self.state, self.last_run = self.stored_state()
+
+    def stored_state(self) -> tuple[LakeState, int]:
+        """Return the state as it was last saved, and the number of the run that saved it."""
+        last_run = self.tables.highest(RUNS) if self.tables.exists(RUNS.name) else 0
+        if not last_run:
+            return LakeState(split_key_version=2), 0
+        row = self.tables.rows(RUNS, ["state"], f"run = {last_run}")
+        return LakeState.model_validate_json(row["state"][0].as_py()), last_run
 
     def require_existing(self) -> None:
         if not self.last_run:
@@ -75,11 +78,29 @@ class LakeStore:
                     "share and YARN deletes. Give a URI, or a folder that every node mounts."
                 )
 
+    def require_readable(self) -> None:
+        self.require_existing()
+        self.require_no_takedown()
+
     def require_no_takedown(self) -> None:
         if self.state.erasing is not None:
             raise RedPajamaError(
-                f"A takedown in {self.location} was interrupted. Run that `remove` again first."
+                f"A takedown in {self.location} is not finished. Wait for it, or if it was "
+                "interrupted, run that `remove` again."
             )
+
+    def require_own_work_folder(self) -> None:
+        if owner := self._other_owner(self.work()):
+            raise UsageError(
+                f"The work folder {self.work()} belongs to {owner}. Give {self.location} its own "
+                "with --work-dir, or delete that folder if its lake has gone."
+            )
+
+    def _other_owner(self, folder: str) -> str | None:
+        def exists(location: str) -> bool:
+            return _tables_at(location, self._spark).exists(RUNS.name)
+
+        return work_folder.other_owner(folder, self.location, not self.last_run, exists)
 
     def snapshots(self, selected: str | None = None) -> list[str]:
         """Return the snapshots that `--snapshot` selects."""
@@ -96,13 +117,16 @@ class LakeStore:
         """Return a path in the work folder, which the driver and the executors share."""
         default = None
         if isinstance(self.tables, PathTables) or storage.is_mount(self.location):
-            default = storage.join(self.location, _WORK_FOLDER)
+            default = storage.join(self.location, work_folder.OWN_NAME)
         remembered = self.state.work_dir or (default if self.last_run else None)
         if remembered and self.given_work_dir not in (None, remembered):
-            raise UsageError(
-                f"The work folder of {self.location} is {remembered}, which holds its lock and "
-                "models. Leave --work-dir out."
-            )
+            # A copy of a lake remembers the original's folder, and must be able to leave it.
+            if not self._other_owner(remembered):
+                raise UsageError(
+                    f"The work folder of {self.location} is {remembered}, which holds its lock "
+                    "and models. Leave --work-dir out."
+                )
+            remembered = self.state.work_dir = self.given_work_dir
         folder = remembered or self.given_work_dir or default
         if folder is None:
             raise UsageError(
@@ -124,9 +148,10 @@ class LakeStore:
         return lock_at(self.work("lock")).holder()
 
     @contextmanager
-    def writing(self, command: str) -> Iterator[None]:
+    def writing(self, command: str, during_takedown: bool = False) -> Iterator[None]:
         """Hold the writer's lock for the block, and reload the state once it is held."""
         self.require_lasting_folders()
+        self.require_own_work_folder()
         lock = lock_at(self.work("lock"))
         try:
             acquired = lock.acquire(describe_process(command))
@@ -143,9 +168,14 @@ class LakeStore:
         try:
             self.is_writer, self.tables.guard = True, lock.check
             self.reload()
-            if not self.last_run and self.work() != storage.join(self.location, _WORK_FOLDER):
-                self.state.work_dir = self.work()
-            if command != "remove":
+            folder, is_new = self.work(), not self.last_run
+            if is_new:
+                # Another new lake may have taken the folder before the lock was ours.
+                self.require_own_work_folder()
+                if folder != storage.join(self.location, work_folder.OWN_NAME):
+                    self.state.work_dir = folder
+            work_folder.claim(folder, self.location, is_new)
+            if not during_takedown:
                 self.require_no_takedown()
             storage.remove(self.work("scratch"))
             self.tables.scratch = self.work("scratch", "plans")

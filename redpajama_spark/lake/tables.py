@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 import pyarrow as pa
 
+from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.engine.tasks import Batches, Item, Rows, Shares, spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.conflicts import retrying_conflicts
@@ -27,6 +28,10 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
 
 NARROW_ROWS_PER_FILE = 1_000_000
+# More ids than this are spread over most files anyway.
+_LISTED_IDS = 1000
+# Other readers take INT96 for nanoseconds, which overflow after the year 2262.
+_NO_INT96 = {"spark.sql.parquet.outputTimestampType": "TIMESTAMP_MICROS"}
 
 
 @dataclass(frozen=True)
@@ -51,6 +56,16 @@ class Write(NamedTuple):
     prepare: Callable[[], Any]
     # Is given the result of `prepare`, and each table's transaction.
     commit: Callable[[Any, Sequence[Append]], None]
+
+
+class Erased(NamedTuple):
+    """The pages of a takedown, and what lets a table skip the files that have none of them."""
+
+    rows: "DataFrame"
+    snapshots: Collection[str]
+    languages: Collection[str]
+    # Sorted, or None if they are too many for the driver.
+    ids: Sequence[str] | None
 
 
 Commit = Append | Replace
@@ -88,6 +103,8 @@ class Tables(ABC):
 
     # How many documents `derive` should be given at once, for each core.
     derived_per_core: int
+    # Whether `free` and `purge` can keep chosen versions. VACUUM goes by age alone.
+    purge_keeps_versions: bool
 
     def __init__(self, location: str, spark: Callable[[], "SparkSession"]) -> None:
         self.location = location
@@ -144,6 +161,10 @@ class Tables(ABC):
 
     @abstractmethod
     def _rows(self, name: str, columns: Sequence[str], where: str | None) -> pa.Table: ...
+
+    @abstractmethod
+    def insert(self, table: Table, rows: pa.Table) -> None:
+        """Append a few rows. Several processes may do so at once."""
 
     @abstractmethod
     def upsert(
@@ -216,8 +237,8 @@ class Tables(ABC):
         """Merge small files, changing no row. Return how many fewer there are, if that is known."""
 
     @abstractmethod
-    def purge(self, name: str, keep: Sequence[int], snapshots: Collection[str]) -> bool:
-        """Like `free`, but at once on any platform. Return whether `keep` could be honoured."""
+    def purge(self, name: str, keep: Sequence[int]) -> None:
+        """Like `free`, but at once on any platform."""
 
     @abstractmethod
     def sql_name(self, name: str) -> str: ...
@@ -264,10 +285,6 @@ class Tables(ABC):
         found = self._rows(table.name, stored or [table.sorted_by], where)
         return pa.table({c: pa.nulls(len(found)) if c in missing else found[c] for c in columns})
 
-    def insert(self, table: Table, rows: pa.Table) -> None:
-        """Add rows to a small table that has none of their values of the column it is sorted by."""
-        self.upsert(table, rows, [table.sorted_by])
-
     def highest(self, table: Table) -> int:
         """Return the largest value of the number that a small table is sorted by, or 0."""
         return max(self.rows(table, [table.sorted_by])[0].to_pylist(), default=0)
@@ -283,26 +300,22 @@ class Tables(ABC):
         """Return a table as it is declared, or a table of scores as it is stored."""
         return TABLES.get(name) or Table(name, self.schema(name), PARTITIONS, ("id", "batch"))
 
-    def erase(
-        self,
-        name: str,
-        ids: "DataFrame",
-        bounds: Mapping[str, Collection[str]],
-        versions: Sequence[int],
-    ) -> dict[int, int]:
-        """Commit each of `versions` again without the rows in `ids`, and return the new numbers.
+    def erase(self, name: str, pages: Erased, versions: Sequence[int]) -> dict[int, int]:
+        """Commit each of `versions` again without `pages`, and return the new numbers.
 
-        The last becomes the current version. The old files stay until they are purged. `bounds`
-        has all the values that these rows have in some columns, so that other files are skipped.
+        The last becomes the current version. The old files stay until they are purged.
         """
         spark, table, view = self._spark(), self.sql_name(name), f"erased_{uuid.uuid4().hex}"
-        ids.select("id", "snapshot").createTempView(view)
+        pages.rows.select("id", "snapshot").createTempView(view)
+        bounds = {"snapshot": pages.snapshots, "language": pages.languages}
+        if pages.ids and len(pages.ids) <= _LISTED_IDS:
+            bounds["id"] = pages.ids
         columns = self.definition(name).schema.names
         within = [one_of(f"old.{c}", values) for c, values in bounds.items() if c in columns]
         same = " AND ".join(["old.id = gone.id", "old.snapshot = gone.snapshot", *within])
         successors = {}
         for version in versions:
-            with self.committing(name):
+            with temporary_conf(spark, _NO_INT96), self.committing(name):
                 if version != self.version(name):
                     self._sql(f"RESTORE TABLE {table} TO VERSION AS OF {version:d}")
                 self._sql(

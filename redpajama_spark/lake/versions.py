@@ -1,8 +1,6 @@
 """Reading the corpus: the latest build, an earlier one, or a release."""
 
-import json
 import re
-import uuid
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,10 +9,9 @@ from typing import TYPE_CHECKING, Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.errors import UsageError, did_you_mean
-from redpajama_spark.lake.locks import lock_at
+from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.runs import read_runs
 from redpajama_spark.lake.schemas import (
     CORPUS,
@@ -47,6 +44,11 @@ class Version:
     def name(self) -> str:
         return self.release or str(self.build.number)
 
+    @property
+    def corpus_version(self) -> int | None:
+        """The Delta version of `corpus` that holds it. Merging files gives a build a new one."""
+        return None if self.release else self.build.versions[CORPUS.name]
+
     def members(self, snapshots: Collection[str] = ()) -> "DataFrame":
         """Return which documents it holds, and their edits, without `url` and the text."""
         if self.release:
@@ -58,8 +60,7 @@ class Version:
         tables, held = self.lake.tables, self.build.through_batch
         listed = [name for name in held if name in snapshots or not snapshots]
         if not self.release:
-            version = self.build.versions[CORPUS.name]
-            rows = tables.read(CORPUS.name, version, listed if snapshots else None)
+            rows = tables.read(CORPUS.name, self.corpus_version, listed if snapshots else None)
             return _chosen(rows, (), languages)
         if self.lake.state.releases[self.release].materialized:
             return _chosen(self._released(RELEASE_COPIES.name), snapshots, languages)
@@ -121,13 +122,9 @@ def is_version_name(lake: LakeStore, name: str) -> bool:
     return name.lower() in (LATEST, *lake.state.releases) or bool(BUILD_NAME.fullmatch(name))
 
 
-def is_readable(lake: LakeStore, name: str) -> bool:
-    return name in lake.state.releases or name in (str(b.number) for b in lake.state.builds)
-
-
 def find_version(lake: LakeStore, name: str | None = None) -> Version:
     """Return a release by name, else a build as `3` or `v3`, or by default the latest build."""
-    lake.require_existing()
+    lake.require_readable()
     builds, releases = lake.state.builds, lake.state.releases
     if not builds:
         raise UsageError(f"{lake.location} has no corpus yet. Run `redpajama-spark run` first.")
@@ -155,26 +152,11 @@ def find_version(lake: LakeStore, name: str | None = None) -> Version:
 def pinned(lake: LakeStore, name: str | None = None) -> Iterator[Version]:
     """Give a version, and keep clean-up from deleting its files until the block or process ends."""
     version = find_version(lake, name)
-    needed = version.build.versions
-    if version.release:
-        tables = [table.name for table in (DOCUMENTS, RELEASES, RELEASE_COPIES)]
-        needed = {
-            table: lake.tables.version(table) for table in tables if lake.tables.exists(table)
-        }
-    uri = lake.work("pins", uuid.uuid4().hex)
-    pin = lock_at(uri)
-    pin.acquire(json.dumps(needed))
-    try:
-        # Clean-up forgets a build before it looks for pins, so one still listed now is safe.
-        lake.reload()
-        yield find_version(lake, version.name)
-    finally:
-        pin.release()
-        storage.remove(uri)
-
-
-def pinned_versions(lake: LakeStore) -> list[dict[str, int]]:
-    """Return the table versions that running readers hold."""
-    pins = (lock_at(lake.work("pins", name)) for name in storage.names_in(lake.work("pins")))
-    holders = (pin.holder() or "" for pin in pins)
-    return [json.loads(holder) for holder in holders if holder.startswith("{")]
+    while True:
+        needed = version.corpus_version
+        with reading(lake, needed):
+            # Clean-up forgets a build before it looks for pins, so one still listed now is safe.
+            version = find_version(lake, version.name)
+            if version.corpus_version == needed:
+                yield version
+                return

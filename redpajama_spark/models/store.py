@@ -72,7 +72,7 @@ class ModelStore:
 
     Files are kept by checksum in `shared`, if given. `remembered` is the `used` of an earlier
     run: those names resolve as they did then, without the network. With `trial`, files that
-    `shared` lacks are copied there instead.
+    `shared` lacks are copied there instead. For a reader, `shared` may be read-only.
     """
 
     def __init__(
@@ -80,8 +80,9 @@ class ModelStore:
         shared: str | None = None,
         remembered: Mapping[str, str | None] | None = None,
         trial: str | None = None,
+        is_reader: bool = False,
     ) -> None:
-        self._trial = trial
+        self._trial, self._is_reader = trial, is_reader
         self._shared = storage.absolute(shared) if shared else None
         self._remembered = dict(remembered or {})
         self._found: dict[str, ModelFile | None] = {}
@@ -108,6 +109,9 @@ class ModelStore:
         if file is None:
             raise UsageError(self._remedy(name))
         return file
+
+    def remembers(self, name: str) -> bool:
+        return name in self._remembered
 
     def names_in(self, folder: str) -> list[str]:
         """Return the names in one subfolder of the model folders, or those remembered there."""
@@ -176,7 +180,12 @@ class ModelStore:
             return ModelFile(name, sha256, str(path))
         if kept := self._kept(name, sha256):
             return kept
-        _share(path, uri := storage.join(self._trial or self._shared, sha256))
+        try:
+            _share(path, uri := storage.join(self._trial or self._shared, sha256))
+        except OSError:
+            if not self._is_reader:
+                raise
+            uri = str(path)
         return ModelFile(name, sha256, uri)
 
     def _fetch(self, name: str) -> Path | None:

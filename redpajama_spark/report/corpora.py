@@ -15,6 +15,7 @@ from redpajama_spark.dedup.run import require_deduplicated
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.scopes import scopes
+from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.runs import read_runs
 from redpajama_spark.lake.schemas import PARTITIONS, SIGNALS
 from redpajama_spark.lake.store import LakeStore
@@ -194,7 +195,7 @@ CorpusName = str | int | os.PathLike[str] | Mapping[str, Any]
 @contextmanager
 def opened(job: Job, *names: CorpusName) -> Iterator[list[ComparedCorpus]]:
     """Give the corpus that each name stands for. Versions stay readable until the block ends."""
-    job.lake.require_existing()
+    job.lake.require_readable()
     job.lake.snapshots(job.snapshot)
 
     def corpus(given: CorpusName) -> ComparedCorpus:
@@ -204,21 +205,22 @@ def opened(job: Job, *names: CorpusName) -> Iterator[list[ComparedCorpus]]:
             return StoredCorpus(pins.enter_context(pinned(job.lake, name)))
         return RecipeCorpus(job, _recipe_called(job.lake, name))
 
-    with ExitStack() as pins:
+    with reading(job.lake), ExitStack() as pins:
         yield list(map(corpus, names))
 
 
 @contextmanager
 def chosen_corpus(job: Job, release: str | None) -> Iterator[ComparedCorpus]:
     """Give the corpus to look at: `--release`, or the command's recipe, or the latest version."""
-    job.lake.require_existing()
+    job.lake.require_readable()
     if release and job.overrides.names_recipe:
         raise UsageError("Give --release or --recipe, not both: a release has its own recipe.")
     if release or (job.lake.state.builds and not job.overrides.names_recipe):
         with pinned(job.lake, release) as version:
             yield StoredCorpus(version)
     else:
-        yield RecipeCorpus(job, job.recipe)
+        with reading(job.lake):
+            yield RecipeCorpus(job, job.recipe)
 
 
 def _recipe_called(lake: LakeStore, name: str) -> Recipe:

@@ -43,6 +43,8 @@ def _version(build: Build) -> dict[str, Any]:
 
 
 def _out_of_date(job: Job) -> dict[str, list[str]]:
+    if job.lake.state.erasing is not None:
+        return {"remove": ["a takedown is not finished; if it was interrupted, run it again"]}
     try:
         return {stage: why for stage, why in pending_work(job, STAGES).items() if why}
     except UsageError as error:

@@ -6,6 +6,7 @@ from typing import Any
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
+from redpajama_spark.lake.pins import require_no_takedown_since
 from redpajama_spark.report.corpora import CorpusName, chosen_corpus, opened
 from redpajama_spark.report.diff import diff
 from redpajama_spark.report.html.page import render_page
@@ -20,8 +21,9 @@ def write_report(
     target = storage.absolute(out)
     _check_target(out, target)
     with chosen_corpus(job, release) as corpus, opened(job, *filter(None, [against])) as others:
-        facts = overview(job, corpus, share)
+        removals, facts = job.lake.state.removals, overview(job, corpus, share)
         facts["diff"] = diff(job, others[0], corpus, share, _EXAMPLES) if others else None
+        require_no_takedown_since(job.lake, removals)
     storage.write_bytes(target, render_page(facts).encode(errors="replace"))
     return {"out": target, **facts}
 

@@ -39,7 +39,7 @@ def train_scorer(
     sampling: Sampling,
 ) -> dict[str, Any]:
     """Fit a classifier or a DSIR model, and return its settings entry and held-out score."""
-    job.lake.require_existing()
+    job.lake.require_readable()
     out = storage.absolute(out)
     entry = _checked_entry(kind, name, out, sampling.languages)
     texts = reference_texts(references, job.settings.crawl, job.settings.limits)
@@ -61,7 +61,7 @@ def train_scorer(
 
 def train_cutoffs(job: Job, sampling: Sampling, percentiles: Sequence[float]) -> dict[str, Any]:
     """Return cut-offs for the perplexity models in the settings, as a settings entry."""
-    job.lake.require_existing()
+    job.lake.require_readable()
     settings = job.settings.scores.perplexity
     languages = [base_code(code) for code in sampling.languages or settings.languages]
     if not languages:

@@ -1,51 +1,22 @@
 import io
+import shutil
+from contextlib import ExitStack, nullcontext
 
-import pyarrow.parquet as pq
 import pytest
+from deltalake import DeltaTable
 
-from redpajama_spark import Lake, read_corpus
-from redpajama_spark.lake.exports import record_export
+from redpajama_spark import Lake, RedPajamaError, read_corpus, read_signals
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.versions import find_version
-from redpajama_spark.testing import TemporaryLake
-from tests.pipeline.helpers import Killed, contents, inputs, prose, watching_commits, write_jsonl
-
-SECRET = "The locksmith hid the spare key under the third flowerpot."
-PAGES = {
-    "https://private.example/diary": f"{prose(1)} {SECRET}",
-    "https://private.example/other": prose(2),
-    "https://short.example/": prose(3, words=10),
-    "https://public.example/": prose(4),
-    "https://mirror.example/": prose(4),
-}
-REMOVE = ("remove", "--url", "http://private.example/diary/", "--reason", "its author asked")
+from redpajama_spark.lake.versions import pinned
+from redpajama_spark.upkeep import remove
+from tests.export.samples import byte_tokenizer
+from tests.pipeline.helpers import Killed, contents, inputs, watching_commits, write_jsonl
+from tests.upkeep.lakes import DIARY, PAGES, REMOVE, SECRET, files_holding
 
 
-@pytest.fixture(scope="module")
-def original(spark, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("remove")
-    lake = TemporaryLake(folder / "lake")
-    lake.command("run", *inputs(write_jsonl(folder / "pages.jsonl", PAGES)), "--recipe", "none")
-    lake.command("release", "first", "--materialize")
-    (folder / "long.yaml").write_text("keep:\n  long: doc_words > 50\n")
-    lake.command("build", "--recipe", folder / "long.yaml")
-    lake.command("release", "second")
-    opened = LakeStore(lake.path, None)
-    record_export(opened, "/exports/shards", find_version(opened), "jsonl")
-    return lake
-
-
-def files_holding(lake, text):
-    def content(file):
-        is_parquet = file.suffix == ".parquet"
-        return (
-            str(pq.ParquetFile(file).read().to_pylist()).encode()
-            if is_parquet
-            else file.read_bytes()
-        )
-
-    files = (file for file in lake.path.rglob("*") if file.is_file())
-    return [file for file in files if text.encode() in content(file)]
+@pytest.fixture
+def lake(secret_lake):
+    return secret_lake
 
 
 def hosts(spark, lake, version):
@@ -55,8 +26,7 @@ def hosts(spark, lake, version):
 
 
 @pytest.mark.slow
-def test_a_removed_page_leaves_every_version_and_the_disk_and_stays_out(spark, original, tmp_path):
-    lake = original.copy_to(tmp_path / "lake")
+def test_a_removed_page_leaves_every_version_and_the_disk_and_stays_out(spark, lake, tmp_path):
     (page,) = (row["id"] for row in lake.rows("documents") if SECRET in row["text"])
     assert len(files_holding(lake, SECRET)) == 4
 
@@ -66,7 +36,7 @@ def test_a_removed_page_leaves_every_version_and_the_disk_and_stays_out(spark, o
     assert [table for table, rows in contents(lake).items() if page in str(rows)] == ["removed"]
     assert hosts(spark, lake, "1") == hosts(spark, lake, "first") == ["private", "public", "short"]
     assert hosts(spark, lake, "2") == hosts(spark, lake, "second") == ["private", "public"]
-    assert [(e["out"], e["documents"]) for e in result["exports"]] == [("/exports/shards", 1)]
+    assert [(e["documents"], e["exact"]) for e in result["exports"]] == [(1, True)]
     assert {row["reason"] for row in lake.rows("removed")} == {"its author asked"}
     assert lake.command("release", "second", "--verify", "--json").json["different"] == 0
 
@@ -79,38 +49,176 @@ def test_a_removed_page_leaves_every_version_and_the_disk_and_stays_out(spark, o
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("answer", "code"), [("n\n", 1), ("", 2)])
-def test_nothing_is_erased_without_a_yes(original, monkeypatch, answer, code):
-    before = original.versions()
+def test_nothing_is_erased_without_a_yes(lake, monkeypatch, answer, code):
+    before = lake.versions()
     monkeypatch.setattr("sys.stdin", io.StringIO(answer))
 
-    shown = original.command("remove", "--domain", "public.example", expect=code).stderr
+    shown = lake.command("remove", "--domain", "public.example", expect=code).stderr
 
     assert "would erase 1 document" in shown
     assert "https://mirror.example/" in shown
-    assert original.versions() == before
+    assert lake.versions() == before
 
 
-@pytest.mark.full
-def test_a_killed_takedown_blocks_other_writers_until_it_is_finished(
-    spark, original, tmp_path, monkeypatch
+@pytest.mark.slow
+@pytest.mark.parametrize("moment", ["after documents", "after corpus"])
+def test_a_killed_takedown_shuts_the_lake_and_is_reported_whole_when_resumed(
+    spark, lake, tmp_path, monkeypatch, moment
 ):
-    rehearsal, lake = (original.copy_to(tmp_path / name) for name in ("rehearsal", "lake"))
-    rehearsal.command(*REMOVE, "--yes")
-    # The table then shows the older of its two kept versions.
-    with watching_commits(monkeypatch, kill_at="after corpus"), pytest.raises(Killed):
+    rehearsal = lake.copy_to(tmp_path / "rehearsal")
+    expected = rehearsal.command(*REMOVE, "--yes", "--json").json
+    with watching_commits(monkeypatch, kill_at=moment), pytest.raises(Killed):
         lake.command(*REMOVE, "--yes")
 
-    assert "takedown" in lake.command("build", expect=1).stderr
-    lake.command(*REMOVE, "--yes")
+    out = ("--out", tmp_path / "out")
+    for refused in (["build"], ["gc"], ["export", *out], ["report", *out], ["explain", DIARY]):
+        assert "takedown" in lake.command(*refused, expect=1).stderr
+    for read in (read_corpus, read_signals):
+        with pytest.raises(RedPajamaError, match="takedown"):
+            read(spark, lake.path)
+    assert "takedown is not finished" in lake.command("status").stdout
+    before = lake.versions()
+    assert lake.command(*REMOVE, "--dry-run", "--json").json == expected | {"erased": False}
+    assert lake.versions() == before
 
+    assert lake.command(*REMOVE, "--yes", "--json").json == expected
     assert files_holding(lake, SECRET) == []
-    assert lake.rows("corpus") == rehearsal.rows("corpus")
+    assert contents(lake, ignoring=["time"]) == contents(rehearsal, ignoring=["time"])
     assert hosts(spark, lake, "1") == ["private", "public", "short"]
 
 
 @pytest.mark.slow
-def test_others_may_write_while_the_question_waits_and_their_pages_go_too(original, tmp_path):
-    lake = original.copy_to(tmp_path / "lake")
+def test_a_takedown_that_the_first_release_left_unfinished_names_its_pages_and_exports(
+    lake, monkeypatch
+):
+    with watching_commits(monkeypatch, kill_at="after documents"), pytest.raises(Killed):
+        lake.command(*REMOVE, "--yes")
+    DeltaTable(lake.path / "runs").update({"state": "replace(state, 'unreported', 'unknown')"})
+
+    result = lake.command(*REMOVE, "--yes")
+
+    assert "Erased 1 document" in result.stdout and "may hold 1 document" in result.stdout
+    assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.slow
+def test_an_export_that_starts_beside_a_takedown_is_refused(lake, tmp_path, monkeypatch):
+    def export_first(*arguments):
+        refusals.append(lake.command("export", "--out", tmp_path / "out", expect=1).stderr)
+        start_erasure(*arguments)
+
+    refusals, start_erasure = [], remove.start_erasure
+    monkeypatch.setattr(remove, "start_erasure", export_first)
+    Lake(lake.path).remove(url=DIARY, yes=True)
+
+    assert "takedown" in refusals[0]
+    assert files_holding(lake, SECRET) == [] and not (tmp_path / "out").exists()
+
+
+@pytest.mark.slow
+def test_a_reader_that_starts_while_the_question_waits_stops_the_takedown(spark, lake):
+    before = lake.versions()
+    with ExitStack() as readers, pytest.raises(RedPajamaError, match="is reading this lake"):
+        reader = pinned(LakeStore(lake.path, lambda: spark))
+        Lake(lake.path).remove(url=DIARY, yes=lambda preview: bool(readers.enter_context(reader)))
+
+    assert lake.versions() == before
+
+
+@pytest.mark.slow
+def test_an_export_with_no_pin_gets_no_manifest_if_a_takedown_overtakes_it(
+    lake, tmp_path, monkeypatch
+):
+    def consume_then_remove(rows, sink):
+        monkeypatch.undo()
+        written = rows.consume(sink)
+        Lake(lake.path).remove(url=DIARY, yes=True)
+        return written
+
+    monkeypatch.setattr("redpajama_spark.lake.pins._pin", lambda *arguments: nullcontext())
+    monkeypatch.setattr("redpajama_spark.export.run.Rows.consume", consume_then_remove)
+
+    with pytest.raises(RedPajamaError, match="while this command was reading"):
+        Lake(lake.path).export(out=tmp_path / "out")
+    assert not (tmp_path / "out/manifest.json").exists()
+
+
+@pytest.mark.slow
+def test_exports_are_named_without_the_work_folder_and_only_may_hold_a_page_if_sampled(
+    lake, with_secret, tmp_path
+):
+    def export_a_sample(preview):
+        tokenizer = byte_tokenizer(tmp_path)
+        Lake(lake.path).export(out=tmp_path / "sample", max_tokens=1200, tokenizer=tokenizer)
+        return True
+
+    shutil.rmtree(lake.path / "_work")
+    shards = with_secret.path.parent / "shards"
+    assert f"{shards} still holds 1 document" in lake.command(*REMOVE, "--dry-run").stdout
+
+    result = Lake(lake.path).remove(url=DIARY, yes=export_a_sample)
+
+    assert f"{tmp_path / 'sample'} may hold 1 document" in str(result)
+
+
+@pytest.mark.slow
+def test_an_export_inside_the_lake_must_go_before_the_page_is_called_erased(lake):
+    lake.command("export", "--out", lake.path / "shards")
+
+    assert "inside the lake" in lake.command(*REMOVE, "--yes", expect=1).stderr
+    shutil.rmtree(lake.path / "shards")
+    lake.command(*REMOVE, "--yes")
+
+    assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.slow
+def test_a_target_that_matches_nothing_is_named_but_one_erased_before_is_not(lake):
+    targets = ("--url", DIARY, "--domain", "private.example", "--url", "public.example/typo")
+
+    first = lake.command("remove", *targets, "--yes", "--json")
+    recorded = lake.rows("removed")
+    again = lake.command("remove", *targets, "--yes", "--json").json
+
+    assert first.json["unmatched"] == again["unmatched"] == ["public.example/typo"]
+    assert "No page in the lake matches 1 target: public.example/typo" in first.stderr
+    assert (first.json["documents"], again["documents"], again["erased_before"]) == (2, 0, 2)
+    assert lake.rows("removed") == recorded
+
+
+@pytest.mark.slow
+def test_what_killed_commands_left_of_a_page_goes_too(lake):
+    (stored,) = lake.path.glob("documents/*/*/*.parquet")
+    for left in (
+        "documents/snapshot=other/language=en",
+        "_work/readers/trial/documents",
+        "_work/redpajama-estimate-0/documents",
+    ):
+        (lake.path / left).mkdir(parents=True)
+        shutil.copy(stored, lake.path / left)
+
+    lake.command(*REMOVE, "--yes")
+
+    assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("limit", ["path_tables._TASK_BYTES", "erasure.FEW_IDS"])
+def test_a_takedown_too_large_for_the_driver_gives_the_same_tables(
+    lake, tmp_path, monkeypatch, limit
+):
+    small = lake.copy_to(tmp_path / "small")
+    small.command("remove", "--domain", "private.example", "--yes")
+    monkeypatch.setattr(f"redpajama_spark.lake.{limit}", 1)
+
+    lake.command("remove", "--domain", "private.example", "--yes")
+
+    assert contents(lake, ignoring=["time"]) == contents(small, ignoring=["time"])
+    assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.slow
+def test_others_may_write_while_the_question_waits_and_their_pages_go_too(lake, tmp_path):
     again = write_jsonl(tmp_path / "again.jsonl", PAGES)
 
     def after_an_ingest(preview):

@@ -35,13 +35,17 @@ class Removal(Result):
 
     erased: bool
     targets: int
+    unmatched: list[str]
+    """The targets that match no page, now or in an earlier takedown."""
+    erased_before: int
+    """How many documents of these targets an earlier takedown erased."""
     documents: int
     rejects: int
     examples: list[str]
     versions: dict[str, int]
     releases: dict[str, int]
     exports: list[Fields]
-    """Earlier exports that still hold some of the pages."""
+    """Earlier exports that hold some of the pages, or, unless `exact` is true, may hold them."""
     copies: list[str]
     """Other URLs with the same text, which are not taken down."""
 
@@ -66,13 +70,16 @@ def _render_removal(result: Mapping[str, Any]) -> Iterator[str]:
     else:
         yield f"This would erase {counts}, and keep these pages out of later ingests."
     yield from (f"  {url}" for url in result["examples"])
+    if result["erased_before"]:
+        yield f"An earlier takedown erased {plural(result['erased_before'], 'document')} of these."
     for kind in ("version", "release"):
         for name, count in result[f"{kind}s"].items():
             if count:
                 yield f"From {kind} {name}: {plural(count, 'document')}"
     for export in result["exports"]:
-        count = ("" if export["exact"] else "up to ") + plural(export["documents"], "document")
-        yield f"The export at {export['out']} still holds {count}. Delete it and export again."
+        holds = "still holds" if export["exact"] else "may hold"
+        count = plural(export["documents"], "document")
+        yield f"The export at {export['out']} {holds} {count}. Delete it and export again."
     if result["copies"]:
         yield "Copies of this text at other addresses stay, unless you take them down too:"
         yield from (f"  {url}" for url in result["copies"])
