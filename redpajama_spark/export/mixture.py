@@ -19,7 +19,7 @@ from pyspark.sql import functions as F
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
-from redpajama_spark.urls import normalised_url
+from redpajama_spark.lake.page_keys import split_key
 
 _log = logging.getLogger(__name__)
 _TIERS_PER_E_FOLD = 500
@@ -35,11 +35,11 @@ class SamplingPlan(BaseModel):
     last_tier: int | None = None
 
 
-def with_split(corpus: DataFrame, options: ExportOptions) -> DataFrame:
+def with_split(corpus: DataFrame, options: ExportOptions, key_version: int) -> DataFrame:
     """Add `split`. It ignores the seed and the snapshot, so a page never changes its split."""
     if not options.validation:
         return corpus.withColumn("split", F.lit("train"))
-    page = F.coalesce(F.expr(normalised_url()), F.col("text"))
+    page = F.coalesce(split_key(F.col("url"), key_version), F.col("text"))
     held_out = _uniform(F.lit("validation"), page) <= options.validation
     return corpus.withColumn("split", F.when(held_out, "validation").otherwise("train"))
 

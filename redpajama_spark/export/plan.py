@@ -11,7 +11,7 @@ from pyspark.sql import functions as F
 from redpajama_spark.engine.partitions import partition_keys
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.formats.registry import Layout, load_format
-from redpajama_spark.export.mixture import SamplingPlan, plan_sampling, with_copies, with_split
+from redpajama_spark.export.mixture import SamplingPlan, plan_sampling, with_copies
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.tokenizer import Tokenizer
 
@@ -49,9 +49,9 @@ class Plan(BaseModel):
 
 
 def make_plan(
-    corpus: DataFrame, options: ExportOptions, layout: Layout, tokenizer: Tokenizer | None
+    rows: DataFrame, options: ExportOptions, layout: Layout, tokenizer: Tokenizer | None
 ) -> Plan:
-    rows = with_split(corpus, options)
+    """`rows` are the corpus with its `split`, as they are for `shuffled`."""
     takes = plan_sampling(rows, options, tokenizer)
     size = F.col("text_bytes").cast("long") * F.col("copies")
     totals = with_copies(rows, options, takes).groupBy(_series(layout), "split").agg(F.sum(size))
@@ -89,13 +89,13 @@ def shuffled(
     place = F.shiftrightunsigned(F.xxhash64(F.lit("place"), *seeded), 64 - _PLACE_BITS)
     repeats = plan.takes or options.upsample
     rows = (
-        with_copies(with_split(corpus, options), options, plan.takes)
+        with_copies(corpus, options, plan.takes)
         # Exploding copies every row, even one that is written once.
         .withColumn("copy", F.explode(F.sequence(F.lit(1), "copies")) if repeats else F.lit(1))
         .withColumn("series", _series(layout))
         .join(F.broadcast(numbering), "series")
         .select(
-            *corpus.drop("text_bytes").columns,
+            *corpus.drop("text_bytes", "split").columns,
             "copy",
             F.replace("series", F.lit("#"), padded).alias("shard"),
             # One number, so that the sort need not look at the rows themselves.

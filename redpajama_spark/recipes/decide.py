@@ -7,21 +7,23 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame, SparkSession
+from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from redpajama_spark.engine.session import temporary_conf, unlogged_query_errors
 from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.page_keys import page_key
 from redpajama_spark.recipes import translate
 from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
-from redpajama_spark.urls import normalised_url
+from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, EDITS, NO_LINES_LEFT
 
+CHANGING_PARTS = ("keep_lines", "edits")
 _SEMANTICS = {
     "spark.sql.ansi.enabled": "false",
     "spark.sql.caseSensitive": "false",
     "spark.sql.session.timeZone": "UTC",
 }
+_CUT_LINES = "transform(_marks, (_mark, _line) -> if(_mark < 0, _line, -1))"
 # The best document has the lowest rank: the newest, then the longest, then the smallest id.
 # A document without a date counts as the oldest.
 _RANK = "struct(coalesce(-unix_micros(date), 9223372036854775807) AS age, -doc_chars AS gap, id)"
@@ -35,7 +37,10 @@ def recipe_semantics(spark: SparkSession) -> Iterator[None]:
 
 
 def judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
-    """Add `dropped_by`, and for documents that pass, `kept_lines` and `splices`. No shuffle."""
+    """Add `dropped_by`, and for documents that pass, `kept_lines` and `splices`. No shuffle.
+
+    `changed_by` has a flag for each rule of `CHANGING_PARTS`: whether it cut or edited anything.
+    """
     with recipe_semantics(signals.sparkSession):
         try:
             return _analysed(_judge(signals, recipe))
@@ -52,10 +57,10 @@ def drop_duplicates(
     `across_snapshots` applies only to URLs. Dedup has already decided what a cluster spans.
     """
     if by_url:
-        url = normalised_url()
-        key = url if across_snapshots else f"concat(snapshot, '/', {url})"
+        url = page_key(F.col("url"))
+        key = url if across_snapshots else F.concat("snapshot", F.lit("/"), url)
         judged = _keep_best(judged, key, "url IS NOT NULL AND trim(url) != ''", DUPLICATE_URL)
-    return _keep_best(judged, "cluster_id", "cluster_id IS NOT NULL", DUPLICATE)
+    return _keep_best(judged, F.col("cluster_id"), "cluster_id IS NOT NULL", DUPLICATE)
 
 
 def _judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
@@ -82,9 +87,24 @@ def _judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
             "*",
             f"if(dropped_by IS NULL, {translate.kept_lines(marks)}, NULL) AS kept_lines",
             f"{splices} AS splices",
+            f"{_changed_by(recipe)} AS changed_by",
         )
         .drop("_reason", "_marks", "_splices")
     )
+
+
+def _changed_by(recipe: Recipe) -> str:
+    # Only the lines that were cut are judged again, and only until one fails the rule.
+    cuts = [
+        f"exists({_CUT_LINES}, _line -> _line >= 0 AND NOT {translate.passes(recipe, rule)})"
+        for rule in recipe.rules("keep_lines")
+    ]
+    edits = [
+        f"dropped_by IS NULL AND arrays_overlap(_splices.start, "
+        f"filter(edit_spans, _span -> _span.kind = {EDITS[edit.name][0].value}).start)"
+        for edit in recipe.rules("edits")
+    ]
+    return f"CAST(array({', '.join([*cuts, *edits])}) AS ARRAY<BOOLEAN>)"
 
 
 def _analysed(frame: DataFrame) -> DataFrame:
@@ -107,7 +127,7 @@ def _blame_a_rule(signals: DataFrame, recipe: Recipe) -> None:
             ) from error
 
 
-def _keep_best(judged: DataFrame, key: str, has_key: str, reason: str) -> DataFrame:
+def _keep_best(judged: DataFrame, key: Column, has_key: str, reason: str) -> DataFrame:
     """Mark all but the best document of each key.
 
     Each task reduces a group to one row before the shuffle, and winners are joined back by id, so
@@ -115,9 +135,8 @@ def _keep_best(judged: DataFrame, key: str, has_key: str, reason: str) -> DataFr
     """
     competes = f"dropped_by IS NULL AND {has_key}"
     rivals = judged.where(competes)
-    winners = rivals.groupBy(F.expr(f"coalesce({key}, id)").alias("_key")).agg(
-        F.expr(f"min({_RANK}).id AS _winner")
-    )
+    keyed = rivals.withColumn("_key", F.coalesce(key, "id"))
+    winners = keyed.groupBy("_key").agg(F.expr(f"min({_RANK}).id AS _winner"))
     marked = (
         rivals.join(winners, F.expr("id = _winner"), "left")
         .withColumn("dropped_by", F.expr(f"if(_winner IS NULL, '{reason}', NULL)"))

@@ -5,17 +5,15 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.lake.removals import Takedowns, requests
+from redpajama_spark.lake.removals import Takedowns, requests, takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, REMOVED
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import one_of
-from redpajama_spark.recipes.sql import quote
 from redpajama_spark.report.selection import rows_by_id
-from redpajama_spark.urls import normalised_url
+from redpajama_spark.upkeep.matching import covered_by
+from redpajama_spark.urls import url_target
 
 MAX_CAPTURES = 100
 _ID = re.compile(r"[0-9a-f]{32}")
-_HOST = re.compile(r"(?:[a-z][a-z0-9+.-]*://(?:[^/?#]*@)?)?(?:www\.)?([a-z0-9.-]*[a-z0-9])?")
 
 
 def as_id(query: str) -> str | None:
@@ -25,31 +23,36 @@ def as_id(query: str) -> str | None:
 def ids_named(
     lake: LakeStore, snapshots: Sequence[str], queries: Sequence[str]
 ) -> dict[str, list[str]]:
-    """Return, for each URL or imported id, its documents and rejects. This takes one Spark job."""
+    """Return, for each URL or imported id, its documents and rejects. This takes one query.
+
+    A URL's pages are found as `remove` finds them, so the two always agree.
+    """
+    from pyspark.sql import functions as F
+
     if not queries:
         return {}
-    names = f"array({', '.join(map(quote, queries))})"
-    wanted = lake.spark.range(1).selectExpr(f"explode({names}) AS query")
-    wanted = wanted.selectExpr("query", f"explode(array(query, {normalised_url('query')})) AS name")
-    # Finding the host in a URL costs far less than normalising it.
-    hosts = {host[1] or "" for query in queries if (host := _HOST.match(query.lower()))}
-    has_host = f"exists(array({', '.join(map(quote, hosts))}), host -> instr(lower(url), host) > 0)"
-    documents = lake.tables.read(DOCUMENTS.name).select("id", "snapshot", "url", "imported_id")
-    rejects = lake.tables.read(REJECTS.name).select("id", "snapshot", "url")
+    by_target = defaultdict(list)
+    for query in queries:
+        by_target[url_target(query)].append(query)
+    keys = ["id", "snapshot", "url"]
+    documents, rejects = (
+        lake.tables.read(table.name, snapshots=snapshots) for table in (DOCUMENTS, REJECTS)
+    )
+    pages = documents.select(keys).union(rejects.select(keys))
+    by_url = covered_by(Takedowns(frozenset(filter(None, by_target))), pages)
+    by_id = documents.where(F.col("imported_id").isin(*queries)).select(*keys, "imported_id")
     found = (
-        documents.unionByName(rejects, allowMissingColumns=True)
-        .where(one_of("snapshot", snapshots))
-        .where(f"{has_host} OR array_contains({names}, imported_id)")
-        .selectExpr("id", "snapshot", f"explode(array(imported_id, {normalised_url()})) AS name")
-        .join(wanted.hint("broadcast"), "name")
-        .orderBy("snapshot", "id", ascending=False)
-        # A page can match under both spellings of a query.
+        by_url.unionByName(by_id, allowMissingColumns=True)
+        .orderBy(F.col("url").isin(*queries), "snapshot", "id", ascending=False)
+        # A page can match both by its URL and by its imported id.
         .limit(2 * MAX_CAPTURES * len(queries))
         .collect()
     )
     ids: dict[str, dict[str, None]] = defaultdict(dict)
     for row in found:
-        ids[row.query][row.id] = None
+        named = [query for target in row.targets or () for query in by_target[target]]
+        for query in named or [row.imported_id]:
+            ids[query][row.id] = None
     return {query: list(matches)[:MAX_CAPTURES] for query, matches in ids.items()}
 
 
@@ -60,7 +63,7 @@ def takedowns_of(lake: LakeStore, queries: Sequence[str]) -> dict[str, dict[str,
         return {}
     ids = [one for one in map(as_id, queries) if one]
     erased = rows_by_id(lake, ids, ["url", "target"], REMOVED)
-    barred = Takedowns(frozenset(by_target))
+    barred = takedowns(lake)
     found = {}
     for query in queries:
         page = erased.get(as_id(query) or "", {})

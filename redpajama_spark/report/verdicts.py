@@ -5,11 +5,10 @@ from typing import TYPE_CHECKING, Any
 
 from redpajama_spark.lake.schemas import DUPLICATES
 from redpajama_spark.recipes.model import Recipe, Rule
-from redpajama_spark.recipes.sql import quote
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
 from redpajama_spark.report.corpora import ComparedCorpus, DecisionInputs
 from redpajama_spark.report.selection import EVERYTHING, among, with_ids
-from redpajama_spark.urls import normalised_url
+from redpajama_spark.urls import page_key
 
 if TYPE_CHECKING:
     from pyspark.sql import Row
@@ -22,6 +21,8 @@ def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str,
     """Return each document's `dropped_by` and edits, and the copies that were preferred to it."""
     from pyspark.sql import functions as F
 
+    from redpajama_spark.lake import page_keys
+
     ids = list(documents)
     clusters, copies = _clusters(corpus.decision_inputs[0], ids)
     by_url = any(inputs.by_url for inputs in corpus.decision_inputs)
@@ -29,11 +30,10 @@ def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str,
     decided = corpus.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
     wanted = F.expr(among(ids)) | F.col("cluster_id").isin(*clusters) & F.isnull("dropped_by")
     if by_url:
-        urls = ", ".join(quote(document["url"] or "") for document in documents.values())
-        pages = f"transform(array({urls}), _url -> {normalised_url('_url')})"
-        decided = decided.selectExpr("*", f"{normalised_url()} AS page")
-        is_best = f"coalesce(dropped_by, '{DUPLICATE}') = '{DUPLICATE}'"
-        wanted |= F.expr(f"{is_best} AND array_contains({pages}, page)")
+        pages = {page_key(document["url"]) or "" for document in documents.values()}
+        decided = decided.withColumn("page", page_keys.page_key(F.col("url")))
+        is_best = F.expr(f"coalesce(dropped_by, '{DUPLICATE}') = '{DUPLICATE}'")
+        wanted |= is_best & F.col("page").isin(*pages)
     rows = sorted(decided.where(wanted).collect(), key=lambda row: row.id)
     kept = {row.cluster_id: row for row in reversed(rows) if row.dropped_by is None}
     return {

@@ -11,12 +11,13 @@ import xxhash
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.scores.kind import Entry, Kind
+from redpajama_spark.scores.list_layout import is_table_name
 from redpajama_spark.scores.lists_format import keys_in, keys_of
 from redpajama_spark.scores.user_files import share_arrays, shared_arrays, sorted_distinct
 from redpajama_spark.text.buffers import UInt64s
 
-# Raise this when keys change, so that lakes know their stored scores are stale.
-_VERSION = 1
+# Raise this when keys change. Stored scores stay valid, and `annotate --recompute` renews them.
+MATCHING_VERSION = 2
 
 
 @dataclass(frozen=True)
@@ -44,11 +45,15 @@ class ListScorer:
 def _scorer(entry: Entry, store: ModelStore) -> ListScorer:
     name, files = f"listed_{entry.name}", [store.require(file) for file in entry.value]
 
-    def build() -> list[UInt64s]:
-        return [sorted_distinct(_hashes(chain.from_iterable(map(keys_in, files))))]
+    def build(warnings: list[str]) -> list[UInt64s]:
+        return [sorted_distinct(_hashes(key for file in files for key in keys_in(file, warnings)))]
 
-    key = fingerprint("list", _VERSION, sorted({file.sha256 for file in files}))
-    return ListScorer(name, pa.schema({name: pa.bool_()}), key, share_arrays(store, key, build))
+    # The 1 is in the fingerprints that lakes have stored.
+    content = fingerprint("list", 1, sorted({file.sha256 for file in files}))
+    # A name such as `.csv` helps to tell how a file is read.
+    is_table = [is_table_name(file.name) for file in files]
+    hashes = share_arrays(store, fingerprint(content, MATCHING_VERSION, is_table), build)
+    return ListScorer(name, pa.schema({name: pa.bool_()}), content, hashes)
 
 
 def _hashes(keys: Iterable[str]) -> UInt64s:

@@ -1,6 +1,8 @@
 """A user's lists and evaluation sets: read once on the driver, and shared as arrays of hashes."""
 
 import gzip
+import json
+import logging
 import zlib
 from collections.abc import Callable, Iterator, Sequence
 from functools import lru_cache
@@ -15,6 +17,10 @@ from redpajama_spark.models import cache
 from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.text.buffers import UInt64s
 
+log = logging.getLogger(__name__)
+
+# Makes the arrays, and adds its warnings to the list that it is given.
+Build = Callable[[list[str]], Sequence[UInt64s]]
 MAX_LINE_CHARS = 1 << 26
 # A binary file has a NUL this early.
 _SNIFFED_CHARS = 4096
@@ -22,6 +28,11 @@ _SNIFFED_CHARS = 4096
 
 def lines_of(file: ModelFile) -> Iterator[tuple[int, str]]:
     """Yield the numbered, trimmed, non-blank lines of a text file, gzipped or not."""
+    return ((number, text) for number, line in raw_lines(file) if (text := line.strip()))
+
+
+def raw_lines(file: ModelFile) -> Iterator[tuple[int, str]]:
+    """Yield every numbered line, with its line end."""
     path = file.local_path()
     with path.open("rb") as raw:
         is_gzip = raw.read(2) == b"\x1f\x8b"
@@ -35,24 +46,32 @@ def lines_of(file: ModelFile) -> Iterator[tuple[int, str]]:
                 if len(line) >= MAX_LINE_CHARS:
                     raise UsageError(f"{file.name}, line {number} is over 64 MiB. Split it.")
                 seen += len(line)
-                if line := line.strip():
-                    yield number, line
+                yield number, line
     except UnicodeError as error:
         raise not_text from error
     except (OSError, EOFError, zlib.error) as error:
         raise UsageError(f"{file.name} cannot be read ({error}). Fetch it again.") from error
 
 
-def share_arrays(store: ModelStore, key: str, build: Callable[[], Sequence[UInt64s]]) -> ModelFile:
-    """Return a file of the arrays that `build` gives, building only if `key` is new."""
+def share_arrays(store: ModelStore, key: str, build: Build) -> ModelFile:
+    """Return a file of the arrays that `build` gives, building only if `key` is new.
+
+    What `build` warns of is kept with them, so that each lake which takes them up is told once.
+    """
     name = f".compiled/{key}.npy"
     folder = cache.writable_cache_folder()
     reference = name if folder == cache.cache_folder() else str(folder / name)
+    kept_warnings = (folder / name).with_suffix(".warnings")
     if not (folder / name).is_file():
-        arrays = build()
+        warnings: list[str] = []
+        arrays = build(warnings)
+        storage.write_bytes(str(kept_warnings), json.dumps(warnings).encode())
         header = np.array([len(arrays), *map(len, arrays)], np.uint64)
         with storage.create_file(str(folder / name)) as stream:
             np.save(stream, np.concatenate([header, *arrays]))
+    if kept_warnings.is_file() and not store.remembers(reference):
+        for warning in json.loads(kept_warnings.read_bytes()):
+            log.warning("%s", warning)
     return store.require(reference)
 
 

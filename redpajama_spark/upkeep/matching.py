@@ -6,7 +6,7 @@ import pyarrow as pa
 
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.lake.removals import Takedowns
-from redpajama_spark.urls import target_host, target_parts
+from redpajama_spark.urls import target_host
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _UNREAD = " "
 _KEYS = f"""
     if(_host IS NULL, array('{_UNREAD}'), concat(
-        array(coalesce(_bare || _rest, '{_UNREAD}' || _bare)),
+        array(coalesce(_host || _rest, '{_UNREAD}' || _host)),
         transform(_labels, (_, first) -> array_join(slice(_labels, first + 1, 128), '.'))))
 """
 
@@ -24,15 +24,17 @@ def candidates(takedowns: Takedowns, pages: "DataFrame") -> "DataFrame":
     """Return the pages that are covered, and those whose URL only Python can judge."""
     from pyspark.sql import functions as F
 
-    hosts = set(map(target_host, takedowns.targets))
-    keys = sorted({*takedowns.targets, _UNREAD, *(_UNREAD + host for host in hosts)})
+    from redpajama_spark.lake.page_keys import name_parts
+
+    names = {*takedowns.targets, *takedowns.aliases}
+    hosts = set(map(target_host, names))
+    keys = sorted({*names, _UNREAD, *(_UNREAD + host for host in hosts)})
     wanted = pages.sparkSession.createDataFrame([(key,) for key in keys], "_key string")
-    host, rest = target_parts()
+    host, rest = name_parts(F.col("url"))
     return (
         pages.where("url IS NOT NULL")
-        .selectExpr("*", f"{host} AS _host", f"{rest} AS _rest")
-        .selectExpr("*", "regexp_replace(_host, '^www[.]', '') AS _bare")
-        .selectExpr("*", "split(_bare, '[.]') AS _labels")
+        .select("*", host.alias("_host"), rest.alias("_rest"))
+        .selectExpr("*", "split(_host, '[.]') AS _labels")
         .selectExpr(*pages.columns, f"explode({_KEYS}) AS _key")
         .join(F.broadcast(wanted), "_key", "left_semi")
         .select(*pages.columns)

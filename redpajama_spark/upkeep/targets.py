@@ -1,22 +1,25 @@
 """What `--url`, `--domain` and `--list` ask to take down."""
 
+import logging
+import re
 from collections.abc import Iterator, Sequence
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.removals import Takedowns
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.scores.lists_format import entries_in
-from redpajama_spark.scores.user_files import lines_of
-from redpajama_spark.urls import domain_target, url_target
+from redpajama_spark.scores.list_files import ListReader
+from redpajama_spark.urls import domain_target, target_host, url_target
+
+log = logging.getLogger(__name__)
 
 MAX_TARGETS = 1_000_000
-_HEADERS = ("url", "urls", "domain", "domains")
+_SCHEME = re.compile(r"[a-z][a-z0-9+-]*:(?!\s)", re.IGNORECASE)
 
 
 def read_targets(urls: Sequence[str], domains: Sequence[str], lists: Sequence[str]) -> Takedowns:
     """Refuse any unclear entry, since a takedown that misses a page must not look complete."""
-    targets = {_checked(url_target(url), f"--url {url}", "a URL") for url in urls}
-    targets |= {_checked(domain_target(d), f"--domain {d}", "a domain") for d in domains}
+    targets = {_page(url, f"--url {url}") for url in urls}
+    targets |= {_site(d, f"--domain {d}") for d in domains}
     for name in lists:
         for target in _listed(name):
             targets.add(target)
@@ -33,16 +36,39 @@ def read_targets(urls: Sequence[str], domains: Sequence[str], lists: Sequence[st
 
 
 def _listed(name: str) -> Iterator[str]:
-    """A line with a scheme or a path is one page, and any other is a whole domain."""
-    for number, line in lines_of(ModelStore().require(name)):
-        for entry in entries_in(line.lower()):
-            if entry.split()[0] not in _HEADERS:
-                target = url_target(entry) if "/" in entry else domain_target(entry)
-                yield _checked(target, f"{name}, line {number}: '{entry[:80]}'", "a URL or domain")
+    """An entry with a scheme, a path or a query is one page, and any other is a whole domain."""
+    reader, is_empty = ListReader(ModelStore().require(name), is_strict=True), True
+    for number, entry in reader:
+        given, is_empty = f"{name}, line {number}: '{entry[:80]}'", False
+        if entry.endswith("/*") or "//*." in entry:
+            yield _site(entry.removesuffix("/*").replace("//*.", "//"), given)
+        else:
+            yield _page(entry, given) if "/" in entry or "?" in entry else _site(entry, given)
+    for warning in [*reader.warnings(), *[f"{name} lists nothing."] * is_empty]:
+        log.warning("%s", warning)
 
 
-def _checked(target: str | None, given: str, kind: str) -> str:
-    host = (target or "").partition("/")[0]
-    if not target or " " in host or not ("." in host.strip(".") or host == "localhost"):
-        raise UsageError(f"{given} is not {kind}. Write it like example.com or example.com/page.")
+def _page(url: str, given: str) -> str:
+    # Pasting brings quotes and brackets along, and `explain` ignores them too.
+    url = url.strip().strip("\ufeff<>\"'") if url.lstrip()[:1] in "\ufeff<\"'" else url
+    target = url_target(url)
+    # Pages that were not crawled can have addresses such as `file:///a.html` or `urn:isbn:1`.
+    if not target or not (_is_host(target_host(target)) or _SCHEME.match(url.strip())):
+        raise UsageError(f"{given} is not a URL. Write it like example.com/page.")
     return target
+
+
+def _site(domain: str, given: str) -> str:
+    target = domain_target(domain)
+    if not target or not _is_host(target):
+        raise UsageError(
+            f"{given} is not a domain. Write it like example.com. To take down less than a whole "
+            "domain, give the URL of each page."
+        )
+    return target
+
+
+def _is_host(host: str) -> bool:
+    if host == "localhost" or host.startswith("["):
+        return True
+    return "." in host.strip(".") and not re.search(r"[\s,;:*]", host)

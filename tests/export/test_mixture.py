@@ -3,7 +3,7 @@ from collections import Counter
 import pytest
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.export.mixture import SamplingPlan, largest_sample
+from redpajama_spark.export.mixture import SamplingPlan, largest_sample, with_split
 from redpajama_spark.export.options import ExportOptions
 from tests.export.samples import as_corpus, as_ids, documents, json_rows, to_folder
 
@@ -31,6 +31,16 @@ def test_a_pool_gives_the_most_that_fits(budget, max_epochs, epochs, last_tier):
     assert largest_sample(tiers, budget, max_epochs) == SamplingPlan(
         epochs=epochs, last_tier=last_tier
     )
+
+
+@pytest.mark.parametrize(("key_version", "is_one_page"), [(1, False), (2, True)])
+def test_the_split_follows_the_key_that_a_lake_began_with(spark, key_version, is_one_page):
+    urls = [(f"https://a.example/p?srsltid={n}", "text") for n in range(50)]
+    rows = spark.createDataFrame(urls, "url string, text string")
+
+    split = with_split(rows, ExportOptions("jsonl", validation=0.5), key_version).collect()
+
+    assert (len({row.split for row in split}) == 1) == is_one_page
 
 
 def test_a_budget_is_shared_by_weight_and_never_exceeded(spark, tmp_path, tokenizer):

@@ -18,7 +18,6 @@ from redpajama_spark.recipes.inspection import (
 )
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.recipes.percentiles import resolve_percentiles
-from redpajama_spark.urls import normalised_url
 from tests.recipes.support import outcomes, recipe_from, signals_of
 
 WHOLE_LANGUAGE = """
@@ -143,11 +142,12 @@ def test_a_rule_that_only_spark_can_fault_is_refused_by_name(signals, tmp_path):
         judge(signals, recipe)
 
 
-def test_the_best_member_of_a_cluster_that_passes_is_kept(spark, tmp_path):
-    def member(cluster, text, date=1, url=None, snapshot="one"):
-        fields = {"cluster_id": cluster, "text": text, "url": url, "snapshot": snapshot}
-        return {**fields, "date": date and day(date)}
+def member(cluster, text, date=1, url=None, snapshot="one"):
+    fields = {"cluster_id": cluster, "text": text, "url": url, "snapshot": snapshot}
+    return {**fields, "date": date and day(date)}
 
+
+def test_the_best_member_of_a_cluster_that_passes_is_kept(spark, tmp_path):
     documents = {
         "a_longest_fails": member("a", "far too many words here"),
         "a_shorter": member("a", "two words"),
@@ -180,24 +180,24 @@ def test_the_best_member_of_a_cluster_that_passes_is_kept(spark, tmp_path):
     assert kept.keys() == documents.keys() - dropped.keys()
 
 
+def test_dedup_by_url_merges_the_spellings_of_a_page_but_keeps_its_letter_case(spark, tmp_path):
+    documents = {
+        "newest": member(None, "a", 3, "https://xn--bcher-kva.example/caf%C3%A9/aB"),
+        "typed": member(None, "b", 2, "http://bücher.example:80/café/aB?srsltid=1"),
+        "escaped": member(None, "c", 1, "http://xn--bcher-kva.example/caf%c3%a9/%61B"),
+        "other_case": member(None, "d", 1, "https://xn--bcher-kva.example/caf%C3%A9/Ab"),
+    }
+
+    dropped, _ = outcomes(signals_of(spark, tmp_path, documents), load_recipe("none"), by_url=True)
+
+    assert dropped == {"typed": "duplicate_url", "escaped": "duplicate_url"}
+
+
 def test_no_step_gathers_a_cluster_in_one_place(signals):
     decided = drop_duplicates(judge(signals, load_recipe("none")), by_url=True)
     plan = decided._jdf.queryExecution().toString()
     assert "partial_min" in plan
     assert "Window" not in plan and "collect_" not in plan
-
-
-def test_urls_of_one_page_are_spelled_alike(spark):
-    spellings = {
-        " HTTPS://me@WWW.Example.org:443/A/b/?utm_source=x#top": "example.org/A/b",
-        "http://example.org./": "example.org",
-        "example.org/a?id=1&fbclid=2&utm_medium=3&b=4": "example.org/a?id=1&b=4",
-        "http://example.org:8080/a/?Q=1&gclid=2": "example.org:8080/a?Q=1",
-        "http://wwwx.org/#!/inbox": "wwwx.org/#!/inbox",
-        "": None,
-    }
-    urls = spark.createDataFrame([(url,) for url in spellings], "url string")
-    assert dict(urls.selectExpr("url", normalised_url()).collect()) == spellings
 
 
 def test_percentiles_are_each_languages_own_whatever_the_partitioning(spark, tmp_path):

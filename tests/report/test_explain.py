@@ -15,6 +15,7 @@ SPELLINGS = [
     TIDES,
     "HTTP://Coast.Example.ORG/guides/tides/",
     "www.coast.example.org/guides/tides?utm_source=mail#moon",
+    "https://coast.example.org:8443/Guides/%74ides?srsltid=AfmB#!/moon",
     f" <{TIDES}>\r\n",
 ]
 UNKNOWN = ["https://nowhere.test/", "0" * 32, "it's ${a} \\ ') OR ('1' = '1", "ไม่มี", TIDES + "s"]

@@ -10,6 +10,7 @@ from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.scores.registry import scorers
+from tests.paths import ROOT
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -76,6 +77,8 @@ def test_a_domain_covers_itself_and_its_subdomains_however_it_is_written(tmp_pat
         ("a.org/café", ["http://a.org/caf%C3%A9"], ["a.org/cafe"]),
         ("www.a.org", ["www.a.org/x", "a.org", "a.org/x", "b.www.a.org"], ["blog.a.org"]),
         ("MÜNCHEN.de", ["http://xn--mnchen-3ya.de/", "http://münchen.de"], ["munchen.de"]),
+        ("a.org/p?utm_source=x", ["a.org/p", "a.org:443/%70?srsltid=1"], ["a.org/q"]),
+        ("a.org/p?id=1", ["a.org/p?gclid=2&id=1"], ["a.org/p?gclid=1"]),
         ("8.8.4.4\n2.3.4", ["http://8.8.4.4:80/a"], ["http://1.2.3.4/", "18.8.4.4"]),
         ("[2606:4700::1]", ["http://[2606:4700::1]:80/a"], ["http://[2606:4700::2]/"]),
     ],
@@ -124,6 +127,23 @@ def test_a_long_list_travels_as_eight_bytes_an_entry_in_shared_storage(tmp_path)
     assert scorer.hashes.local_path().stat().st_size < 8 * 200_000 + 1000
     assert listed(pickle.loads(sent), "a.site199999.com", "site200000.com") == [True, False]
     assert listed(scorer) == []
+
+
+def test_a_host_is_listed_by_idna_2008(tmp_path):
+    scorer = scorer_of(tmp_path, (ROOT / "tests/scores/data/sharp-s-list.txt").read_bytes())
+
+    assert listed(scorer, "https://xn--strae-oqa.example/page") == [True]
+    assert listed(scorer, "https://strasse.example/page") == [False]
+
+
+def test_each_lake_is_warned_once_although_a_list_is_parsed_only_once(tmp_path, caplog):
+    first, content = ModelStore(), "a.org\nsee the wiki\nb.org"
+
+    for store in first, ModelStore():
+        scorer_of(tmp_path, content, store)
+    scorer_of(tmp_path, content, ModelStore(remembered=first.used))
+
+    assert len(caplog.messages) == 2
 
 
 def test_the_fingerprint_follows_the_content(tmp_path):

@@ -3,6 +3,7 @@ import random
 import re
 
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 from warcio.archiveiterator import ArchiveIterator
 
@@ -10,6 +11,7 @@ from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.scores.registry import scorers
+from tests.paths import ROOT
 
 pytestmark = pytest.mark.usefixtures("own_cache")
 
@@ -114,6 +116,32 @@ def test_twelve_shared_words_and_bare_numbers_are_not_overlap(tmp_path):
 )
 def test_sets_are_read_in_the_forms_people_have(tmp_path, name, content):
     assert all(scores(scorer_of(tmp_path, content, name), ITEMS))
+
+
+def test_a_parquet_set_is_read(tmp_path):
+    content = (ROOT / "tests/scores/data/questions.parquet").read_bytes()
+    page = (
+        "A miller grinds 14 sacks of wheat on each tide and sells 3 of them to the baker. "
+        "How many sacks does he keep after 6 tides?"
+    )
+
+    assert scores(scorer_of(tmp_path, content, "questions.parquet"), [page])[0] > 0
+    with pytest.raises(UsageError, match="is damaged Parquet"):
+        scorer_of(tmp_path, content[:-30], "cut.parquet")
+
+
+def test_a_parquet_set_has_an_item_in_each_row_and_fields_at_any_depth(tmp_path):
+    rows = [{"n": 1, "choices": {"text": [item]}, "passage": ITEMS[2]} for item in ITEMS[:2]]
+    pq.write_table(pa.Table.from_pylist(rows), tmp_path / "set")
+
+    scorer = scorer_of(tmp_path, (tmp_path / "set").read_bytes(), "set", fields="text")
+
+    assert scores(scorer, ITEMS[:3], "matched_item_quiz") == [1, 2, None]
+
+
+def test_a_set_whose_items_are_all_too_short_is_refused(tmp_path):
+    with pytest.raises(UsageError, match="has no item of 8 words or more"):
+        scorer_of(tmp_path, as_jsonl(["Who wrote Hamlet?", "Name a red fruit."]))
 
 
 def test_fields_narrow_what_is_looked_for(tmp_path):

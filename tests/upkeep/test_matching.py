@@ -11,6 +11,7 @@ PARTS = (
     ["site.example", "SITE.example.", "bücher.example", "xn--bcher-kva.example", "[::1]", "b.test"],
     ["", "", ":80", ":", ":٨", ":x", "\n"],
     ["", "/", "/p", "/P/", "/%70", "/ü", "/%C3%BC", "?q", "/?q", "/p/?q", "/p?/?", "/a b", "/p\n"],
+    ["", "", "", "?utm_source=x", "&SRSLTID=1&r", "?gclid=a%26b"],
     ["", "", "#top", "#é", " ", "//"],
 )
 
@@ -43,6 +44,16 @@ def test_python_sees_no_ordinary_url_that_is_not_taken_down(spark):
     found = candidates(Takedowns(frozenset({"site.example/p"})), frame_of(spark, urls))
 
     assert [row.url for row in found.collect()] == urls[:1]
+
+
+def test_a_page_comes_with_every_target_that_covers_it(spark):
+    targets = ["site.example/p", "site.example/p?srsltid=recorded", "site.example"]
+    urls = ["https://site.example/p?fbclid=1", "https://old.example/p"]
+    takedowns = Takedowns(frozenset([*targets, "old.example/p?utm_source=recorded"]))
+
+    found = covered_by(takedowns, frame_of(spark, urls)).sort("number").collect()
+
+    assert [row.targets for row in found] == [targets, ["old.example/p?utm_source=recorded"]]
 
 
 def test_a_domain_covers_its_front_page_with_a_query():

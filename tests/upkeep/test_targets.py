@@ -45,6 +45,24 @@ def test_a_list_as_people_save_it_names_the_same_targets(tmp_path, saved):
     assert targets == {"spam.example", "news.example/story"}
 
 
+@pytest.mark.parametrize(
+    "url", ["file:///data/a.html", "urn:isbn:0451450523", "http://intranet/a", "<http://a.org/b>"]
+)
+def test_any_address_that_explain_takes_can_be_taken_down(url):
+    assert read_targets([url], [], []).covering(url.strip("<>"))
+
+
+def test_a_wildcard_is_refused_unless_it_means_a_whole_domain(tmp_path):
+    (tmp_path / "sites.txt").write_text("a.example/*\n*.b.example\nhttps://*.c.example/*")
+    (tmp_path / "pages.txt").write_text("a.example/forum/*")
+
+    targets = read_targets([], [], [str(tmp_path / "sites.txt")]).targets
+
+    assert targets == {"a.example", "b.example", "c.example"}
+    with pytest.raises(UsageError, match="give the URL of each page"):
+        read_targets([], [], [str(tmp_path / "pages.txt")])
+
+
 def test_an_unclear_line_stops_the_takedown(tmp_path):
     (tmp_path / "list.txt").write_text(CLEAN + "and the other one\n")
 
