@@ -1,18 +1,23 @@
 """Find what `signals`, `signatures` and the `scores_` tables lack: batches, or new columns."""
 
 import itertools
+import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
-from redpajama_spark.lake.schemas import SIGNALS, SIGNATURES, Table, scores_table
-from redpajama_spark.lake.state import MadeWith
+from redpajama_spark.lake.schemas import SCORES_PREFIX, SIGNALS, SIGNATURES, Table, scores_table
+from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.scores.lists import MATCHING_VERSION, ListScorer
 from redpajama_spark.signals.registry import ALGORITHM_VERSION
+
+log = logging.getLogger(__name__)
+_LIST_MATCHING = "the version of the matching of lists"
 
 
 @dataclass(frozen=True)
@@ -41,7 +46,7 @@ def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
     for name, (table, made_with) in itertools.product(snapshots, wanted):
         snapshot = job.lake.state.snapshots[name]
         stored = snapshot.annotations.get(table.name)
-        changes = tuple(differences(stored.basis, made_with)) if stored else ()
+        changes = tuple(differences(_stored_with(job, stored), made_with)) if stored else ()
         through, columns = 0, []
         if stored and not changes and snapshot.documents:
             through = stored.through_batch
@@ -50,6 +55,33 @@ def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
         if batches or columns:
             missing.append(MissingRows(name, table, made_with, batches, tuple(columns), changes))
     return missing
+
+
+def _stored_with(job: Job, stored: Annotation) -> MadeWith:
+    """A list that older code matched is still valid, so only --recompute replaces it."""
+    basis = dict(stored.basis)
+    version = basis.pop(_LIST_MATCHING, 1)
+    return basis | {_LIST_MATCHING: version} if job.recompute else basis
+
+
+def warn_of_older_matches(job: Job) -> None:
+    annotations = [job.lake.state.snapshots[name].annotations for name in job.snapshots]
+    older = [
+        table.name.removeprefix(SCORES_PREFIX)
+        for table, made_with in _score_tables(job)
+        if _LIST_MATCHING in made_with
+        and any(
+            stored[table.name].basis.get(_LIST_MATCHING) != MATCHING_VERSION
+            for stored in annotations
+            if table.name in stored
+        )
+    ]
+    if older and not job.recompute:
+        log.warning(
+            "An earlier release matched %s, and may have missed pages. To match them again, which "
+            "reads only URLs, run `redpajama-spark annotate --recompute` once.",
+            ", ".join(older),
+        )
 
 
 def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
@@ -113,4 +145,5 @@ def measured_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
 def _score_tables(job: Job) -> Iterator[tuple[Table, MadeWith]]:
     for scorer in job.scorers:
         basis = {f"the checksum of the model and settings of '{scorer.name}'": scorer.fingerprint}
-        yield scores_table(scorer.name, scorer.schema), basis
+        matching = {_LIST_MATCHING: MATCHING_VERSION} if isinstance(scorer, ListScorer) else {}
+        yield scores_table(scorer.name, scorer.schema), basis | matching

@@ -5,11 +5,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from redpajama_spark.annotate.matches import record_matches
 from redpajama_spark.annotate.missing import (
     MissingRows,
     check_annotate,
     lacking_tables,
     skip_committed,
+    warn_of_older_matches,
 )
 from redpajama_spark.annotate.worker import Annotator
 from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
@@ -43,6 +45,7 @@ class BatchGroup:
 def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
     """Return how many documents were read."""
     missing = check_annotate(job, job.snapshots)
+    warn_of_older_matches(job)
     if not missing:
         return 0
     snapshots = job.lake.state.snapshots
@@ -69,6 +72,7 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
             meter = tracker.meter(rows.snapshot, documents // DOCUMENTS_IN_A_FILE)
             _fill_columns(job.lake, rows, annotator_for(job, meter))
             _finish(run, tracker, rows.snapshot, [rows.table], documents)
+        record_matches(job, run, {rows.snapshot for rows in missing})
     return pages
 
 

@@ -79,15 +79,19 @@ def resolved(lake: LakeStore, recipe: Recipe, tables: Sequence[str]) -> Recipe:
 
 
 def judged_documents(
-    views: SignalViews, recipe: Recipe, score_tables: Sequence[str]
+    views: SignalViews, recipe: Recipe, score_tables: Sequence[str], traced: bool = False
 ) -> "DataFrame":
-    """Return a narrow row per document, with its verdict and cluster. Duplicates are still in."""
+    """Return a narrow row per document, with its verdict and cluster. Duplicates are still in.
+
+    With `traced` it also has `changed_by`, as `judge` describes it.
+    """
     from redpajama_spark.recipes.decide import judge
 
     words = f"{_KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"
+    columns = [*_JUDGED, words, *["changed_by"] * traced]
     signals = views.signals(score_tables)
     if recipe.columns().intersection(CLUSTER_COLUMNS):
         judged = judge(views.with_clusters(signals), recipe)
-        return judged.selectExpr(*_JUDGED, words, *CLUSTER_COLUMNS)
+        return judged.selectExpr(*columns, *CLUSTER_COLUMNS)
     # Joining afterwards keeps the signals, and above all the line arrays, out of the shuffle.
-    return views.with_clusters(judge(signals, recipe).selectExpr(*_JUDGED, words))
+    return views.with_clusters(judge(signals, recipe).selectExpr(*columns))

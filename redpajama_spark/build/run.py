@@ -1,5 +1,6 @@
 """Apply the recipe, keep the best of each cluster, and replace the snapshots that differ."""
 
+import itertools
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -8,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 
+from redpajama_spark.annotate.matches import count_matches, match_tables
 from redpajama_spark.annotate.missing import require_annotated
 from redpajama_spark.annotate.run import DOCUMENTS_IN_A_FILE
 from redpajama_spark.build.decisions import (
@@ -24,14 +26,13 @@ from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.job.scopes import contents, scopes
 from redpajama_spark.lake.cleanup import clean_up_after_build, free_old_files
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, RUNS, SCORES_PREFIX, SIGNALS
+from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, RUNS, SIGNALS
 from redpajama_spark.lake.state import Build, Derived
 from redpajama_spark.lake.tables import Replace, one_of
 from redpajama_spark.lake.versions import with_edits_applied
 from redpajama_spark.lake.views import SignalViews
 from redpajama_spark.recipes.check import warn_of_unused_lists
 from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.scores.registry import holds_matches
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
@@ -50,6 +51,8 @@ class _Tally:
     kept_characters: dict[str, int] = field(default_factory=dict)
     digests: dict[str, list[int]] = field(default_factory=dict)
     edited: int = 0
+    # For each rule and edit: whether it dropped or changed any document.
+    had_effect: dict[str, bool] = field(default_factory=dict)
 
 
 def stale_scopes(job: Job) -> list[list[str]]:
@@ -103,7 +106,7 @@ def _inputs(job: Job, scope: Sequence[str], score_tables: Sequence[str]) -> str:
         # As text, since the order of rules matters.
         job.recipe.model_dump_json(exclude={"name", "needs"}),
         job.settings.dedup.by_url,
-        contents(state, seen, [SIGNALS.name, *score_tables, *_lists_and_sets(job)]),
+        contents(state, seen, [SIGNALS.name, *score_tables, *match_tables(job)]),
         {name: getattr(state.snapshots[name].duplicates, "digest", None) for name in scope},
     )
 
@@ -120,7 +123,7 @@ def _build_scopes(
         for scope in stale:
             with lake.scratch("build") as scratch:
                 tracker.step("applying the recipe")
-                judged = judged_documents(SignalViews(lake, scope), recipe, tables)
+                judged = judged_documents(SignalViews(lake, scope), recipe, tables, traced=True)
                 by_url = job.settings.dedup.by_url
                 judged = scratch.keep(judged if by_url else judged.drop("url"), "judged")
                 tracker.step("choosing among copies")
@@ -138,19 +141,27 @@ def _build_scopes(
 def _tally(decided: "DataFrame", recipe: Recipe) -> dict[str, _Tally]:
     from pyspark.sql import functions as F
 
+    from redpajama_spark.recipes.decide import CHANGING_PARTS
     from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
 
+    changing = [rule.name for rule in recipe.rules(*CHANGING_PARTS)]
     groups = decided.groupBy("snapshot", "language", "dropped_by").agg(
         F.expr("count(*) AS documents"),
         F.expr("sum(words) AS words"),
         F.expr("sum(doc_chars) AS characters"),
         F.expr("count_if(kept_lines IS NOT NULL OR splices IS NOT NULL) AS edited"),
         F.expr("bit_xor(xxhash64(id, cluster_size, kept_lines, splices)) AS digest"),
+        F.array(*(F.bool_or(F.col("changed_by")[n]) for n in range(len(changing)))).alias(
+            "changed"
+        ),
     )
     order = {rule.name: rank for rank, rule in enumerate(recipe.rules())}
     tallies: dict[str, _Tally] = defaultdict(_Tally)
     for row in sorted(groups.collect(), key=lambda row: order.get(row.dropped_by, len(order))):
         tally = tallies[row.snapshot]
+        effects = {*itertools.compress(changing, row.changed), row.dropped_by}
+        for name in [*order, *changing]:
+            tally.had_effect[name] = tally.had_effect.get(name, False) or name in effects
         counts = tally.languages[row.language]
         counts["documents"] += row.documents
         if row.dropped_by is None:
@@ -200,26 +211,15 @@ def _store(
         digest=digest,
         run=run.number,
         through_batch=snapshot.last_batch,
-        counts={"dropped": tally.dropped, "languages": tally.languages, "hits": _hits(job, name)},
+        counts={
+            "dropped": tally.dropped,
+            "languages": tally.languages,
+            "hits": count_matches(job, name),
+            "had_effect": tally.had_effect,
+        },
     )
     run.counts[name] = snapshot.corpus.counts
     tracker.settle(done=snapshot.documents, pages=snapshot.documents)
-
-
-def _hits(job: Job, snapshot: str) -> dict[str, int]:
-    """Count the documents that each list and evaluation set matches, used by a rule or not."""
-    from redpajama_spark.recipes.hits import hits_per_set
-
-    hits: dict[str, int] = {}
-    for table in _lists_and_sets(job):
-        if job.lake.state.snapshots[snapshot].is_annotated(table):
-            hits |= hits_per_set(job.lake.tables.read(table, snapshots=[snapshot]))
-    return hits
-
-
-def _lists_and_sets(job: Job) -> list[str]:
-    names = (scorer.name for scorer in job.scorers)
-    return [SCORES_PREFIX + name for name in names if holds_matches(name)]
 
 
 def _edited(rows: Rows, meter: Meter) -> Rows:

@@ -4,6 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
+from redpajama_spark.annotate.matches import latest_matches
 from redpajama_spark.lake.schemas import CORPUS
 from redpajama_spark.lake.source_totals import COUNTS, source_totals
 from redpajama_spark.lake.store import LakeStore
@@ -39,11 +40,15 @@ def _ingested(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
 
 def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     dropped: Counter[str] = Counter()
+    effects: Counter[str] = Counter()
     hits: Counter[str] = Counter()
+    for matches in latest_matches(lake, snapshots).values():
+        hits.update(matches)
     languages: dict[str, Counter[str]] = defaultdict(Counter)
     for name in snapshots:
         if corpus := lake.state.snapshots[name].corpus:
-            hits.update(corpus.counts["hits"])
+            for rule, acted in corpus.counts.get("had_effect", {}).items():
+                effects[rule] += acted
             dropped.update(corpus.counts["dropped"])
             for language, counts in corpus.counts["languages"].items():
                 languages[language].update(counts)
@@ -57,6 +62,7 @@ def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
         "dropped": {r: n for r, n in dropped.items() if r not in (DUPLICATE, DUPLICATE_URL)},
         "duplicates": totals["duplicates"],
         "hits": dict(hits),
+        "unmatched_rules": [rule for rule, acted in effects.items() if not acted],
         "kept": totals["kept"],
         "words": totals["words"],
         "languages": {code: {k: languages[code][k] for k in _PER_LANGUAGE} for code in by_size},

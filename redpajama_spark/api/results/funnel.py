@@ -1,13 +1,14 @@
 """The funnel: how many records were read, and how many documents each step kept."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from redpajama_spark.api.results.base import Result
+from redpajama_spark.config.files import CONF, preset_names
 from redpajama_spark.text.terminal import plural, share, table
 
-_LISTED_LANGUAGES = 12
+_LISTED_LANGUAGES, _LISTED_PRESET_RULES = 12, 5
 _COLUMNS = ("documents", "dropped", "duplicates", "kept")
 
 
@@ -31,6 +32,8 @@ class Funnel(Result):
     duplicates: int
     hits: dict[str, int]
     """How many documents each list and evaluation set matched."""
+    unmatched_rules: list[str]
+    """The rules and edits that dropped or changed no document."""
     kept: int
     words: int
     languages: dict[str, dict[str, int]]
@@ -52,11 +55,22 @@ def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
         yield from table([("Language", *map(str.title, _COLUMNS), ""), *_languages(funnel)])
     if funnel["hits"]:
         yield ""
-        yield from table([("Matched by", "Documents"), *funnel["hits"].items()])
+        rows = [(name, n, "" if n else "matches nothing") for name, n in funnel["hits"].items()]
+        yield from table([("Matched by", "Documents", ""), *rows])
+    if funnel["unmatched_rules"]:
+        yield ""
+        yield _unmatched(funnel["recipe"], funnel["unmatched_rules"])
     if funnel["corpus"]:
         yield ""
         words = plural(funnel["words"], "word")
         yield f"Corpus version {funnel['version']}, {words}: {funnel['corpus']}"
+
+
+def _unmatched(recipe: str, rules: Sequence[str]) -> str:
+    # On a small crawl most rules of a preset match nothing, and that is no mistake.
+    if recipe in preset_names(CONF / "recipes") and len(rules) > _LISTED_PRESET_RULES:
+        return f"{len(rules)} of the preset's rules dropped or changed nothing; --json names them."
+    return f"Rules and edits that dropped or changed nothing: {', '.join(rules)}"
 
 
 def _steps(funnel: Mapping[str, Any]) -> Iterator[tuple[str, int, str]]:

@@ -1,0 +1,63 @@
+"""How many documents each list and evaluation set matches, whether a rule uses it or not."""
+
+import logging
+from collections import Counter
+from collections.abc import Collection, Sequence
+
+from redpajama_spark.job.job import Job
+from redpajama_spark.lake.runs import Run, read_runs
+from redpajama_spark.lake.schemas import SCORES_PREFIX
+from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.scores.registry import holds_matches
+
+log = logging.getLogger(__name__)
+
+
+def match_tables(job: Job) -> list[str]:
+    return [SCORES_PREFIX + scorer.name for scorer in job.scorers if holds_matches(scorer.name)]
+
+
+def count_matches(job: Job, snapshot: str) -> dict[str, int]:
+    """Count, by column. This reads that one column of each table, and no document."""
+    from redpajama_spark.recipes.hits import hits_per_set
+
+    hits: dict[str, int] = {}
+    for table in filter(job.lake.state.snapshots[snapshot].is_annotated, match_tables(job)):
+        hits |= hits_per_set(job.lake.tables.read(table, snapshots=[snapshot]))
+    return hits
+
+
+def record_matches(job: Job, run: Run, annotated: Collection[str]) -> None:
+    """Keep the counts of the `annotated` snapshots with the run, and warn of any that is zero."""
+    if not (tables := match_tables(job)):
+        return
+    hits = latest_matches(job.lake, job.snapshots)
+    for name in job.snapshots:
+        # A killed run may have annotated a snapshot and not counted it.
+        is_counted = {SCORES_PREFIX + column for column in hits.get(name, ())} >= set(tables)
+        if job.lake.state.snapshots[name].documents and (name in annotated or not is_counted):
+            hits[name] = run.counts.setdefault("hits", {})[name] = count_matches(job, name)
+    matched = sum(map(Counter, hits.values()), Counter[str]())
+    for column in (table.removeprefix(SCORES_PREFIX) for table in tables):
+        if not matched[column]:
+            log.warning("%s matches no document. If it should, check its file.", column)
+
+
+def latest_matches(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, dict[str, int]]:
+    """Return each snapshot's counts, from its build or from an annotate that came after that."""
+    built = {name: corpus for name in snapshots if (corpus := lake.state.snapshots[name].corpus)}
+    hits = {name: corpus.counts["hits"] for name, corpus in built.items()}
+    if any(holds_matches(table.removeprefix(SCORES_PREFIX)) for table in lake.state.score_columns):
+        since = {
+            name: built[name].run if name in built else 0
+            for name in snapshots
+            if lake.state.snapshots[name].documents
+        }
+        for run in read_runs(
+            lake, f"stage = 'annotate' AND run > {min(since.values(), default=0)}"
+        ):
+            counted = run["counts"].get("hits", {})
+            hits |= {
+                name: counted[name] for name in since.keys() & counted if run["run"] > since[name]
+            }
+    return hits
