@@ -36,6 +36,7 @@ _SEVERAL = (
     "more than one domain or URL, and some may be only notes. Put each entry on a line of its "
     "own, or add a header that calls just one column `url` or `domain`"
 )
+_MISPLACED = "its domain or URL in another column than the other rows. Move or remove it"
 _AFTER_TEXT = "text before its domain or URL. Remove the text, or start the line with #"
 _TITLE = "text after its domain, and may be a title. Remove the text, or start the line with #"
 # These never stop a takedown.
@@ -108,7 +109,7 @@ class ListReader:
         if not "".join(cells).strip() or tuple(cells) == layout.header:
             return []
         if self._number < layout.start:
-            if not layout.header and not names_columns(cells):
+            if not layout.header and (_mentions_entry(text) or not names_columns(cells)):
                 self._remark(_HEADING)
             return []
         return self._in_row(cells)
@@ -147,8 +148,8 @@ class ListReader:
         if not chosen:
             if filled:
                 return self._in_cell(cells[filled[0]])
-            has_entry = any(map(is_address, words_in(self._line)))
-            return self._refuse(_NO_ENTRY) if has_entry else self._remark(_EMPTY_CELL)
+            is_misplaced = _mentions_entry(" ".join(cells))
+            return self._refuse(_MISPLACED) if is_misplaced else self._remark(_EMPTY_CELL)
         # From the right, since joining cells moves those after them.
         found = [self._in_column(cells, column) for column in reversed(chosen)]
         entries = list(chain.from_iterable(reversed(found)))
@@ -250,11 +251,15 @@ def _simple_line(layout: Layout) -> re.Pattern[str]:
         forms.insert(0, f"({_BARE_ENTRY})")
     if layout.is_sure and len(layout.columns) == 1:
         mark, before = re.escape(layout.delimiter), layout.columns[0]
-        # Without a header, a dot may be that of a domain, and `=` or `_` part of the URL.
+        # Without a header, a dot may be that of a domain, and `=` or a first `_` part of the URL.
         cell = rf'[^{mark}"#!\n]*+' if layout.header else r"(?!_)[\w :-]*+"
         after = max(layout.width - before - 1, 0)
         forms.append(f"(?:{cell}{mark}){{{before}}}({_BARE_ENTRY})(?:{mark}{cell}){{{after}}}")
     return re.compile(rf"(?:{'|'.join(forms)})\n?")
+
+
+def _mentions_entry(text: str) -> bool:
+    return any(map(is_address, words_in(text)))
 
 
 def _is_entries(cell: str) -> bool:

@@ -19,7 +19,8 @@ Lines = Sequence[tuple[int, str]]
 _DELIMITERS = "\t;,|"
 _MAX_TITLE_LINES = 30
 _COLUMN_NAME = re.compile(
-    r"\b(?:ur[li]|(?:hyper)?link|(?:sub)?domain|host(?:name)?|(?:web)?(?:site|page)|fqdn|address)e?s?\b"
+    r"\b(?:ur[li]|(?:hyper)?link|(?:sub)?domain|host(?:name)?|(?:web)?(?:site|page)|fqdn"
+    r"|address)e?s?\b"
 )
 _ABOUT_AN_ENTRY = re.compile(
     r"\b(?:reason|note|comment|title|name of|count|rank|id|type|status|category|date|e ?mail|ip"
@@ -30,7 +31,7 @@ _REASON = re.compile(
     re.IGNORECASE,
 )
 # What follows a delimiter can only be the rest of a URL if it looks like this.
-_REST_OF_URL = re.compile(r"^_|[=;]|/$|\.(?:s?html?|php|aspx?|jsp)$")
+_REST_OF_URL = re.compile(r"^_|[?&]\w+=|jsessionid=|/$|\.(?:s?html?|php|aspx?|jsp)$")
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def parts_of_url(cells: Sequence[str], column: int, line: str) -> tuple[int, int
             words = cell.split()
             if not words or cell[0].isspace() or f'"{cell}"' in line or cell.startswith("http"):
                 break
-            if len(words) > 1 and not _REST_OF_URL.search(words[0].rstrip(";")):
+            if len(words) > 1 and not _REST_OF_URL.search(words[0]):
                 break
             possibly += 1
             surely = possibly if _REST_OF_URL.search(words[0]) else surely
@@ -160,6 +161,7 @@ def _fitted(layout: Layout, lines: Sequence[str]) -> Layout | None:
     columns = tuple(column for column in layout.columns if column in held)
     if held and not columns:
         return None
+    # A single cell above a table is its title.
     if layout.width == 1 and _by_content(list(enumerate(lines)), _delimiter(lines), False).is_sure:
         return None
     columns = columns or layout.columns
@@ -170,10 +172,9 @@ def _delimiter(lines: Sequence[str]) -> str:
     def evidence(delimiter: str) -> tuple[int, int]:
         split = [line for line in lines if len(cells_of(line.rstrip(" "), delimiter)) > 1]
         # Lines that start with a semicolon are comments, unless the others have one too.
-        if delimiter == ";" and any(
-            ";" not in line and starts_with_address(line) for line in lines
-        ):
+        if delimiter == ";" and any(starts_with_address(one) for one in lines if ";" not in one):
             split = [line for line in split if not line.lstrip().startswith(";")]
+        # A bar is also Adblock's syntax, and common in URLs.
         if delimiter == "|" and (len(split) < max(len(lines), 2) or "||" in lines[0][:2]):
             split = []
         return len(split), sum(f"{delimiter} " not in line for line in split)

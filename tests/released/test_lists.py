@@ -5,7 +5,8 @@ import pytest
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["folder"])
-def test_an_old_list_is_matched_again_only_on_request(released):
+def test_an_old_list_is_matched_again_only_on_request(released, monkeypatch):
+    monkeypatch.setenv("REDPAJAMA_SPARK_MODELS", str(released.inputs))
     before = released.versions()
 
     assert "annotate --recompute` once" in released.command("annotate").stderr

@@ -90,6 +90,21 @@ def test_a_page_has_an_origin_before_anything_is_decided(lake, tmp_path):
     assert "annotate" in lake.command("diff", "c4", "none", expect=2).stderr
 
 
+@pytest.mark.slow
+def test_explain_and_remove_find_the_same_pages(lake, tmp_path):
+    same = ["https://a.test/p", "https://a.test/p?srsltid=1", "http://www.a.test:8080/%50#!/x"]
+    pages = dict.fromkeys([*same, "https://a.test/p?id=2"], "Hello there")
+    lake.command("ingest", "--input", write_jsonl(tmp_path / "a.jsonl", pages))
+    asked = "https://a.test/p?utm_campaign=Q%26A"
+
+    page = lake.command("explain", asked, "--json").json
+    lake.command("remove", "--url", asked, "--yes")
+
+    assert {capture["url"] for capture in [page, *page["other_captures"]]} == set(same)
+    assert [row["url"] for row in lake.rows("documents")] == ["https://a.test/p?id=2"]
+    assert lake.command("explain", same[1], "--json").json["status"] == "taken_down"
+
+
 @pytest.mark.full
 def test_an_imported_page_is_found_by_its_published_id(lake, tmp_path):
     rows = (ROOT / "tests" / "signals" / "edge-cases.jsonl").read_text("utf-8").splitlines()

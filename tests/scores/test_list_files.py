@@ -16,6 +16,7 @@ FORMS = {
     "plain": ("", "{}"),
     "reason": ("", "{},spam"),
     "distinct reasons": ("", "{},reason{n}"),
+    "a key and its value": ("", "{},ticket={n}"),
     "a count": ("", "{},{n}"),
     "space after the comma": ("", "{}, spam"),
     "semicolons": ("", "{};spam, scam"),
