@@ -12,6 +12,7 @@ from redpajama_spark.engine.session import is_yarn_driver
 from redpajama_spark.errors import RedPajamaError, UsageError, did_you_mean
 from redpajama_spark.lake import work_folder
 from redpajama_spark.lake.locks import describe_process, lock_at
+from redpajama_spark.lake.odd_paths import refuse_misread_path
 from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.lake.schemas import BASE_TABLES, RUNS, TABLES, Table
 from redpajama_spark.lake.scratch import Scratch
@@ -215,5 +216,6 @@ def _tables_at(location: str | os.PathLike[str], spark: Callable[[], "SparkSessi
     if os.path.isfile(uri):
         raise UsageError(f"--lake {uri} is a file. Give a folder, a URI or catalog.schema.")
     if storage.scheme(uri) in ("file", "s3", "gs") and not storage.is_mount(uri):
+        refuse_misread_path(uri)
         return PathTables(uri, spark)
     return SparkTables(uri, spark, catalog=False)
