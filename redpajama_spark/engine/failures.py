@@ -17,7 +17,7 @@ _OUR_TYPE = re.compile(r"^redpajama_spark\.[\w.]+: ")
 # What follows a traceback's frames, up to where the JVM or Spark Connect adds its own.
 _PYTHON_ERROR = re.compile(
     r'^ +File ".*", line \d+.*\n(?: .*\n|\n)*+'
-    r"(.+(?:\n(?!\s+at |\s+File \"|JVM stacktrace|Driver stacktrace|Traceback ).*)*)",
+    r"(.+(?:\n(?!\s+at |\s+File \"| SQLSTATE|JVM stacktrace|Driver stacktrace|Traceback ).*)*)",
     re.MULTILINE,
 )
 _MOST_CHARS = 1000

@@ -15,8 +15,8 @@ WRAPPINGS = {
     "rdd": "An error occurred while calling z:collectAndServe.\n: org.apache.spark.SparkException: "
     "Job aborted: PythonException: {0}\n" + JVM + "\nDriver stacktrace:\n" + JVM + "Caused by: "
     "org.apache.spark.api.python.PythonException: {0}\n" + JVM + "\t... 1 more\n",
-    "connect": "An exception was thrown from the Python worker.\n{}\n\nJVM stacktrace:\n"
-    "org.apache.spark.api.python.PythonException\n" + JVM,
+    "connect": "An exception was thrown from the Python worker.\n{} SQLSTATE: 38000\n\n"
+    "JVM stacktrace:\norg.apache.spark.api.python.PythonException\n" + JVM,
 }
 
 
