@@ -67,8 +67,8 @@ def erase_pages(
     lake: LakeStore, run: Run, on_step: Callable[[str], None] = lambda step: None
 ) -> None:
     state, tables = lake.state, lake.tables
-    pages = _erased(removed_pages(lake).where(f"removal = {state.removals:d}"))
-    if pages and state.erasing:
+    pages = _erased(lake)
+    if pages and state.erasing is not None:
         if not tables.purge_keeps_versions:
             _keep_only_the_last_build(lake, state.erasing)
         for table, versions in list(state.erasing.items()):
@@ -88,18 +88,23 @@ def erase_pages(
 
 
 def removed_pages(lake: LakeStore) -> "DataFrame":
-    """A takedown that was killed before the state recorded it may have left rows too."""
-    rows = lake.tables.read(REMOVED.name)
-    return rows.where(f"id IS NOT NULL AND removal <= {lake.state.removals:d}")
+    """Return the pages of the last takedown."""
+    return lake.tables.read(REMOVED.name).where(_of_last_takedown(lake))
 
 
-def _erased(pages: "DataFrame") -> Erased | None:
-    rows = pages.select("snapshot", "language", "id").take(FEW_IDS + 1)
-    ids = sorted(row.id for row in rows) if len(rows) <= FEW_IDS else None
-    if ids is None:
-        rows = pages.select("snapshot", "language").distinct().collect()
-    snapshots, languages = {row.snapshot for row in rows}, {row.language for row in rows} - {None}
-    return Erased(pages, snapshots, languages, ids) if rows else None
+def _of_last_takedown(lake: LakeStore) -> str:
+    return f"removal = {lake.state.removals:d} AND id IS NOT NULL"
+
+
+def _erased(lake: LakeStore) -> Erased | None:
+    report, columns, ids = lake.state.unreported, ["snapshot", "language"], None
+    if report and report["documents"] + report["rejects"] <= FEW_IDS:
+        rows = lake.tables.rows(REMOVED, [*columns, "id"], _of_last_takedown(lake)).to_pylist()
+        ids = sorted(row["id"] for row in rows)
+    else:
+        rows = removed_pages(lake).select(*columns).distinct().collect()
+    snapshots, languages = ({row[column] for row in rows} - {None} for column in columns)
+    return Erased(lambda: removed_pages(lake), snapshots, languages, ids) if rows else None
 
 
 def _keep_only_the_last_build(lake: LakeStore, remaining: dict[str, list[int]]) -> None:

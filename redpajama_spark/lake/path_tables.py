@@ -10,7 +10,7 @@ from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from deltalake import DeltaTable, Schema, WriterProperties
@@ -364,6 +364,17 @@ class PathTables(Tables):
     ) -> list[DataFile]:
         """Return the files that the log lists, by partition and first id."""
         return self._log(name).files(snapshots, version)
+
+    def iter_rows(
+        self, name: str, columns: Sequence[str], version: int | None = None, **partition: str
+    ) -> Iterator[dict[str, Any]]:
+        """Read a whole table, or one partition, on the driver. Columns that it lacks are null."""
+        files = [
+            f for f in self.files(name, None, version) if partition.items() <= f.partition.items()
+        ]
+        for _, batches in read_files(self.location, files, columns):
+            for batch in batches:
+                yield from batch.to_pylist()
 
     def _uri(self, name: str) -> str:
         address = self.address(name)

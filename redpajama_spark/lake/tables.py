@@ -61,7 +61,7 @@ class Write(NamedTuple):
 class Erased(NamedTuple):
     """The pages of a takedown, and what lets a table skip the files that have none of them."""
 
-    rows: "DataFrame"
+    rows: Callable[[], "DataFrame"]
     snapshots: Collection[str]
     languages: Collection[str]
     # Sorted, or None if they are too many for the driver.
@@ -306,7 +306,7 @@ class Tables(ABC):
         The last becomes the current version. The old files stay until they are purged.
         """
         spark, table, view = self._spark(), self.sql_name(name), f"erased_{uuid.uuid4().hex}"
-        pages.rows.select("id", "snapshot").createTempView(view)
+        pages.rows().select("id", "snapshot").createTempView(view)
         bounds = {"snapshot": pages.snapshots, "language": pages.languages}
         if pages.ids and len(pages.ids) <= _LISTED_IDS:
             bounds["id"] = pages.ids

@@ -14,7 +14,7 @@ from deltalake import DeltaTable
 
 from redpajama_spark.cli.app import run_command
 
-_ROW_KEYS = ("release", "id", "snapshot", "source", "id_prefix", "run")
+_ROW_KEYS = ("release", "id", "snapshot", "source", "id_prefix", "run", "removal", "target", "out")
 
 
 @dataclass(frozen=True)

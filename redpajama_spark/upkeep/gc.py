@@ -9,6 +9,7 @@ from redpajama_spark import storage
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.cleanup import all_tables, compact, free_old_files, readers_leftovers
 from redpajama_spark.lake.pins import held_pins
+from redpajama_spark.lake.schemas import RUNS
 from redpajama_spark.lake.staging import uncommitted_batch
 from redpajama_spark.lake.store import LakeStore
 
@@ -52,7 +53,9 @@ def _collect(job: Job, freed: Counter[str]) -> Mapping[str, int | None]:
     merged = _merge(job)
     # VACUUM goes by age, so it would find nothing new.
     if lake.tables.purge_keeps_versions:
-        freed.update(_free(lake))
+        # A merge that failed may have left files in any table.
+        changed = [t for t in all_tables(lake) if merged is None or merged[t] or t == RUNS.name]
+        freed.update(_counted(free_old_files(lake, changed)))
     return merged or dict.fromkeys(all_tables(lake), 0)
 
 
@@ -106,8 +109,11 @@ def _free(lake: LakeStore, dry_run: bool = False) -> dict[str, int]:
         leftovers += storage.total_size(uri)
         if not dry_run:
             storage.remove(uri)
-    freed = free_old_files(lake, all_tables(lake), dry_run=dry_run)
-    return {_SCRATCH: leftovers} | {name: size for name, size in freed.items() if size is not None}
+    return {_SCRATCH: leftovers} | _counted(free_old_files(lake, all_tables(lake), dry_run=dry_run))
+
+
+def _counted(freed: Mapping[str, int | None]) -> dict[str, int]:
+    return {name: size for name, size in freed.items() if size is not None}
 
 
 def _unused_work(lake: LakeStore) -> list[str]:

@@ -63,7 +63,7 @@ class Sequence:
             name = "remove"
         fault = draw.choice(FAULTS) if draw.random() < 0.4 else None
         fault_at, reader_at = (draw.randrange(_COMMANDS[name][1]) for _ in range(2))
-        if self._reader and draw.random() < 0.6:
+        if self._reader and (draw.random() < 0.6 or self._reader[0].error):
             self._finish_reader()
         start_reader = None if self._reader or draw.random() < 0.7 else self._planned_reader()
         if start_reader and draw.random() < 0.3:
@@ -202,10 +202,7 @@ class Sequence:
         def start():
             self._reader = reader, name, out, self._model.versions[name]
             reader.begin()
-            self.log.append(("reader", name, str(reader.error or "paused")))
-            if reader.error:
-                self._reader = None
-                assert "takedown" in str(reader.error) or "Clean-up has" in str(reader.error)
+            self.log.append(("reader begins", name))
 
         return start
 
@@ -214,8 +211,13 @@ class Sequence:
             return
         (reader, name, out, pages), self._reader = self._reader, None
         reader.finish()
-        self.log.append(("reader ends", name))
-        assert reader.error is None
+        self.log.append(("reader ends", name, str(reader.error)))
+        if reader.error:
+            # It may be refused at the start, but never fail on the way.
+            assert "takedown" in str(reader.error) or "Clean-up has" in str(reader.error)
+            assert not out.exists()
+            return
+        # If it began as a takedown ended, the model did not know of that one yet.
         staying = {p: text for p, text in pages.items() if p in self._model.documents()}
         assert checks.exported(out) == checks.texts(staying)
         self._exports.append(out)

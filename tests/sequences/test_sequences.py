@@ -7,6 +7,7 @@ import pytest
 from redpajama_spark import Lake
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.testing import TemporaryLake
+from redpajama_spark.upkeep import covered
 from tests.sequences.model import Recipe
 from tests.sequences.sequence import FILES, FIRST_FILES, Sequence
 
@@ -29,6 +30,8 @@ def play(spark, begun, tmp_path, monkeypatch):
     def play(seed):
         lake = begun.copy_to(tmp_path / str(seed) / "lake")
         sequence = Sequence(seed, spark, lake, begun.path.parent)
+        # Spark searches a large lake, and the driver a small one.
+        monkeypatch.setattr(covered, "SMALL_ROWS", 0 if seed % 3 == 2 else 1000)
         try:
             sequence.play(monkeypatch)
         finally:
@@ -53,7 +56,7 @@ FAULTS = {
     "readers use a half erased lake": {
         "lake.store.LakeStore.require_readable": LakeStore.require_existing
     },
-    "a resumed takedown forgets its pages": {"upkeep.search.unreported": lambda lake: None},
+    "a resumed takedown forgets its pages": {"upkeep.remove.unreported": lambda lake: None},
     "pins are looked for only at the start": {
         "upkeep.remove.without_readers": lambda lake: nullcontext(),
         "export.from_lake.require_no_takedown_since": lambda lake, removals: None,

@@ -10,7 +10,14 @@ from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import pinned
 from redpajama_spark.upkeep import remove
 from tests.export.samples import byte_tokenizer
-from tests.pipeline.helpers import Killed, contents, inputs, watching_commits, write_jsonl
+from tests.pipeline.helpers import (
+    Killed,
+    contents,
+    forbid_spark,
+    inputs,
+    watching_commits,
+    write_jsonl,
+)
 from tests.upkeep.lakes import DIARY, PAGES, REMOVE, SECRET, files_holding
 
 
@@ -203,18 +210,29 @@ def test_what_killed_commands_left_of_a_page_goes_too(lake):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("limit", ["path_tables._TASK_BYTES", "erasure.FEW_IDS"])
-def test_a_takedown_too_large_for_the_driver_gives_the_same_tables(
+@pytest.mark.parametrize(
+    "limit", ["upkeep.covered.SMALL_ROWS", "lake.path_tables._TASK_BYTES", "lake.erasure.FEW_IDS"]
+)
+def test_a_takedown_too_large_for_the_driver_gives_the_same_report_and_tables(
     lake, tmp_path, monkeypatch, limit
 ):
+    lake.command("remove", "--url", "private.example/other", "--yes")
     small = lake.copy_to(tmp_path / "small")
-    small.command("remove", "--domain", "private.example", "--yes")
-    monkeypatch.setattr(f"redpajama_spark.lake.{limit}", 1)
+    asked = ("remove", "--domain", "private.example", "--url", "mirror.example", "--yes", "--json")
+    expected = small.command(*asked).json
+    monkeypatch.setattr(f"redpajama_spark.{limit}", 1)
 
-    lake.command("remove", "--domain", "private.example", "--yes")
-
+    assert lake.command(*asked).json == expected
+    assert (expected["documents"], expected["erased_before"], len(expected["copies"])) == (2, 1, 1)
     assert contents(lake, ignoring=["time"]) == contents(small, ignoring=["time"])
     assert files_holding(lake, SECRET) == []
+
+
+@pytest.mark.slow
+def test_a_takedown_in_a_small_folder_lake_starts_no_spark(lake, monkeypatch):
+    forbid_spark(monkeypatch)
+
+    assert lake.command(*REMOVE, "--yes", "--json").json["documents"] == 1
 
 
 @pytest.mark.slow
