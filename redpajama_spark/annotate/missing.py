@@ -14,10 +14,12 @@ from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.scores.lists import MATCHING_VERSION, ListScorer
-from redpajama_spark.signals.registry import ALGORITHM_VERSION
+from redpajama_spark.signals.registry import ALGORITHM_VERSION, SPANS_VERSION
 
 log = logging.getLogger(__name__)
 _LIST_MATCHING = "the version of the matching of lists"
+
+SPANS = "edit_spans"
 
 
 @dataclass(frozen=True)
@@ -28,7 +30,7 @@ class MissingRows:
     table: Table
     made_with: MadeWith
     batches: tuple[int, ...]
-    # Columns that were added to the table after its stored rows were computed.
+    # Columns that were added to the table after its stored rows were computed, or are outdated.
     columns: tuple[str, ...]
     # How the stored rows were made differently. Replacing them needs --recompute.
     changes: tuple[str, ...]
@@ -36,7 +38,10 @@ class MissingRows:
     def describe(self) -> str:
         count = len(self.batches)
         reasons = [f"{count} new {'batch' if count == 1 else 'batches'}"] if count else []
-        reasons += [f"the new column {column}" for column in self.columns]
+        reasons += [
+            "the corrected masks" if column == SPANS else f"the new column {column}"
+            for column in self.columns
+        ]
         return f"{self.table.name} of {self.snapshot}: {'; '.join(self.changes or reasons)}"
 
 
@@ -51,6 +56,8 @@ def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
         if stored and not changes and snapshot.documents:
             through = stored.through_batch
             columns = [c for c in table.added_columns if c not in stored.added_columns]
+            if job.recompute and table is SIGNALS and stored.spans_version < SPANS_VERSION:
+                columns.append(SPANS)
         batches = tuple(n for n, rows in sorted(snapshot.batches.items()) if rows and n > through)
         if batches or columns:
             missing.append(MissingRows(name, table, made_with, batches, tuple(columns), changes))

@@ -7,6 +7,7 @@ from typing import Any
 
 from redpajama_spark.annotate.matches import record_matches
 from redpajama_spark.annotate.missing import (
+    SPANS,
     MissingRows,
     check_annotate,
     lacking_tables,
@@ -24,6 +25,7 @@ from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.signals.registry import SPANS_VERSION
 
 # A rough guess, for telling how many tasks a job will have.
 DOCUMENTS_IN_A_FILE = 50_000
@@ -70,7 +72,7 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
             tracker.step(f"new columns of {rows.snapshot}")
             documents = snapshots[rows.snapshot].documents
             meter = tracker.meter(rows.snapshot, documents // DOCUMENTS_IN_A_FILE)
-            _fill_columns(job.lake, rows, annotator_for(job, meter))
+            _fill_columns(job.lake, rows, annotator_for(job, meter), run)
             _finish(run, tracker, rows.snapshot, [rows.table], documents)
         record_matches(job, run, {rows.snapshot for rows in missing})
     return pages
@@ -142,7 +144,7 @@ def _finish(
     tracker.settle(part, done=documents, pages=documents)
 
 
-def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator) -> None:
+def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator, run: Run) -> None:
     """Replace a snapshot's rows in one commit. Old columns keep their values, imported ones too."""
     table, snapshot, new = missing.table, missing.snapshot, missing.columns
     signals = lake.tables.read(SIGNALS.name, snapshots=[snapshot])
@@ -152,7 +154,12 @@ def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator) -
     joined = lake.tables.join_documents(snapshot, stored, sizes, needed)
     filled = joined.then(lambda batches: annotator.fill(batches, table))
     lake.tables.write(table, lambda: filled, Replace((snapshot,)))
-    lake.state.snapshots[snapshot].annotations[table.name].added_columns = table.added_columns
+    annotation = lake.state.snapshots[snapshot].annotations[table.name]
+    annotation.added_columns = table.added_columns
+    if SPANS in new:
+        # A new writer tells `build` that the rows have changed.
+        annotation.writer = f"redpajama-annotate-{run.number}-{snapshot}"
+        annotation.spans_version = SPANS_VERSION
 
 
 def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
@@ -188,5 +195,6 @@ def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
                 basis=rows.made_with,
                 writer=f"redpajama-annotate-{run.number}-{rows.snapshot}",
                 added_columns=rows.table.added_columns,
+                spans_version=SPANS_VERSION,
             )
     run.save()

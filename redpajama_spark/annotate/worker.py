@@ -12,6 +12,9 @@ from redpajama_spark.lake.data_files import runs_of
 from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, SIGNATURES, Table
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.scores.scorer import Scorer
+from redpajama_spark.text.buffers import pieces
+
+_PART_BYTES = 8 << 20
 
 
 @dataclass(frozen=True)
@@ -33,7 +36,7 @@ class Annotator:
     ) -> Iterator[tuple[Table, pa.RecordBatch]]:
         with self.meter.counting() as count:
             for batch in batches:
-                for documents in runs_of(batch, ["language"]):
+                for documents in _parts(batch):
                     yield from self._annotate(documents, tables)
                 count(done=len(batch), pages=len(batch))
 
@@ -41,7 +44,7 @@ class Annotator:
         """Given rows of `table` with their `text`, compute the columns that they lack."""
         with self.meter.counting() as count:
             for batch in batches:
-                for stored in runs_of(batch, ["language"]):
+                for stored in _parts(batch):
                     computed = self._measure(stored, stored["language"][0].as_py(), [table])
                     yield _rows_of(table, stored, computed)
                 count(done=len(batch), pages=len(batch))
@@ -71,6 +74,15 @@ class Annotator:
 
     def _scorer(self, table: Table) -> Scorer:
         return next(s for s in self.scorers if SCORES_PREFIX + s.name == table.name)
+
+
+def _parts(batch: pa.RecordBatch) -> Batches:
+    """Yield documents of one language, and so few lines that their signals fit in memory."""
+    for run in runs_of(batch, ["language"]):
+        has_text, start = "text" in run.schema.names, 0
+        for rows in map(len, pieces(run["text"], _PART_BYTES) if has_text else [run]):
+            yield run.slice(start, rows)
+            start += rows
 
 
 def _rows_of(table: Table, first: pa.RecordBatch, second: pa.RecordBatch) -> pa.RecordBatch:

@@ -24,7 +24,7 @@ from redpajama_spark.dedup.kernels import BAND_COLUMNS, BucketPairs, band_rows
 from redpajama_spark.dedup.sizes import DOCUMENTS_PER_PARTITION, EDGES_IN_ONE_TASK
 from redpajama_spark.engine.session import task_slots, temporary_conf
 from redpajama_spark.engine.tasks import Batches
-from redpajama_spark.lake.scratch import Scratch, write_parquet
+from redpajama_spark.lake.scratch import Scratch, read_parquet, write_parquet
 from redpajama_spark.lake.state import Generation
 
 # Only the newest generation keeps these two, which cover all documents.
@@ -132,7 +132,7 @@ def _store_edges(
 
 def _stored(spark: SparkSession, index: Index, kind: str, generation: int = -1) -> DataFrame:
     reader = spark.read.schema(_SCHEMAS[kind])
-    return reader.parquet(storage.spark_pattern(index.uri(kind, generation)))
+    return read_parquet(reader, index.uri(kind, generation))
 
 
 def _with_earlier(index: Index, kind: str, new: DataFrame) -> DataFrame:

@@ -23,5 +23,10 @@ def refuse_misread_path(lake: str) -> None:
         )
 
 
+def can_delete_rows(lake: str) -> bool:
+    """delta-rs's DELETE makes a host name of the path, and panics if it is not a valid one."""
+    return not re.search(r"[][|]", _as_delta_sees(lake))
+
+
 def _as_delta_sees(lake: str) -> str:
     return os.path.realpath(lake) if storage.is_local(lake) else lake

@@ -25,6 +25,7 @@ from redpajama_spark.lake.data_files import DataFile, read_files, write_files
 from redpajama_spark.lake.delta_log import DeltaLog
 from redpajama_spark.lake.erased_files import may_hold, rewrite_without
 from redpajama_spark.lake.log_files import add_action, remove_action
+from redpajama_spark.lake.odd_paths import can_delete_rows
 from redpajama_spark.lake.schemas import DOCUMENTS, Table
 from redpajama_spark.lake.tables import (
     Append,
@@ -176,8 +177,13 @@ class PathTables(Tables):
             self._commit(table, files, commit)
 
     def delete(self, name: str, where: str) -> None:
+        table = self._open(name)
         with self.committing(name):
-            self._open(name).delete(where, writer_properties=_ZSTD)
+            if can_delete_rows(self.location):
+                table.delete(where, writer_properties=_ZSTD)
+                return
+            merge = table.merge(pa.table({"_any": [0]}), where, writer_properties=_ZSTD)
+            merge.when_matched_delete().execute()
 
     def clear(self, name: str, snapshot: str) -> None:
         self._swap(name, [], self.files(name, [snapshot]))

@@ -12,6 +12,7 @@ from redpajama_spark.engine.tasks import spark_schema
 from redpajama_spark.lake.data_files import DataFile
 from redpajama_spark.lake.delta_log import DeltaLog
 from redpajama_spark.lake.log_files import Action, add_action, commit_file
+from redpajama_spark.lake.scratch import read_parquet
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -52,9 +53,9 @@ def _by_name(spark: "SparkSession", table: Scanned, files: Sequence[DataFile]) -
     schema = spark_schema(table.schema)
     if not files:
         return spark.createDataFrame([], schema)
-    paths = [storage.spark_pattern(storage.join(table.address, file.path)) for file in files]
+    paths = [storage.join(table.address, file.path) for file in files]
     reader = spark.read.schema(schema).option("basePath", storage.spark_uri(table.address))
-    return reader.parquet(*paths).select(*schema.names)
+    return read_parquet(reader, *paths).select(*schema.names)
 
 
 def _from_shallow_clone(

@@ -5,7 +5,15 @@ from typing import TYPE_CHECKING, Self
 from redpajama_spark import storage
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame, DataFrameWriter, SparkSession
+    from pyspark.sql import DataFrame, DataFrameReader, DataFrameWriter, SparkSession
+
+
+def read_parquet(reader: "DataFrameReader", *uris: str) -> "DataFrame":
+    """Read files or folders of one parent by name, even if it has brackets or stars."""
+    if ":" in uris[0].rpartition("://")[2]:
+        # Hadoop cannot match a pattern that has a colon. Spark Connect ignores this option.
+        return reader.option("__globPaths__", "false").parquet(*map(storage.spark_uri, uris))
+    return reader.parquet(*map(storage.spark_pattern, uris))
 
 
 def write_parquet(writer: "DataFrameWriter", folder: str) -> None:
@@ -32,7 +40,7 @@ class Scratch:
         """Compute `frame` now, and return it with its lineage cut."""
         location = storage.join(self._folder, name)
         write_parquet(frame.write, location)
-        return self._spark.read.schema(frame.schema).parquet(storage.spark_pattern(location))
+        return read_parquet(self._spark.read.schema(frame.schema), location)
 
     def drop(self, name: str) -> None:
         storage.remove(storage.join(self._folder, name))

@@ -21,6 +21,8 @@ class Annotation(BaseModel):
     through_batch: int = 0
     # Those of the table's `added_columns` that have been computed for these rows.
     added_columns: list[str] = []
+    # For `signals`: the version of the code that found the oldest of its `edit_spans`.
+    spans_version: int = 1
 
 
 class Derived(BaseModel):

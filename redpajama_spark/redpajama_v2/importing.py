@@ -29,6 +29,7 @@ from redpajama_spark.redpajama_v2.files import Shard, name_some
 from redpajama_spark.redpajama_v2.layout import lake_snapshot
 from redpajama_spark.redpajama_v2.tables import PUBLISHED_SCORES
 from redpajama_spark.redpajama_v2.worker import PUBLISHED_MINHASH, ShardReader
+from redpajama_spark.signals.registry import SPANS_VERSION
 
 log = logging.getLogger(__name__)
 
@@ -136,7 +137,12 @@ def _stage_shards(
     annotations = {}
     for table, made_with in tables:
         writer = f"redpajama-import-{run.number}-{plan.snapshot}"
-        first = Annotation(basis=made_with, writer=writer, added_columns=table.added_columns)
+        first = Annotation(
+            basis=made_with,
+            writer=writer,
+            added_columns=table.added_columns,
+            spans_version=SPANS_VERSION,
+        )
         begun = stored.get(table.name, first)
         annotations[table.name] = begun.model_copy(update={"through_batch": task.batch})
     if any(source.status != "failed" for source in sources):

@@ -8,6 +8,8 @@ from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE
 
 # Raise this when any value changes, so that lakes know their stored signals are stale.
 ALGORITHM_VERSION = 1
+# Of `edit_spans`. Lakes go on with older spans until `--recompute` is given.
+SPANS_VERSION = 2
 
 TOP_GRAM_SIZES = (2, 3, 4)
 DUPLICATE_GRAM_SIZES = (5, 6, 7, 8, 9, 10)
