@@ -62,10 +62,12 @@ class Sequence:
         if self._state.erasing is not None and draw.random() < 0.7:
             name = "remove"
         fault = draw.choice(FAULTS) if draw.random() < 0.4 else None
-        fault_at, reader_at = (draw.randrange(_COMMANDS[name][1]) for _ in range(2))
+        fault_at = draw.randrange(_COMMANDS[name][1])
+        # Often early, while the command is still looking for readers.
+        reader_at = draw.randrange(draw.choice([16, _COMMANDS[name][1]]))
         if self._reader and (draw.random() < 0.6 or self._reader[0].error):
             self._finish_reader()
-        start_reader = None if self._reader or draw.random() < 0.7 else self._planned_reader()
+        start_reader = None if self._reader or draw.random() < 0.6 else self._planned_reader()
         if start_reader and draw.random() < 0.3:
             start_reader()
             start_reader = None

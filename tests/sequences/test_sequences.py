@@ -70,6 +70,7 @@ def test_the_model_notices_when_a_fault_is_put_back(play, monkeypatch, fault):
     for name, without_guard in FAULTS[fault].items():
         monkeypatch.setattr(f"redpajama_spark.{name}", without_guard)
 
-    with pytest.raises(AssertionError):
+    with pytest.raises(AssertionError) as noticed:
         for seed in range(ALL):
             play(seed)
+    print(f"Noticed in sequence {seed}: {noticed.traceback[-1]}{noticed.value}")
