@@ -37,7 +37,7 @@ class DecontaminationSettings(Section):
     """Evaluation sets to look for in every document."""
 
     sets: dict[_Name, _Files] = Field(default_factory=dict)
-    """JSONL or text files, by name. `gsm8k: test.jsonl` gives rules the column `overlap_gsm8k`."""
+    """Parquet, JSONL or text files, by name. `gsm8k: test.jsonl` gives rules `overlap_gsm8k`."""
 
     fields: Annotated[tuple[str, ...], BeforeValidator(_one_or_many)] = ()
     """The JSON fields that hold an item's text. Empty means every string in the item."""
