@@ -79,12 +79,19 @@ def erase_pages(
             run.save()
     on_step("deleting files")
     state.erasing = {}
+    delete_unused(lake, after_erasing=bool(pages))
+    state.erasing = None
+
+
+def delete_unused(lake: LakeStore, after_erasing: bool) -> None:
+    """Go through every snapshot, since a killed command leaves files that no table lists."""
+    state, tables = lake.state, lake.tables
     for uri in [*readers_leftovers(lake), *([] if state.dedup_index else [lake.index_folder])]:
         storage.remove(uri)
-    # Every snapshot, and even with no page: a killed ingest leaves files that no table lists.
-    for table in _tables_with_pages(lake) if pages else [DOCUMENTS.name]:
+    # A takedown that matches nothing must not cost a lake its older versions.
+    is_harmless = after_erasing or tables.purge_keeps_versions
+    for table in _tables_with_pages(lake) if is_harmless else [DOCUMENTS.name]:
         tables.purge(table, needed_versions(lake, table))
-    state.erasing = None
 
 
 def removed_pages(lake: LakeStore) -> "DataFrame":

@@ -71,14 +71,14 @@ class PathTables(Tables):
     def exists(self, name: str) -> bool:
         return name in self._logs or self._found(name) is not None
 
-    def create(self, table: Table) -> None:
+    def create(self, table: Table, may_replace: bool = True) -> None:
         if storage.is_local(self.location):
             os.makedirs(self.address(table.name), exist_ok=True)
         self._opened.pop(table.name, None)
         DeltaTable.create(
             self._uri(table.name),
             table.schema,
-            mode="overwrite" if self.exists(table.name) else "error",
+            mode="overwrite" if may_replace and self.exists(table.name) else "error",
             partition_by=list(table.partitions),
             configuration={**table.properties(), **_RETENTION},
             storage_options=_storage_options(self.location),

@@ -104,7 +104,7 @@ class SparkTables(Tables):
             self._checked.add(name)
         return True
 
-    def create(self, table: Table) -> None:
+    def create(self, table: Table, may_replace: bool = True) -> None:
         # In Unity Catalog, even IF NOT EXISTS needs the right to create schemas.
         if self._in_catalog and not self._checked and not self._has_schema():
             self._sql(f"CREATE SCHEMA IF NOT EXISTS {self._schema_name}")
@@ -113,7 +113,7 @@ class SparkTables(Tables):
         properties = ", ".join(
             f"'{k}' = '{v}'" for k, v in (table.properties() | _PORTABLE).items()
         )
-        verb = "REPLACE" if self.exists(table.name) else "CREATE"
+        verb = "REPLACE" if may_replace and self.exists(table.name) else "CREATE"
         with self._on_few_rows():
             self._sql(
                 f"{verb} TABLE {self.sql_name(table.name)} ({columns}) USING delta {partitions} "

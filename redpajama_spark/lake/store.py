@@ -190,7 +190,7 @@ class LakeStore:
         missing = [table for table in tables if not self.tables.exists(table.name)]
         for table in missing:
             with self.tables.committing("a new table"):
-                self.tables.create(table)
+                self.tables.create(table, may_replace=False)
 
     def migrate(self) -> None:
         """Add the tables and columns that were declared after this lake was made.

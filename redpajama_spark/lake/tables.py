@@ -131,7 +131,7 @@ class Tables(ABC):
     def exists(self, name: str) -> bool: ...
 
     @abstractmethod
-    def create(self, table: Table) -> None:
+    def create(self, table: Table, may_replace: bool = True) -> None:
         """Make `table` exist, empty and with this schema."""
 
     @abstractmethod

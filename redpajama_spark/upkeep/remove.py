@@ -10,7 +10,7 @@ from redpajama_spark import storage
 from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.ingest.run import finish_staged
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.erasure import erase_pages, start_erasure
+from redpajama_spark.lake.erasure import delete_unused, erase_pages, start_erasure
 from redpajama_spark.lake.exports import recorded_exports
 from redpajama_spark.lake.pins import require_no_reader, without_readers
 from redpajama_spark.lake.removals import Takedowns, takedowns
@@ -89,6 +89,8 @@ def _erase(job: Job, asked: Takedowns, reason: str, found: _Search) -> None:
             lake.state.unreported = found.with_interrupted
             run.save()
             erase_pages(lake, run, tracker.step)
+        else:
+            delete_unused(lake, after_erasing=False)
         lake.state.unreported = None
         tracker.settle(done=1)
 

@@ -8,6 +8,7 @@ from deltalake import DeltaTable
 from redpajama_spark import Lake, RedPajamaError, read_corpus, read_signals
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import pinned
+from redpajama_spark.testing import TemporaryLake
 from redpajama_spark.upkeep import remove
 from tests.export.samples import byte_tokenizer
 from tests.pipeline.helpers import (
@@ -194,15 +195,19 @@ def test_a_target_that_matches_nothing_is_named_but_one_erased_before_is_not(lak
 
 
 @pytest.mark.slow
-def test_what_killed_commands_left_of_a_page_goes_too(lake):
-    (stored,) = lake.path.glob("documents/*/*/*.parquet")
+@pytest.mark.parametrize("is_repeated", [False, True])
+def test_files_that_no_table_lists_lose_the_page_too(lake, is_repeated):
+    (stored,) = (file.read_bytes() for file in lake.path.glob("documents/*/*/*.parquet"))
+    if is_repeated:
+        lake.command(*REMOVE, "--yes")
     for left in (
         "documents/snapshot=other/language=en",
+        "corpus/snapshot=other/language=en",
         "_work/readers/trial/documents",
         "_work/redpajama-estimate-0/documents",
     ):
         (lake.path / left).mkdir(parents=True)
-        shutil.copy(stored, lake.path / left)
+        (lake.path / left / "part-0.parquet").write_bytes(stored)
 
     lake.command(*REMOVE, "--yes")
 
@@ -261,3 +266,27 @@ def test_a_takedown_opens_no_file_that_cannot_hold_its_page(built_lake):
 
     assert result["documents"] == 1
     assert not list(built_lake.path.glob("signals/*/language=th/*.parquet"))
+
+
+@pytest.mark.full
+def test_a_catalog_lake_keeps_its_last_version_through_a_killed_build_and_takedown(
+    spark, tmp_path, monkeypatch
+):
+    spark.sql(f"CREATE SCHEMA spark_catalog.takedown LOCATION '{tmp_path / 'tables'}'")
+    lake = Lake("spark_catalog.takedown", work_dir=tmp_path / "tables/work")
+    lake.run(input=write_jsonl(tmp_path / "pages.jsonl", PAGES), recipe="none")
+    lake.export(out=tmp_path / "shards")
+    with watching_commits(monkeypatch, kill_at="after corpus"), pytest.raises(Killed):
+        lake.build(recipe={"keep": {"long": "doc_words > 50"}})
+    with watching_commits(monkeypatch, kill_at="after documents"), pytest.raises(Killed):
+        lake.remove(url=DIARY, yes=True)
+    with pytest.raises(RedPajamaError, match="takedown"):
+        lake.export(out=tmp_path / "more")
+
+    result = lake.remove(url=DIARY, yes=True)
+
+    assert (result.documents, result.versions) == (1, {"1": 1})
+    assert [export["exact"] for export in result.exports] == [True]
+    assert files_holding(TemporaryLake(tmp_path / "tables"), SECRET) == []
+    assert read_corpus(spark, lake.location).count() == 3
+    assert lake.run().kept == read_corpus(spark, lake.location).count() == 2
