@@ -17,7 +17,8 @@ from tests.report.looking import (
 
 
 def files_of(lake):
-    return {path: path.stat().st_mtime_ns for path in lake.path.rglob("*")}
+    # A reader's pin comes and goes, which touches the folders above it.
+    return {path: path.stat().st_mtime_ns for path in lake.path.rglob("*") if path.is_file()}
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +49,7 @@ def test_explain_before_building_agrees_with_the_corpus(cut, sample_documents):
 
 
 @pytest.mark.slow
-def test_looking_at_recipes_writes_nothing(cut):
+def test_looking_at_recipes_adds_and_changes_no_file(cut):
     assert cut.wrote_nothing
 
 
