@@ -53,14 +53,20 @@ class Cost:
         return stages | {k: self.of(lambda one, k=k: one.run.cpu_by_kind[k])[0] for k in KINDS}
 
 
+def lake_in(folder, catalog):
+    """Return a lake and its flags, for commands that start in `folder`."""
+    # A local Spark keeps its catalog in the current folder.
+    lake = TemporaryLake(Path(folder, "spark-warehouse/crawl.db" if catalog else "lake"))
+    place = ["spark_catalog.crawl", "--work-dir", "work"] if catalog else [lake.path]
+    return lake, ["--lake", *place]
+
+
 def measure_run(kind, pages, cores=None, rebuild=False, catalog=False):
     """Time `run` with default settings, and if asked, a build with another recipe."""
     source = make_pages(kind, pages)
-    # A local Spark keeps its catalog in the current folder.
     with tempfile.TemporaryDirectory() as folder, chdir(folder):
-        lake = TemporaryLake(Path(folder, "spark-warehouse/crawl.db" if catalog else "lake"))
-        place = ["spark_catalog.crawl", "--work-dir", "work"] if catalog else [lake.path]
-        flags = ["--lake", *place, *(["--set", f"spark.cores={cores}"] if cores else [])]
+        lake, flags = lake_in(folder, catalog)
+        flags += ["--set", f"spark.cores={cores}"] if cores else []
         run = measure([*COMMAND, "run", "--input", source, "--json", *flags])
         assert json.loads(run.stdout)["duplicates"] < pages / 10, "dedup got these pages for free"
         by_stage = {row["stage"]: row["cpu_seconds"] for row in lake.rows("runs")}
