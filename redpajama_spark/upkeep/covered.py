@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
-from functools import reduce
+from functools import partial, reduce
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
@@ -22,8 +22,8 @@ if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 EXAMPLES = 10
-# Going through this many URLs takes the driver less than it takes Spark to start.
-SMALL_ROWS = 200_000
+# Going through this many URLs takes the driver about as long as Spark's search of a few.
+SMALL_ROWS = 1_000_000
 _COPIES_LOOKED_UP = 1000
 _GROUP = ("snapshot", "language", "batch")
 # How many pages there are of each snapshot, language and batch. A reject's language is None.
@@ -101,15 +101,15 @@ class _OnDriver(Covered):
                 rows = self._tables.iter_rows(RELEASES.name, ["id"], release=version.release)
             else:
                 rows = self._tables.iter_rows(CORPUS.name, ["id"], version.corpus_version)
-            return self._pages.keys() & {row["id"] for row in rows}
+            return {row["id"] for row in rows if row["id"] in self._pages}
 
         return {version.name: self._counted(members(version)) for version in versions}
 
     def copies(self) -> list[str]:
-        rows = self._tables.iter_rows(DUPLICATES.name, ["id", "cluster_id"])
-        cluster_of = {row["id"]: row["cluster_id"] for row in rows}
-        clusters = {cluster_of[one] for one in cluster_of.keys() & self._pages.keys()}
-        others = {one for one in cluster_of if cluster_of[one] in clusters} - self._pages.keys()
+        members = partial(self._tables.iter_rows, DUPLICATES.name, ["id", "cluster_id"])
+        clusters = {row["cluster_id"] for row in members() if row["id"] in self._pages}
+        others = {row["id"] for row in members() if row["cluster_id"] in clusters}
+        others -= self._pages.keys()
         rows = self._tables.iter_rows(DOCUMENTS.name, ["id", "url"]) if others else iter(())
         return sorted({row["url"] or row["id"] for row in rows if row["id"] in others})[:EXAMPLES]
 
