@@ -108,6 +108,8 @@ class _OnDriver(Covered):
     def copies(self) -> list[str]:
         members = partial(self._tables.iter_rows, DUPLICATES.name, ["id", "cluster_id"])
         clusters = {row["cluster_id"] for row in members() if row["id"] in self._pages}
+        if not clusters:
+            return []
         others = {row["id"] for row in members() if row["cluster_id"] in clusters}
         others -= self._pages.keys()
         rows = self._tables.iter_rows(DOCUMENTS.name, ["id", "url"]) if others else iter(())
