@@ -78,7 +78,8 @@ ccnet:
   # local disk.
   max_scope_files: 200
 
-# Columns that need a model. See docs/models.md.
+# Columns from models (docs/models.md) and from your own logic (docs/own-logic.md). Any entry can
+# take `where` and `sample`, as `perplexity` does.
 scores:
   perplexity:
     # The languages for which to compute `ccnet_perplexity` and `ccnet_bucket`.
@@ -91,6 +92,9 @@ scores:
     # the bucket head, and one between them is in middle. CCNet's own models come with cut-offs;
     # for other models, `train cutoffs` finds them.
     cutoffs: {}
+    # Score only the documents that meet this condition, or this share of them, such as 1%.
+    where: null
+    sample: null
   # The UT1 site lists from which to compute `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a
   # path or URI.
   ut1: null
@@ -99,6 +103,21 @@ scores:
   # Models made by `train dsir`, by name. For example, `news: news.json` gives the columns
   # `news_importance` and `news_importance_length_correction`.
   dsir: {}
+  # Your own functions, by name. For example, `shouting: my_scores.py:shouting` gives the column
+  # `shouting`.
+  python: {}
+  # Regular expressions, by name. For example, `cookie: '(?i)accept cookies'` gives the count
+  # `matches_cookie` and the line flag `line_matches_cookie`.
+  patterns: {}
+  # CSV, Parquet or Delta tables, by name. For example, `trust: {path: trust.csv, key: domain}`
+  # gives `trust_rank` for the table's column `rank`.
+  tables: {}
+  # Fields of the input's rows, by name. For example, `edu: {path: metadata.edu, type: double}`
+  # gives the column `edu`.
+  fields: {}
+  # Transformer classifiers in ONNX form, by name. For example, `topic: {model: org/name}` gives
+  # `topic_score`, and `topic_label` if the model has several classes.
+  onnx: {}
 
 # Lists of domains and URLs, by name. For example, `adult: ut1.txt` gives the column `listed_adult`,
 # which a rule can use to block or allow pages. See docs/recipes.md.
@@ -114,6 +133,9 @@ decontaminate:
   ngram: 13
   # An item shorter than `ngram` must match as a whole. One with fewer words than this is left out.
   min_words: 8
+  # Score only the documents that meet this condition, or this share of them, such as 1%.
+  where: null
+  sample: null
 
 minhash:
   # `redpajama-v2` reproduces the published signatures; `default` is faster.

@@ -4,16 +4,19 @@ import importlib
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from redpajama_spark.api.frames import read_corpus, read_signals, with_signals
+    from redpajama_spark.api.frames import create_views, read_corpus, read_signals, with_signals
     from redpajama_spark.api.lake import Lake
     from redpajama_spark.errors import RedPajamaError, UsageError
     from redpajama_spark.extract.pages import extract_text
+    from redpajama_spark.scores.batched import batched
     from redpajama_spark.signals.api import minhash, quality_signals
 
 __all__ = [
     "Lake",
     "RedPajamaError",
     "UsageError",
+    "batched",
+    "create_views",
     "extract_text",
     "minhash",
     "quality_signals",
@@ -26,6 +29,7 @@ _MODULES = {
     "Lake": "api.lake",
     "RedPajamaError": "errors",
     "UsageError": "errors",
+    "batched": "scores.batched",
     "extract_text": "extract.pages",
     "minhash": "signals.api",
     "quality_signals": "signals.api",

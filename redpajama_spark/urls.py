@@ -6,7 +6,9 @@ and the fragment ignored too, for takedowns, lists and look-ups, which must rath
 
 import re
 from contextlib import suppress
+from functools import cache, lru_cache
 from importlib import resources
+from typing import Any
 from urllib.parse import quote, unquote, unquote_to_bytes, urlsplit
 
 import idna
@@ -45,6 +47,21 @@ def host_of(url: str | None) -> str | None:
     with suppress(ValueError):
         return (urlsplit(url or "").hostname or "").rstrip(".") or None
     return None
+
+
+@lru_cache(maxsize=1 << 16)
+def site_of(host: str | None) -> str | None:
+    """Return a host's registered domain, by the Public Suffix List, or else the host itself."""
+    if not host or ":" in host or host.rpartition(".")[2].isdigit():
+        return host
+    return _public_suffixes().privatesuffix(host) or host
+
+
+@cache
+def _public_suffixes() -> Any:
+    from publicsuffixlist import PublicSuffixList
+
+    return PublicSuffixList()
 
 
 def page_key(url: str | None) -> str | None:

@@ -18,6 +18,7 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="testing",
     AWS_REGION="us-east-1",
     HF_HUB_DISABLE_TELEMETRY="1",
+    ORT_DISABLE_TELEMETRY="1",
 )
 # The tests start many short-lived JVMs, whose time goes on loading classes and touching memory.
 os.environ["JAVA_TOOL_OPTIONS"] = (

@@ -1,14 +1,15 @@
-"""How many documents each list and evaluation set matches, whether a rule uses it or not."""
+"""How many documents each list, evaluation set, pattern, table and field matches."""
 
 import logging
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.runs import Run, read_runs
 from redpajama_spark.lake.schemas import SCORES_PREFIX
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.scores.registry import holds_matches
+from redpajama_spark.scores.scorer import Score, match_condition
 
 log = logging.getLogger(__name__)
 
@@ -41,6 +42,44 @@ def record_matches(job: Job, run: Run, annotated: Collection[str]) -> None:
     for column in (table.removeprefix(SCORES_PREFIX) for table in tables):
         if not matched[column]:
             log.warning("%s matches no document. If it should, check its file.", column)
+
+
+def uncounted_scores(job: Job) -> Iterator[tuple[Score, str]]:
+    """Yield each score that may match few documents, with each snapshot that lacks its count."""
+    for score in job.scorers:
+        for name in (
+            job.snapshots if match_condition(score) and not holds_matches(score.name) else ()
+        ):
+            stored = job.lake.state.snapshots[name].annotations.get(SCORES_PREFIX + score.name)
+            if stored and stored.matched is None:
+                yield score, name
+
+
+def count_own_matches(job: Job) -> None:
+    """Unlike a list's, these counts are no part of a build, so a new score makes none stale."""
+    snapshots, counted = job.lake.state.snapshots, set()
+    for score, name in list(uncounted_scores(job)):
+        table = SCORES_PREFIX + score.name
+        rows = job.lake.tables.read(table, snapshots=[name]).where(match_condition(score) or "true")
+        snapshots[name].annotations[table].matched = rows.count()
+        counted.add(table)
+    for table in sorted(counted):
+        if not any(
+            getattr(snapshots[s].annotations.get(table), "matched", 0) for s in job.snapshots
+        ):
+            log.warning(
+                "%s matches no document. If it should, check its entry under `scores`.",
+                table.removeprefix(SCORES_PREFIX),
+            )
+
+
+def own_matches(lake: LakeStore, snapshots: Sequence[str]) -> Counter[str]:
+    totals: Counter[str] = Counter()
+    for name in snapshots:
+        for table, stored in lake.state.snapshots[name].annotations.items():
+            if stored.matched is not None:
+                totals.update({table.removeprefix(SCORES_PREFIX): stored.matched})
+    return totals
 
 
 def latest_matches(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, dict[str, int]]:

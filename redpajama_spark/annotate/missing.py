@@ -5,6 +5,7 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
+from redpajama_spark.annotate.planned import needs_query
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
@@ -34,6 +35,8 @@ class MissingRows:
     columns: tuple[str, ...]
     # How the stored rows were made differently. Replacing them needs --recompute.
     changes: tuple[str, ...]
+    # Whether it is filled by a query of its own, and not in the one pass over the text.
+    needs_query: bool = False
 
     def describe(self) -> str:
         count = len(self.batches)
@@ -48,6 +51,7 @@ class MissingRows:
 def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
     missing = []
     wanted = [*measured_tables(job), *_score_tables(job)]
+    by_query = {SCORES_PREFIX + score.name for score in job.scorers if needs_query(score)}
     for name, (table, made_with) in itertools.product(snapshots, wanted):
         snapshot = job.lake.state.snapshots[name]
         stored = snapshot.annotations.get(table.name)
@@ -60,7 +64,8 @@ def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
                 columns.append(SPANS)
         batches = tuple(n for n, rows in sorted(snapshot.batches.items()) if rows and n > through)
         if batches or columns:
-            missing.append(MissingRows(name, table, made_with, batches, tuple(columns), changes))
+            lacking = batches, tuple(columns), changes, table.name in by_query
+            missing.append(MissingRows(name, table, made_with, *lacking))
     return missing
 
 
@@ -94,13 +99,36 @@ def warn_of_older_matches(job: Job) -> None:
 def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
     """Return what annotate has to compute. Refuse to replace stored rows without --recompute."""
     missing = find_missing(job, snapshots)
-    stale = next((rows for rows in missing if rows.changes), None)
+    _refuse_stored_columns(job)
+    stale = next((rows for rows in missing if rows.changes and _has_rows(job, rows)), None)
     if stale and not job.recompute:
         raise UsageError(
             f"The stored {stale.describe()}. Add --recompute to `run` or `annotate` to replace "
             "them, or go back to what it was."
         )
     return missing
+
+
+def _has_rows(job: Job, rows: MissingRows) -> bool:
+    """A score that failed on its first batch has none, and may simply be corrected."""
+    stored = job.lake.state.snapshots[rows.snapshot].annotations[rows.table.name]
+    return bool(stored.through_batch) or not rows.table.name.startswith(SCORES_PREFIX)
+
+
+def _refuse_stored_columns(job: Job) -> None:
+    """A score that is turned off keeps its table, and rules still see its columns."""
+    wanted = {SCORES_PREFIX + score.name: score for score in job.scorers}
+    stored = job.lake.state.score_columns
+    owners = {column: table for table in stored.keys() - wanted for column in stored[table]}
+    for table, score in wanted.items():
+        for column in (
+            [] if table in stored and stored[table] == score.schema.names else score.schema.names
+        ):
+            if column in owners:
+                raise UsageError(
+                    f"The score '{score.name}' would give the column {column}, which the lake "
+                    f"has in {owners[column]}. Give the score another name."
+                )
 
 
 def require_annotated(
@@ -130,12 +158,12 @@ def skip_committed(lake: LakeStore, missing: Sequence[MissingRows]) -> None:
 def lacking_tables(
     lake: LakeStore, snapshot: str, missing: Sequence[MissingRows]
 ) -> dict[int, list[Table]]:
-    """Return, by batch, the tables that have no rows of it."""
+    """Return, by batch, the tables that have no rows of it and that one pass can fill."""
     lacking: dict[int, list[Table]] = {}
     annotations = lake.state.snapshots[snapshot].annotations
     for rows in missing:
         stored = annotations.get(rows.table.name)
-        for batch in rows.batches if rows.snapshot == snapshot else ():
+        for batch in rows.batches if rows.snapshot == snapshot and not rows.needs_query else ():
             if not stored or batch > stored.through_batch:
                 lacking.setdefault(batch, []).append(rows.table)
     return lacking

@@ -3,9 +3,10 @@
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
-from redpajama_spark.annotate.matches import record_matches
+from redpajama_spark.annotate.matches import count_own_matches, record_matches, uncounted_scores
 from redpajama_spark.annotate.missing import (
     SPANS,
     MissingRows,
@@ -14,21 +15,26 @@ from redpajama_spark.annotate.missing import (
     skip_committed,
     warn_of_older_matches,
 )
+from redpajama_spark.annotate.planned import plan_rows
 from redpajama_spark.annotate.worker import Annotator
 from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
 from redpajama_spark.engine.session import task_slots
+from redpajama_spark.engine.tasks import spark_schema
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, SIGNALS, TABLES, Table
+from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, TABLES, Table
 from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.scores.scorer import LimitedScore, Scorer, unlimited
 from redpajama_spark.signals.registry import SPANS_VERSION
 
 # A rough guess, for telling how many tasks a job will have.
 DOCUMENTS_IN_A_FILE = 50_000
+# A query cannot overlap with the next, so it takes more at once.
+_QUERIED_PER_CORE = 2_000_000
 WINDOW = Window(starting=8, unfinished=16)
 
 
@@ -49,11 +55,16 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
     missing = check_annotate(job, job.snapshots)
     warn_of_older_matches(job)
     if not missing:
+        # A killed run may have stored a score and not counted its matches.
+        if any(uncounted_scores(job)):
+            with job.recorded("annotate"):
+                count_own_matches(job)
         return 0
     snapshots = job.lake.state.snapshots
-    batches = sorted({(rows.snapshot, batch) for rows in missing for batch in rows.batches})
+    # Each query is a pass of its own.
+    batches = {(r.snapshot, n, r.needs_query and r.table.name) for r in missing for n in r.batches}
     grown = [rows for rows in missing if rows.columns]
-    pages = sum(snapshots[name].batches[batch] for name, batch in batches)
+    pages = sum(snapshots[name].batches[batch] for name, batch, _ in batches)
     pages += sum(snapshots[rows.snapshot].documents for rows in grown)
     with job.recorded("annotate") as run, job.tracking("annotate", "pages", pages) as tracker:
         skip_committed(job.lake, missing)
@@ -74,8 +85,12 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
             meter = tracker.meter(rows.snapshot, documents // DOCUMENTS_IN_A_FILE)
             _fill_columns(job.lake, rows, annotator_for(job, meter), run)
             _finish(run, tracker, rows.snapshot, [rows.table], documents)
+        _fill_by_queries(job, [rows for rows in missing if rows.needs_query], run, tracker)
         record_matches(job, run, {rows.snapshot for rows in missing})
-    return pages
+        count_own_matches(job)
+    read = {(name, batch) for name, batch, _ in batches}
+    filled = sum(snapshots[rows.snapshot].documents for rows in grown)
+    return sum(snapshots[name].batches[batch] for name, batch in read) + filled
 
 
 def group_batches(
@@ -131,7 +146,34 @@ def plan_write(job: Job, group: BatchGroup, meter: Meter) -> Write:
 
 
 def annotator_for(job: Job, meter: Meter) -> Annotator:
-    return Annotator(all_word_lists(job.models), job.settings.minhash, job.scorers, meter)
+    scorers = [score for score in map(unlimited, job.scorers) if isinstance(score, Scorer)]
+    return Annotator(all_word_lists(job.models), job.settings.minhash, scorers, meter)
+
+
+def _fill_by_queries(job: Job, missing: Sequence[MissingRows], run: Run, tracker: Tracker) -> None:
+    from redpajama_spark.recipes.decide import recipe_semantics
+
+    lake = job.lake
+    # A limited score's condition may read a joined one.
+    for score in sorted(job.scorers, key=lambda score: isinstance(score, LimitedScore)):
+        own = [rows for rows in missing if rows.table.name == SCORES_PREFIX + score.name]
+        if not own:
+            continue
+        tracker.step(own[0].table.name)
+        wanted = task_slots(lake.spark) * _QUERIED_PER_CORE
+        with recipe_semantics(lake.spark), lake.scratch("annotate") as scratch:
+            rows_of = plan_rows(job, score, own[0].table, scratch)
+            for rows in own:
+                table, snapshot = rows.table, lake.state.snapshots[rows.snapshot]
+                stored = snapshot.annotations[table.name]
+                lacking = {n: [table] for n in rows.batches if n > stored.through_batch}
+                for numbers, _ in group_batches(snapshot.batches, lacking, wanted):
+                    documents = sum(snapshot.batches[number] for number in numbers)
+                    meter = tracker.meter(table.name, documents // DOCUMENTS_IN_A_FILE)
+                    made = partial(rows_of, rows.snapshot, numbers, annotator_for(job, meter))
+                    lake.tables.write(table, made, Append(stored.writer, numbers[-1]))
+                    stored.through_batch = numbers[-1]
+                    _finish(run, tracker, table.name, [table], documents)
 
 
 def _finish(
@@ -162,6 +204,16 @@ def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator, r
         annotation.spans_version = SPANS_VERSION
 
 
+def _has_another_shape(lake: LakeStore, rows: MissingRows) -> bool:
+    table = rows.table
+    if lake.state.score_columns.get(table.name) != table.schema.names:
+        return True
+    if table.name in lake.state.snapshots[rows.snapshot].annotations and not rows.changes:
+        return False
+    stored, wanted = map(spark_schema, (lake.tables.schema(table.name), table.schema))
+    return stored.simpleString() != wanted.simpleString()
+
+
 def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
     """Create new score tables, and delete the rows that are about to be recomputed.
 
@@ -171,9 +223,13 @@ def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
     reshaped = {
         rows.table.name: rows.table
         for rows in missing
-        if rows.table.name not in TABLES
-        and state.score_columns.get(rows.table.name) != rows.table.schema.names
+        if rows.table.name not in TABLES and _has_another_shape(job.lake, rows)
     }
+    for name in reshaped.keys() & state.score_columns.keys():
+        # Its old files no longer fit it, so no build may keep them.
+        state.rewritten.add(name)
+        for build in state.builds:
+            build.versions.pop(name, None)
     for snapshot, name in itertools.product(state.snapshots.values(), reshaped):
         snapshot.annotations.pop(name, None)
     for rows in missing:
@@ -188,7 +244,9 @@ def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
         state.score_columns[table.name] = table.schema.names
     for rows in missing:
         name, annotations = rows.table.name, state.snapshots[rows.snapshot].annotations
-        if name not in annotations:
+        if name in annotations:
+            annotations[name].matched = None
+        else:
             if name in state.rewritten:
                 tables.clear(name, rows.snapshot)
             annotations[name] = Annotation(

@@ -18,7 +18,9 @@ COMMANDS: dict[str, Callable[..., Any]] = {}
 
 
 def flag_name(parameter: str) -> str:
-    return "--set" if parameter == "settings" else f"--{parameter.replace('_', '-')}"
+    # `from_` is called so because `from` is a keyword in Python.
+    special = {"settings": "--set", "n": "-n", "from_": "--from"}
+    return special.get(parameter, f"--{parameter.replace('_', '-')}")
 
 
 def command(method: Callable[Parameters, Returned]) -> Callable[Parameters, Returned]:
@@ -67,6 +69,8 @@ def _plain(value: Any) -> Any:
     """Turn paths into strings and other collections into lists, as a YAML file would give them."""
     if isinstance(value, os.PathLike):
         return os.fspath(value)
+    if callable(value):
+        return value
     if isinstance(value, Mapping):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, Iterable) and not isinstance(value, str | bytes):

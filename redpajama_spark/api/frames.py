@@ -36,6 +36,25 @@ def read_corpus(
     ).read()
 
 
+def create_views(
+    spark: "SparkSession", lake: str | os.PathLike[str], release: str | int | None = None
+) -> list[str]:
+    """Create the views that `sql` reads as temporary views of `spark`, and return their names.
+
+    `decisions` and `corpus` are those of `release`, or of the latest version if there is one.
+    """
+    from redpajama_spark.report.views import spark_views
+
+    opened = LakeStore(lake, lambda: spark)
+    opened.require_readable()
+    is_built = release is not None or opened.state.builds
+    version = find_version(opened, None if release is None else str(release)) if is_built else None
+    views = spark_views(opened, opened.snapshots(), version)
+    for name, frame in views.items():
+        frame().createOrReplaceTempView(name)
+    return list(views)
+
+
 def with_signals(df: "DataFrame") -> "DataFrame":
     """Return `df` plus the signal columns of its `text`, in place of any that it has already.
 

@@ -23,6 +23,7 @@ from redpajama_spark.errors import RedPajamaError, UsageError, require
 from redpajama_spark.export.formats.registry import FORMATS
 
 if TYPE_CHECKING:
+    import pyarrow as pa
     from pyspark.sql import SparkSession
 
     from redpajama_spark.ingest.plan import Inputs
@@ -176,6 +177,9 @@ class Lake:
         self,
         *,
         release: o.Release = None,
+        tokenizer: Annotated[
+            o.Location | None, Help("Estimate tokens: a Hub name or a tokenizer.json.", "NAME")
+        ] = None,
         recipe: o.StatusRecipe = None,
         snapshot: o.Snapshot = None,
         config: o.Config = None,
@@ -186,9 +190,61 @@ class Lake:
         from redpajama_spark.report.status import lake_status
 
         job = self._job(config, settings, recipe, snapshot)
+        tokens = {"tokens": _tokens(job, str(tokenizer), text(release))} if tokenizer else {}
         if name := text(release):
-            return results.Lineage(find_version(job.lake, name).lineage())
-        return results.Status(lake_status(job))
+            return results.Lineage(find_version(job.lake, name).lineage() | tokens)
+        return results.Status(lake_status(job) | tokens)
+
+    @command
+    def sql(
+        self,
+        query: Annotated[
+            str,
+            Help(
+                "A SELECT on documents, signals, decisions, corpus, duplicates, sources or "
+                "rejects. The SQL is DuckDB's on a folder lake, and Spark's on a catalog lake."
+            ),
+        ],
+        *,
+        release: o.Release = None,
+        snapshot: o.Snapshot = None,
+        config: o.Config = None,
+        settings: o.Settings = None,
+    ) -> "pa.Table":
+        """Query the lake's pages, signals and decisions. This cannot change the lake."""
+        from redpajama_spark.report.queries import open_queries
+
+        with open_queries(self._job(config, settings, snapshot=snapshot), text(release)) as queries:
+            return queries.run(query)
+
+    @command
+    def sample(
+        self,
+        *,
+        n: Annotated[int, Field(ge=1, le=1000), Help("How many pages to show.")] = 5,
+        kept: Annotated[bool, Help("Only pages of the corpus.")] = False,
+        dropped_by: Annotated[
+            str | None, Help("Only pages that this rule dropped, or `duplicate`.", "RULE")
+        ] = None,
+        where: Annotated[
+            str | None, Help("Only pages that meet this condition, in the SQL of `sql`.", "SQL")
+        ] = None,
+        cluster: Annotated[
+            str | None, Help("Only this cluster, by its id or that of a page in it.", "ID")
+        ] = None,
+        seed: Annotated[int, Help("Chooses the pages.")] = 0,
+        release: o.Release = None,
+        snapshot: o.Snapshot = None,
+        config: o.Config = None,
+        settings: o.Settings = None,
+    ) -> results.Sample:
+        """Show a few random pages: kept, dropped by a rule, or meeting a condition."""
+        from redpajama_spark.report.queries import open_queries
+        from redpajama_spark.report.sample import Choice, sample_pages
+
+        choice = Choice(kept, dropped_by, where, cluster)
+        with open_queries(self._job(config, settings, snapshot=snapshot), text(release)) as queries:
+            return results.Sample(sample_pages(queries, choice, n, seed))
 
     @command
     def explain(
@@ -373,6 +429,9 @@ class Lake:
         release: o.Release = None,
         language: Annotated[o.Names | None, Help("Only this language.", "CODE")] = None,
         snapshot: Annotated[o.Names | None, Help("Only this snapshot.", "NAME")] = None,
+        columns: Annotated[
+            o.Names | None, Help("Add columns that a rule can see, or metadata.", "A,B")
+        ] = None,
         tokenizer: Annotated[
             o.Location | None, Help("A Hub name, a tokenizer.json or its folder.", "NAME")
         ] = None,
@@ -411,6 +470,7 @@ class Lake:
     ) -> results.ExportResult:
         """Write the corpus as shards for a trainer, or upload it to the Hugging Face Hub."""
         from redpajama_spark.export.arguments import byte_count, pairs, token_count
+        from redpajama_spark.export.columns import added_columns
         from redpajama_spark.export.options import ExportOptions
 
         weights = comma_separated(weight)
@@ -425,6 +485,7 @@ class Lake:
             weights=pairs("--weight", weights, str, float),
             max_epochs=max_epochs,
             upsample=pairs("--upsample", comma_separated(upsample), int, int),
+            columns=added_columns(comma_separated(columns)),
         )
         options.require_tokenizer_if_needed(tokenizer)
         if eos_token is not None and tokenizer is None:
@@ -528,7 +589,8 @@ class Lake:
 
         def job(lake: Lake, needs_lake: bool) -> "Job":
             flags: dict[str, Any] = {"scope": scope, "recompute": recompute}
-            return lake._job(config, settings, recipe, snapshot, needs_lake=needs_lake, **flags)
+            opened = lake._job(config, settings, recipe, snapshot, needs_lake=needs_lake, **flags)
+            return _computing(opened)
 
         inputs = _inputs(input, limit, seed, retry)
         checks = diagnose(
@@ -569,7 +631,7 @@ class Lake:
             raise UsageError("estimate needs --input: a file, folder, glob, listing or crawl id.")
         job = self._job(config, settings, recipe, snapshot, needs_lake=False)
         inputs = Inputs(names, limit, seed)
-        return results.Estimate(estimate(job, inputs, sample_files, cores, price))
+        return results.Estimate(estimate(_computing(job), inputs, sample_files, cores, price))
 
     def train(self, kind: str, **options: Any) -> results.TrainedModel | results.Cutoffs:
         """Call `train_classifier`, `train_dsir` or `train_cutoffs`, as `train KIND` does."""
@@ -582,7 +644,10 @@ class Lake:
     def train_classifier(
         self,
         *,
-        reference: o.Reference,
+        reference: o.OptionalReference = None,
+        from_: Annotated[
+            str | None, Help("Imitate this column, on the documents that have it.", "COLUMN")
+        ] = None,
         name: o.ScoreName = "reference",
         out: o.ModelFile = None,
         language: o.TrainLanguage = None,
@@ -592,11 +657,15 @@ class Lake:
         config: o.Config = None,
         settings: o.Settings = None,
     ) -> results.TrainedModel:
-        """Train fastText to tell reference texts from the lake's."""
-        from redpajama_spark.train.run import Sampling, train_scorer
+        """Train fastText to tell reference texts from the lake's, or to imitate a costly score."""
+        from redpajama_spark.train.run import Sampling, train_from_column, train_scorer
 
+        if (reference is None) == (from_ is None):
+            raise UsageError("Give either --reference, texts that you want, or --from, a column.")
         job, file = self._job(config, settings, snapshot=snapshot), str(out or f"{name}.model.bin")
         sampling = Sampling(texts, seed, _language_codes(language))
+        if from_ is not None:
+            return results.DistilledModel(train_from_column(job, from_, name, file, sampling))
         return results.TrainedModel(
             train_scorer(job, "classifiers", name, many(reference), file, sampling)
         )
@@ -692,6 +761,20 @@ def _inputs(input: o.Input, limit: int | None, seed: int | None, retry: o.Retry)
     return Inputs(many(input), limit, seed, retry_damaged=retry is not None)
 
 
+def _tokens(job: "Job", tokenizer: str, release: str | None) -> dict[str, Any]:
+    from redpajama_spark.export.tokenizer import load_tokenizer
+    from redpajama_spark.report.queries import open_queries
+    from redpajama_spark.report.tokens import estimate_tokens
+
+    with open_queries(job, release) as queries:
+        return estimate_tokens(queries, load_tokenizer(tokenizer, only_counts=True))
+
+
+def _computing(job: "Job") -> "Job":
+    """Let the job run the functions that its lake remembers. No command that only looks may."""
+    return replace(job, is_computing=lambda setting: True)
+
+
 def _run_stages(
     job: "Job",
     stages: Sequence[str],
@@ -703,6 +786,10 @@ def _run_stages(
     from redpajama_spark.pipeline import NO_INPUTS, pending_work, run_stages
     from redpajama_spark.report.funnel import funnel
 
+    # Another stage loads only the scores that it is given itself, to check a recipe against them.
+    job = (
+        _computing(job) if "annotate" in stages else replace(job, is_computing=job.overrides.names)
+    )
     if dry_run:
         return results.RunResult({"pending": pending_work(job, stages, inputs or NO_INPUTS)})
     outcome = run_stages(job, stages, inputs or NO_INPUTS)

@@ -73,9 +73,9 @@ Sample = Annotated[
     str | float | None, Help("Look at this share of the clusters, such as 0.01 or 1%.", "SHARE")
 ]
 
-Reference = Annotated[
-    Locations, Help("Texts of the kind you want: JSONL, Parquet, WET or .txt.", "FILE")
-]
+_REFERENCE = Help("Texts of the kind you want: JSONL, Parquet, WET or .txt.", "FILE")
+Reference = Annotated[Locations, _REFERENCE]
+OptionalReference = Annotated[Locations | None, _REFERENCE]
 ScoreName = Annotated[str, Help("The score's name in the settings, which names its column too.")]
 ModelFile = Annotated[Location | None, Help("The model's file. Default: here, by --name.", "FILE")]
 TrainLanguage = Annotated[Names | None, Help("Sample and score only this language.", "CODE")]

@@ -5,16 +5,18 @@ from typing import TYPE_CHECKING
 
 import pyarrow as pa
 
+from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.schemas import DUPLICATES, SIGNALS, scores_table
+from redpajama_spark.lake.schemas import DUPLICATES, SCORES_PREFIX, SIGNALS, scores_table
 from redpajama_spark.lake.state import IMPORTED_WITH
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.views import CLUSTER_COLUMNS, SignalViews, tables_holding
+from redpajama_spark.lake.views import CLUSTER_COLUMNS, PAGE_FIELDS, SignalViews, tables_holding
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.check import check_recipe
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import PERCENTILE
+from redpajama_spark.scores.patterns import spans_column
 from redpajama_spark.scores.registry import known_columns
 from redpajama_spark.signals import registry
 
@@ -30,20 +32,30 @@ _JUDGED = (
     *("id", "snapshot", "language", "batch", "url", "date", "doc_chars"),
     *("dropped_by", "kept_lines", "splices"),
 )
-_KEPT_WORDS = """
+KEPT_WORDS = """
     if(kept_lines IS NULL, doc_words, aggregate(
         zip_with(line_words, split(kept_lines, ''), (words, mark) -> if(mark = '1', words, 0)),
         0, (total, words) -> total + words))
 """
 
 
-def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[str]:
+def recipe_tables(
+    job: Job, recipe: Recipe, snapshots: Sequence[str], will_annotate: bool = True
+) -> list[str]:
     """Return the `scores_` tables that `recipe` reads. Refuse a rule whose column is missing.
 
     A score counts if the settings ask for it, or if it is stored for all of `snapshots`.
     """
     state = job.lake.state
-    fields = [*SIGNALS.schema, *map(DUPLICATES.schema.field, CLUSTER_COLUMNS)]
+    fields = [*SIGNALS.schema, *map(DUPLICATES.schema.field, CLUSTER_COLUMNS), *PAGE_FIELDS]
+    for edit in recipe.rules("edits"):
+        table = SCORES_PREFIX + spans_column(edit.pattern or "")
+        is_missing = not all(state.snapshots[name].is_annotated(table) for name in snapshots)
+        if edit.pattern and is_missing and not will_annotate:
+            raise UsageError(
+                f"Recipe '{recipe.name}': the pattern of the edit '{edit.name}' has not been "
+                "looked for yet. Give the recipe to `run` or `annotate`, which read the text."
+            )
     tables = [scores_table(scorer.name, scorer.schema) for scorer in job.scorers]
     available = {table.name: table.schema.names for table in tables}
     fields += [field for scorer in job.scorers for field in scorer.schema]
@@ -51,7 +63,9 @@ def recipe_tables(job: Job, recipe: Recipe, snapshots: Sequence[str]) -> list[st
     for name, columns in state.score_columns.items():
         if name not in available and all(state.snapshots[s].is_annotated(name) for s in snapshots):
             available[name] = columns
-            fields += [pa.field(c, known[c].type if c in known else pa.float64()) for c in columns]
+            used = recipe.columns().intersection(columns)
+            fields += map(job.lake.tables.schema(name).field, used) if used else ()
+            fields += [pa.field(column, pa.null()) for column in columns]
     held = pa.schema({field.name: field for field in reversed(fields)}.values())
     missing = {name: column.remedy for name, column in known.items() if name not in held.names}
     lists = all_word_lists(job.models).values()
@@ -75,7 +89,7 @@ def resolved(lake: LakeStore, recipe: Recipe, tables: Sequence[str]) -> Recipe:
     from redpajama_spark.recipes.percentiles import resolve_percentiles
 
     views = SignalViews(lake, lake.snapshots())
-    return resolve_percentiles(recipe, views.with_clusters(views.signals(tables)))
+    return resolve_percentiles(recipe, views.with_clusters(views.signals(tables, recipe.columns())))
 
 
 def judged_documents(
@@ -87,9 +101,9 @@ def judged_documents(
     """
     from redpajama_spark.recipes.decide import judge
 
-    words = f"{_KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"
+    words = f"{KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"
     columns = [*_JUDGED, words, *["changed_by"] * traced]
-    signals = views.signals(score_tables)
+    signals = views.signals(score_tables, recipe.columns())
     if recipe.columns().intersection(CLUSTER_COLUMNS):
         judged = judge(views.with_clusters(signals), recipe)
         return judged.selectExpr(*columns, *CLUSTER_COLUMNS)

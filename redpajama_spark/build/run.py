@@ -26,9 +26,9 @@ from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.job.scopes import contents, scopes
 from redpajama_spark.lake.cleanup import clean_up_after_build, free_old_files
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES, RUNS, SIGNALS
+from redpajama_spark.lake.schemas import CORPUS, DECISIONS, DOCUMENTS, DUPLICATES, RUNS, SIGNALS
 from redpajama_spark.lake.state import Build, Derived
-from redpajama_spark.lake.tables import Replace, one_of
+from redpajama_spark.lake.tables import Replace, in_files, one_of
 from redpajama_spark.lake.versions import with_edits_applied
 from redpajama_spark.lake.views import SignalViews
 from redpajama_spark.recipes.check import warn_of_unused_lists
@@ -51,6 +51,8 @@ class _Tally:
     kept_characters: dict[str, int] = field(default_factory=dict)
     digests: dict[str, list[int]] = field(default_factory=dict)
     edited: int = 0
+    # For each language and reason: a hash of the ids.
+    decisions: dict[str, int] = field(default_factory=dict)
     # For each rule and edit: whether it dropped or changed any document.
     had_effect: dict[str, bool] = field(default_factory=dict)
 
@@ -76,7 +78,7 @@ def build(job: Job) -> Build | None:
     """Return the new version of the corpus, or None if it is up to date."""
     lake = job.lake
     snapshots = [name for scope in scopes(job) for name in scope]
-    tables = recipe_tables(job, job.recipe, snapshots)
+    tables = recipe_tables(job, job.recipe, snapshots, will_annotate=False)
     require_annotated(job, snapshots, [SIGNALS.name, *tables], job.recipe.columns())
     require_deduplicated(job)
     stale = stale_scopes(job)
@@ -88,6 +90,7 @@ def build(job: Job) -> Build | None:
     with job.tracking("build", "pages", pages) as tracker:
         with job.recorded("build") as run:
             run.reads(DOCUMENTS.name, SIGNALS.name, DUPLICATES.name, *tables)
+            lake.create_tables([DECISIONS])
             _build_scopes(job, stale, tables, run, tracker)
             version = _number(job, run)
             run.save()
@@ -151,6 +154,7 @@ def _tally(decided: "DataFrame", recipe: Recipe) -> dict[str, _Tally]:
         F.expr("sum(doc_chars) AS characters"),
         F.expr("count_if(kept_lines IS NOT NULL OR splices IS NOT NULL) AS edited"),
         F.expr("bit_xor(xxhash64(id, cluster_size, kept_lines, splices)) AS digest"),
+        F.expr("bit_xor(xxhash64(id)) AS ids"),
         F.array(*(F.bool_or(F.col("changed_by")[n]) for n in range(len(changing)))).alias(
             "changed"
         ),
@@ -162,6 +166,7 @@ def _tally(decided: "DataFrame", recipe: Recipe) -> dict[str, _Tally]:
         effects = {*itertools.compress(changing, row.changed), row.dropped_by}
         for name in [*order, *changing]:
             tally.had_effect[name] = tally.had_effect.get(name, False) or name in effects
+        tally.decisions[f"{row.language}/{row.dropped_by or ''}"] = row.ids
         counts = tally.languages[row.language]
         counts["documents"] += row.documents
         if row.dropped_by is None:
@@ -186,15 +191,23 @@ def _store(
     tracker: Tracker,
 ) -> None:
     tables, snapshot = job.lake.tables, job.lake.state.snapshots[name]
-    digest = fingerprint(tally.digests)
-    if getattr(snapshot.corpus, "digest", None) != digest:
+    digest, decisions, before = (
+        fingerprint(tally.digests),
+        fingerprint(tally.decisions),
+        snapshot.corpus,
+    )
+    decided = decided.where(one_of("snapshot", [name]))
+    if before and (before.digest, before.decisions) != (digest, decisions):
         # The state first marks the old rows as invalid, in case a kill comes during the write.
-        if snapshot.corpus:
-            snapshot.corpus = None
-            run.save()
-        kept = decided.where(f"dropped_by IS NULL AND {one_of('snapshot', [name])}").select(
-            *_CHOSEN
+        snapshot.corpus = None
+        run.save()
+    if not before or before.decisions != decisions:
+        verdicts = decided.selectExpr("*", "dropped_by IS NULL AS kept")
+        tables.write(
+            DECISIONS, lambda: in_files(DECISIONS, verdicts, snapshot.documents), Replace((name,))
         )
+    if not before or before.digest != digest:
+        kept = decided.where("dropped_by IS NULL").select(*_CHOSEN)
 
         def rows() -> Rows:
             with_text = tables.join_documents(name, kept, tally.kept_characters, ["url", "text"])
@@ -209,6 +222,7 @@ def _store(
     snapshot.corpus = Derived(
         inputs=inputs,
         digest=digest,
+        decisions=decisions,
         run=run.number,
         through_batch=snapshot.last_batch,
         counts={
@@ -244,7 +258,7 @@ def _number(job: Job, run: Run) -> Build:
     for corpus in built.values():
         for counts in corpus.counts["languages"].values():
             totals.update(counts)
-    run.wrote(CORPUS.name)
+    run.wrote(CORPUS.name, DECISIONS.name)
     run.build = state.builds[-1].number + 1 if state.builds else 1
     version = Build(
         number=run.build,
@@ -257,6 +271,7 @@ def _number(job: Job, run: Run) -> Build:
         documents=totals["kept"],
         words=totals["words"],
         bytes=job.lake.tables.size(CORPUS.name),
+        with_decisions=sorted(name for name, corpus in built.items() if corpus.decisions),
     )
     state.builds = [*state.builds, version][-job.settings.retention.keep_versions :]
     return version

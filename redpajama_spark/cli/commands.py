@@ -11,7 +11,7 @@ import typer
 from redpajama_spark.api.commands import flag_name
 from redpajama_spark.api.lake import Lake
 from redpajama_spark.api.options import Help
-from redpajama_spark.api.results import Removal, Result
+from redpajama_spark.api.results import QueryRows, Removal, Result
 from redpajama_spark.errors import RedPajamaError, UsageError
 from redpajama_spark.text.terminal import inert
 
@@ -23,14 +23,16 @@ _WORK_DIR = Annotated[
 _JSON = Annotated[bool, Help("Print the result as one JSON object.")]
 
 
-def as_command(method: Callable[..., Result]) -> Callable[..., None]:
+def as_command(method: Callable[..., Any]) -> Callable[..., None]:
     def run(lake: str | None, work_dir: str | None, json: bool, **given: Any) -> None:
         if "yes" in given:
             given["yes"] = given["yes"] or _ask
         # Some versions of Typer give an empty list for a repeatable flag that was left out.
         given = {name: value for name, value in given.items() if value != []}
         try:
-            _print(method(Lake(lake, work_dir=work_dir), **given), json)
+            result = method(Lake(lake, work_dir=work_dir), **given)
+            # `sql` returns an Arrow table.
+            _print(result if isinstance(result, Result) else QueryRows(result), json)
         except RedPajamaError as error:
             if error.result:
                 _print(error.result, json)

@@ -1,13 +1,11 @@
 """Settings for what documents are compared with: lists of sites, and evaluation sets."""
 
-import os
 import re
 from typing import Annotated, Any
 
 from pydantic import AfterValidator, BeforeValidator, Field
 
-from redpajama_spark import storage
-from redpajama_spark.config.section import Section
+from redpajama_spark.config.entries import Limitable, anchored
 
 
 def _column_suffix(name: str) -> str:
@@ -22,8 +20,7 @@ def _one_or_many(files: Any) -> Any:
 
 
 def _anchored(files: tuple[str, ...]) -> tuple[str, ...]:
-    """Make paths absolute: a lake stores its settings, and may be used from another folder."""
-    return tuple(storage.absolute(name) if os.path.exists(name) else name for name in files)
+    return tuple(map(anchored, files))
 
 
 _Name = Annotated[str, AfterValidator(_column_suffix)]
@@ -33,7 +30,7 @@ ListSettings = dict[_Name, _Files]
 """Files of domains and URLs, by name. `adult: ut1.txt` gives rules the column `listed_adult`."""
 
 
-class DecontaminationSettings(Section):
+class DecontaminationSettings(Limitable):
     """Evaluation sets to look for in every document."""
 
     sets: dict[_Name, _Files] = Field(default_factory=dict)

@@ -1,6 +1,7 @@
 """Merges `--config`, `--set` and the settings stored in a lake, and validates the result."""
 
 import posixpath
+import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -10,11 +11,16 @@ from pydantic import BaseModel, ValidationError
 
 from redpajama_spark import storage
 from redpajama_spark.config.engine import SparkSettings
+from redpajama_spark.config.entries import SHORT_FORM
 from redpajama_spark.config.files import CONF, locate, parse_yaml, preset_names, read_mapping
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError, did_you_mean
 
 _Key = tuple[str, ...]
+# Settings whose value is a regular expression or SQL, and so no YAML.
+_VERBATIM = re.compile(r"scores\.patterns\.\w+(\.pattern)?|[\w.]+\.where", re.IGNORECASE)
+# For the kinds of score that name a user's file: the key that does.
+_FILE_KEYS = {"python": "function", "tables": "path", "onnx": "model"}
 
 
 @dataclass(frozen=True)
@@ -29,6 +35,10 @@ class Overrides:
     @property
     def names_recipe(self) -> bool:
         return "recipe" in (self.config or {}) or "recipe" in self.assigned
+
+    def names(self, setting: str) -> bool:
+        """Whether this command was given the dotted `setting`, or a part of it."""
+        return _holds(_merged(self.config or {}, self.assigned), tuple(setting.split(".")))
 
     def spark(self) -> SparkSettings:
         given = _merged(self.config or {}, self.assigned)
@@ -81,7 +91,7 @@ def read_overrides(
         key, equals, value = assignment.partition("=")
         if not equals or not key.strip():
             raise UsageError(f"--set {assignment}: write key=value, as in dedup.threshold=0.8")
-        assigned = _merged(assigned, {key.strip(): _typed(value, assignment)})
+        assigned = _merged(assigned, {key.strip(): _typed(key.strip(), value, assignment)})
     if recipe is not None:
         assigned["recipe"] = recipe
     uri = locate(config, CONF, "--config") if config else ""
@@ -100,8 +110,10 @@ def setting_names(model: type[BaseModel] = Settings, prefix: str = "") -> Iterat
         yield from setting_names(section, f"{prefix}{name}.") if section else [prefix + name]
 
 
-def _typed(value: str, assignment: str) -> Any:
+def _typed(key: str, value: str, assignment: str) -> Any:
     """Read a value as YAML, unless it is plain text that merely holds a `#` or a colon."""
+    if _VERBATIM.fullmatch(key) and not re.fullmatch(r"""null|\{.*:.*\}|'[^']*'|"[^"]*"|""", value):
+        return value
     if not value.lstrip().startswith(("[", "{", '"', "'")) and set(value) & set("#:*%@&!"):
         return value.strip()
     return parse_yaml(value, f"--set {assignment}")
@@ -113,11 +125,28 @@ def _read_config(uri: str, children: tuple[str, ...]) -> dict[str, Any]:
     values = _merged({}, read_mapping(uri))
     if isinstance(values.get("recipe"), str):
         values["recipe"] = _beside(uri, values["recipe"], preset_names(CONF / "recipes"))
+    _find_files_beside(uri, values.get("scores"))
     parent = values.pop("extends", None)
     if parent is None:
         return values
     parent_uri = locate(_beside(uri, str(parent), preset_names(CONF)), CONF, f"`extends` of {uri},")
     return _merged(_read_config(parent_uri, (*children, uri)), values)
+
+
+def _find_files_beside(uri: str, scores: Any) -> None:
+    def found(kind: str, name: Any) -> Any:
+        if not isinstance(name, str):
+            return name
+        file, colon, function = name.rpartition(":") if kind == "python" else (name, "", "")
+        return (file and _beside(uri, file, ())) + colon + function
+
+    for kind, key in _FILE_KEYS.items():
+        entries = scores.get(kind) if isinstance(scores, dict) else None
+        for name, entry in entries.items() if isinstance(entries, dict) else ():
+            if not isinstance(entry, dict):
+                entries[name] = found(kind, entry)  # type: ignore[index]
+            elif key in entry:
+                entry[key] = found(kind, entry[key])
 
 
 def _beside(uri: str, name: str, presets: Sequence[str]) -> str:
@@ -132,13 +161,16 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], at: _Key = ()) 
     merged = dict(base)
     for key, value in changes.items():
         # Spark's own property names have dots and capitals.
-        if at != ("spark", "conf"):
+        if at != ("spark", "conf") and at[-1:] != ("types",):
             key, _, rest = str(key).partition(".")
             key, value = key.lower(), {rest: value} if rest else value
         if isinstance(value, dict):
             below = merged.get(key)
-            keeps_below = isinstance(below, dict) and value
-            value = _merged(merged[key] if keeps_below else {}, value, (*at, key))
+            is_score = at[:1] == ("scores",) and (len(at) == 2 or key == "ut1")
+            if is_score and isinstance(below, str):
+                below = {SHORT_FORM: below}
+            base = below if isinstance(below, dict) and value else {}
+            value = _merged(base, value, (*at, key))
         merged[key] = value
     return merged
 

@@ -1,17 +1,22 @@
 """Settings for language identification, CCNet's steps, and scores that need a model."""
 
 import re
-from typing import Annotated, Any, Literal, TypeVar
+from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator, model_validator
 
+from redpajama_spark.config.entries import Limitable, Named, ScoreEntry
 from redpajama_spark.config.language_codes import base_code
+from redpajama_spark.config.own_scores import (
+    FieldEntry,
+    FunctionEntry,
+    OnnxEntry,
+    PatternEntry,
+    TableEntry,
+)
 from redpajama_spark.config.section import Section
 
 ANY_LANGUAGE = "*"
-# An entry's name becomes part of a table's name and of a column's.
-_ENTRY_NAME = re.compile(r"[a-z][a-z0-9_]{0,39}")
-_TAKEN_NAMES = ("ccnet", "perplexity", "ut1", "published", "language")
 
 
 def _for_language(template: str, language: str) -> str:
@@ -30,21 +35,6 @@ def _language_code(code: str) -> str:
     return base_code(code)
 
 
-def _named_entries(entries: Any) -> Any:
-    if not isinstance(entries, dict):
-        return {} if entries is None else entries
-    for name in entries:
-        if not _ENTRY_NAME.fullmatch(str(name)):
-            raise ValueError(f"'{name}' must be up to 40 lower-case letters, digits and _")
-        if name in _TAKEN_NAMES or name.startswith("dsir_"):
-            raise ValueError(f"the name '{name}' is taken by a built-in score")
-    # Null turns off an entry that a preset or the lake brought.
-    return {name: entry for name, entry in entries.items() if entry is not None}
-
-
-_Value = TypeVar("_Value")
-# The setting of a kind of score whose entries the user names.
-Named = Annotated[dict[str, _Value], BeforeValidator(_named_entries)]
 Language = Annotated[str, AfterValidator(_language_code)]
 Languages = Annotated[tuple[Language, ...], BeforeValidator(_as_list)]
 
@@ -74,7 +64,7 @@ class CCNetSettings(Section):
     """Refuse a scope of more files. One task reads a whole scope and keeps it on local disk."""
 
 
-class PerplexitySettings(Section):
+class PerplexitySettings(Limitable):
     languages: Languages = ()
     """Languages to give `ccnet_perplexity` and `ccnet_bucket`."""
     tokenizer: str = "ccnet/{language}.sp.model"
@@ -98,7 +88,9 @@ class PerplexitySettings(Section):
         return cutoffs
 
 
-class ModelEntry(Section):
+class ModelEntry(ScoreEntry):
+    main_key = "model"
+
     model: str
     """A known model, a path under the model folders, a file or a URI. May hold `{language}`."""
     languages: Languages = ()
@@ -114,11 +106,6 @@ class ModelEntry(Section):
         """Return the name of each model, and whether a run needs it."""
         return dict.fromkeys(self.file_names().values(), not self.optional)
 
-    @model_validator(mode="before")
-    @classmethod
-    def _from_bare_model(cls, entry: Any) -> Any:
-        return {"model": entry} if isinstance(entry, str) else entry
-
     @model_validator(mode="after")
     def _languages_for_template(self) -> "ModelEntry":
         if "{language}" in self.model and not self.languages:
@@ -132,11 +119,27 @@ class ClassifierEntry(ModelEntry):
     probability of `__label__cc`, as in RedPajama-V2."""
 
 
+class Ut1Entry(ScoreEntry):
+    main_key = "path"
+
+    path: str
+
+
 class ScoreSettings(Section):
     perplexity: PerplexitySettings = PerplexitySettings()
-    ut1: str | None = None
+    ut1: str | Ut1Entry | None = None
     """The UT1 lists behind `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a path or URI."""
     classifiers: Named[ClassifierEntry] = Field(default_factory=dict)
     """fastText classifiers by name. Each gives one table and one column."""
     dsir: Named[ModelEntry] = Field(default_factory=dict)
     """Models from `train dsir` by name. Each gives one table and two columns."""
+    python: Named[FunctionEntry] = Field(default_factory=dict)
+    """Your own functions by name. Each gives a column, or one for each key of its dict."""
+    patterns: Named[PatternEntry] = Field(default_factory=dict)
+    """Regular expressions by name. Each gives `matches_<name>` and `line_matches_<name>`."""
+    tables: Named[TableEntry] = Field(default_factory=dict)
+    """Tables to join, by name. Each of their columns gives `<name>_<column>`."""
+    fields: Named[FieldEntry] = Field(default_factory=dict)
+    """Fields of the input's rows, by the name of the column that each gives."""
+    onnx: Named[OnnxEntry] = Field(default_factory=dict)
+    """Transformer classifiers by name. Each gives `<name>_score`, and perhaps `<name>_label`."""

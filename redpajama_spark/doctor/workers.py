@@ -23,6 +23,8 @@ from redpajama_spark.inputs.resolve import Source, connection_limit
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.scores.functions import FunctionScorer
+from redpajama_spark.scores.scorer import Scorer, unlimited
 from redpajama_spark.text.terminal import plural
 
 _FILES_TRIED, _PAGES_TRIED = 8, 20
@@ -66,7 +68,8 @@ def check_models(job: Job) -> str | Warned:
 
 
 def check_models_load(job: Job, tasks: int) -> str:
-    (identifier, _), scorers = language_filter(job), job.scorers
+    identifier, _ = language_filter(job)
+    scorers = [score for score in map(unlimited, job.scorers) if isinstance(score, Scorer)]
     files = list(filter(None, map(job.models.find, job.models.used)))
 
     def load(_: object) -> list[None]:
@@ -74,7 +77,9 @@ def check_models_load(job: Job, tasks: int) -> str:
             file.local_path()
         identifier.identify([_PAGE["text"]])
         for scorer in scorers:
-            scorer(pa.RecordBatch.from_pylist([_PAGE], DOCUMENTS.schema), "en")
+            # A user's function is only loaded, as it may rightly refuse a made-up page.
+            pages = [] if isinstance(scorer, FunctionScorer) else [_PAGE]
+            scorer(pa.RecordBatch.from_pylist(pages, DOCUMENTS.schema), "en")
         return []
 
     run_tasks(job.lake.spark, one_each(tasks), load)

@@ -14,6 +14,7 @@ from redpajama_spark import storage
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.engine.failures import cause_of
 from redpajama_spark.errors import UsageError
+from redpajama_spark.export.columns import check_columns, with_columns
 from redpajama_spark.export.destination import Destination, Folder
 from redpajama_spark.export.formats.registry import COLUMNS
 from redpajama_spark.export.hub import Hub
@@ -24,9 +25,10 @@ from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Display, Progress
+from redpajama_spark.job.scopes import contents
 from redpajama_spark.lake.exports import ExportRecord, record_export
 from redpajama_spark.lake.pins import require_no_takedown_since
-from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS
+from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS, SIGNALS
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version, pinned
 from redpajama_spark.lake.views import SignalViews, tables_holding
@@ -111,9 +113,17 @@ def corpus_of(
     is_published, removals = options.spec.needs_published_columns, lake.state.removals
     through_batch = {name: built[name] for name in chosen}
 
+    identity = [version.build.time.isoformat(), version.name, chosen, removals]
+    if options.columns:
+        tables = [SIGNALS.name, *check_columns(lake, chosen, options.columns)]
+        identity.append(contents(lake.state, chosen, tables))
+
     def read() -> DataFrame:
         rows = version.read(chosen, options.languages)
-        return _with_published_columns(rows, lake, chosen) if is_published else rows.select(_READ)
+        if is_published:
+            return _with_published_columns(rows, lake, chosen)
+        rows = rows.select(_READ)
+        return with_columns(rows, lake, chosen, options.columns) if options.columns else rows
 
     def note_export(out: str) -> None:
         record = ExportRecord(
@@ -136,7 +146,7 @@ def corpus_of(
 
     return Corpus(
         read,
-        identity=fingerprint(version.build.time.isoformat(), version.name, chosen, removals),
+        identity=fingerprint(*identity),
         lineage=version.lineage() | {"snapshots": through_batch},
         word_lists=all_word_lists(models) if is_published else {},
         split_key_version=lake.state.split_key_version,

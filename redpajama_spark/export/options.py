@@ -32,6 +32,8 @@ class ExportOptions:
     max_epochs: int = 1
     # Minimum cluster size -> how often a document of such a cluster is written.
     upsample: dict[int, int] = field(default_factory=dict)
+    # Written after those that every export has.
+    columns: tuple[str, ...] = ()
 
     def __post_init__(self) -> None:
         if problem := next(self._problems(), None):
@@ -73,6 +75,9 @@ class ExportOptions:
             yield f"--sequence-length must be from 2 to {_MAX_SEQUENCE_LENGTH:,}."
         if length and not spec.token_type:
             yield f"--sequence-length needs the format {formats_with('token_type', 'or')}."
+        if self.columns and (length or not spec.takes_columns):
+            able = formats_with("takes_columns", "or")
+            yield f"--columns needs the format {able}, without --sequence-length."
         if self.max_tokens is not None and self.max_tokens < 1:
             yield "--max-tokens must be 1 or more."
         if not all(0 < weight < math.inf for weight in self.weights.values()):

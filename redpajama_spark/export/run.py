@@ -123,10 +123,12 @@ def _manifest_header(
     """Return the manifest's fields that are known at the start, in the types that JSON gives."""
     # The fingerprint follows the tokenizer's content, not its path.
     vocabulary = tokenizer and (tokenizer.sha256, tokenizer.eos_id)
+    # Without empty `columns`, so that an export which an earlier release began can be resumed.
+    given = {key: value for key, value in asdict(options).items() if value or key != "columns"}
     header = {
-        "fingerprint": fingerprint(_LAYOUT_VERSION, corpus.identity, asdict(options), vocabulary),
+        "fingerprint": fingerprint(_LAYOUT_VERSION, corpus.identity, given, vocabulary),
         "format": options.format,
-        "options": asdict(options),
+        "options": given,
         "tokenizer": tokenizer and tokenizer.describe(options.spec),
         "lineage": corpus.lineage,
     }

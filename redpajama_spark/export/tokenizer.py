@@ -17,6 +17,7 @@ from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.export.formats.registry import Format
 from redpajama_spark.models.cache import is_offline
+from redpajama_spark.models.tokenizing import Encoder, encoder
 
 _MAX_FILE_BYTES = 256 << 20
 _Files = Callable[[str], str | None]
@@ -60,8 +61,11 @@ class Tokenizer:
         return pa.ListArray.from_arrays(ends, ids)
 
 
-def load_tokenizer(name: str, eos_token: str | None = None) -> Tokenizer:
-    """Load a tokenizer.json, a folder that holds one, or a model's tokenizer from the Hub."""
+def load_tokenizer(name: str, eos_token: str | None = None, only_counts: bool = False) -> Tokenizer:
+    """Load a tokenizer.json, a folder that holds one, or a model's tokenizer from the Hub.
+
+    With `only_counts` any special token will do for the end token, as no id is kept.
+    """
     uri, find = _locate(name)
     if uri is None:
         raise UsageError(f"--tokenizer {name} has no tokenizer.json. Give one that has.")
@@ -69,6 +73,9 @@ def load_tokenizer(name: str, eos_token: str | None = None) -> Tokenizer:
     loaded = _parse(definition, uri)
     vocabulary: dict[str, int] = loaded.get_vocab()
     eos_token = eos_token or _configured_end_token(find, vocabulary)
+    if eos_token is None and only_counts:
+        special_tokens = (one["content"] for one in definition.get("added_tokens") or [])
+        eos_token = next(special_tokens, max(vocabulary, key=vocabulary.__getitem__))
     if eos_token is None:
         raise UsageError(
             f"{name} has no tokenizer_config.json or config.json that names its end-of-text "
@@ -193,25 +200,8 @@ def _configured_end_token(find: _Files, vocabulary: dict[str, int]) -> str | Non
 
 
 @lru_cache(maxsize=1)
-def _encoder(tokenizer: Tokenizer) -> Callable[[list[str]], list[NDArray[Any]]]:
-    """Load a tokenizer once per worker, on one thread: Spark already uses every core."""
-    tokenizers = require("tokenizers", "tokenize")
-    loaded = tokenizers.Tokenizer.from_str(tokenizer.definition)
-    if not hasattr(loaded, "compile"):
-        # Before tokenizers 1.0.
-        os.environ["TOKENIZERS_PARALLELISM"] = "false"
-        loaded.encode_special_tokens = True
-        encode = getattr(loaded, "encode_batch_fast", loaded.encode_batch)
-        return lambda texts: [np.array(e.ids, int) for e in encode(texts, add_special_tokens=False)]
-
-    tokenizers.set_max_threads(1)
-    compiled = loaded.compile()
-    return lambda texts: [
-        np.from_dlpack(encoding.ids_dlpack)
-        for encoding in compiled.encode_batch(
-            texts, add_special_tokens=False, encode_special_tokens=True
-        )
-    ]
+def _encoder(tokenizer: Tokenizer) -> Encoder:
+    return encoder(tokenizer.definition, as_model_input=False)
 
 
 def _joined(documents: list[NDArray[Any]], eos_id: int) -> tuple[NDArray[Any], NDArray[Any]]:

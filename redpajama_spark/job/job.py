@@ -1,6 +1,6 @@
 """One command's view of a lake: the settings, recipe and models in force."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from functools import cache, cached_property
@@ -11,13 +11,17 @@ from redpajama_spark.config.settings import Settings
 from redpajama_spark.engine import session
 from redpajama_spark.job.progress import Display, Tracker, tracking
 from redpajama_spark.lake.runs import Run, recorded
+from redpajama_spark.lake.schemas import SCORES_PREFIX
 from redpajama_spark.lake.state import MadeWith
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.models.store import ModelStore
+from redpajama_spark.models.store import ModelStore, is_function
+from redpajama_spark.recipes.limits import with_checked_limits
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.scores.registry import scorers
-from redpajama_spark.scores.scorer import Scorer
+from redpajama_spark.scores.function_pickles import with_functions_saved
+from redpajama_spark.scores.patterns import span_scorer
+from redpajama_spark.scores.registry import ScoreContext, scorers
+from redpajama_spark.scores.scorer import Score
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -32,6 +36,8 @@ class Job:
     display: Display = lambda progress: None
     # A recipe that came from Python, and so has no file.
     given_recipe: Recipe | None = None
+    # Given a score's setting: whether this command may read its files afresh and run its code.
+    is_computing: Callable[[str], bool] = lambda setting: False
 
     @cached_property
     def settings(self) -> Settings:
@@ -51,12 +57,28 @@ class Job:
     def models(self) -> ModelStore:
         # A dry run must not create the lake's folder.
         shared = self.lake.work("models") if self.lake.last_run or self.lake.is_writer else None
-        remembered = {} if self.recompute else self.lake.state.models
+        remembered = self.lake.state.models
+        if self.recompute:
+            # The lake may have the only copy of a function that came from a notebook.
+            remembered = {name: sha for name, sha in remembered.items() if is_function(name)}
         return ModelStore(shared, remembered, is_reader=not self.lake.is_writer)
 
     @cached_property
-    def scorers(self) -> list[Scorer]:
-        return scorers(self.settings, self.models)
+    def scorers(self) -> list[Score]:
+        """Those of the settings, and those that find the places for the recipe's edits."""
+        found = with_checked_limits(scorers(self.settings, self.models, self._score_context))
+        return [*found, *map(span_scorer, self.recipe.patterns())]
+
+    @cached_property
+    def _score_context(self) -> ScoreContext:
+        state = self.lake.state
+        stored = {
+            table.removeprefix(SCORES_PREFIX)
+            for snapshot in state.snapshots.values()
+            for table, annotation in snapshot.annotations.items()
+            if annotation.through_batch and not self.recompute
+        }
+        return ScoreContext(dict(state.score_notes), self.is_computing, stored)
 
     @property
     def snapshots(self) -> list[str]:
@@ -69,6 +91,7 @@ class Job:
         state.settings = remembered_form(self.settings)
         state.recipe = self.recipe.model_dump(mode="json")
         state.models = state.models | self.models.used
+        state.score_notes = dict(self._score_context.notes)
         return before != (state.settings, state.recipe, state.models)
 
     @contextmanager
@@ -94,7 +117,8 @@ def open_job(
     if isinstance(recipe, Mapping):
         given_recipe = load_recipe(recipe)
         recipe = given_recipe.name
-    overrides = read_overrides(config, assignments, recipe)
+    saved = [one if isinstance(one, str) else with_functions_saved(one) for one in assignments]
+    overrides = read_overrides(config, saved, recipe)
     lake: LakeStore | None = None
 
     @cache

@@ -7,6 +7,7 @@ from redpajama_spark.lake.pins import Pin, held_pins
 from redpajama_spark.lake.schemas import (
     BASE_TABLES,
     CORPUS,
+    DECISIONS,
     DUPLICATES,
     LATER_TABLES,
     RUNS,
@@ -23,7 +24,9 @@ def all_tables(lake: LakeStore) -> list[str]:
 
 def rewritten_tables(lake: LakeStore) -> list[str]:
     """Return the tables that can have old files. The rest only grow, and are slow to list."""
-    return [CORPUS.name, DUPLICATES.name, SOURCES.name, RUNS.name, *sorted(lake.state.rewritten)]
+    always = [CORPUS.name, DUPLICATES.name, SOURCES.name, RUNS.name]
+    decisions = [DECISIONS.name] if lake.tables.exists(DECISIONS.name) else []
+    return [*always, *decisions, *sorted(lake.state.rewritten)]
 
 
 def needed_versions(lake: LakeStore, table: str) -> list[int]:

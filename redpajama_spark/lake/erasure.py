@@ -14,6 +14,7 @@ from redpajama_spark.lake.cleanup import (
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import (
     CORPUS,
+    DECISIONS,
     DOCUMENTS,
     RELEASE_SOURCES,
     REMOVED,
@@ -121,7 +122,7 @@ def _keep_only_the_last_build(lake: LakeStore, remaining: dict[str, list[int]]) 
     for table, versions in remaining.items():
         remaining[table] = versions[-1:]
         for build in state.builds:
-            if table == CORPUS.name:
+            if table in (CORPUS.name, DECISIONS.name) and table in build.versions:
                 remaining[table] = [build.versions[table]]
             elif table in build.versions:
                 build.versions[table] = versions[-1]

@@ -21,6 +21,11 @@ def page_key(url: Column) -> Column:
     return F.coalesce(in_python, F.concat(F.when(is_ordinary, F.lower(host)), port, _tidied(rest)))
 
 
+def site(domain: Column) -> Column:
+    """Return `urls.site_of`."""
+    return F.udf(urls.site_of, "string", useArrow=True)(domain)
+
+
 def name_parts(url: Column) -> tuple[Column, Column]:
     """Return the host and the rest of `urls.page_names`. Each is null if only Python can tell."""
     host, rest = (F.lower(F.regexp_extract(url, _ORDINARY, group)) for group in (1, 3))

@@ -76,12 +76,12 @@ class PathTables(Tables):
             os.makedirs(self.address(table.name), exist_ok=True)
         self._opened.pop(table.name, None)
         DeltaTable.create(
-            self._uri(table.name),
+            delta_uri(self.address(table.name)),
             table.schema,
             mode="overwrite" if may_replace and self.exists(table.name) else "error",
             partition_by=list(table.partitions),
             configuration={**table.properties(), **_RETENTION},
-            storage_options=_storage_options(self.location),
+            storage_options=storage_options(self.location),
             raise_if_key_not_exists=False,
         )
 
@@ -382,12 +382,6 @@ class PathTables(Tables):
             for batch in batches:
                 yield from batch.to_pylist()
 
-    def _uri(self, name: str) -> str:
-        address = self.address(name)
-        if storage.is_local(address):
-            return address
-        return f"{storage.scheme(address)}://{address.partition('://')[2]}"
-
     def _found(self, name: str) -> DeltaLog | None:
         log = self._logs.get(name) or DeltaLog(self.address(name), name)
         log.refresh()
@@ -414,8 +408,8 @@ class PathTables(Tables):
             self._opened[name].update_incremental()
         else:
             self._log(name)
-            options = _storage_options(self.location)
-            self._opened[name] = DeltaTable(self._uri(name), storage_options=options)
+            options = storage_options(self.location)
+            self._opened[name] = DeltaTable(delta_uri(self.address(name)), storage_options=options)
         return self._opened[name]
 
     def _is_done(self, table: Table, commit: Commit) -> bool:
@@ -481,7 +475,14 @@ def _schema(log: DeltaLog) -> pa.Schema:
     return pa.schema(Schema.from_json(log.header.metadata["schemaString"]).to_arrow())
 
 
-def _storage_options(location: str) -> dict[str, str]:
+def delta_uri(address: str) -> str:
+    """Return an address as delta-rs takes it."""
+    if storage.is_local(address):
+        return address
+    return f"{storage.scheme(address)}://{address.partition('://')[2]}"
+
+
+def storage_options(location: str) -> dict[str, str]:
     if storage.scheme(location) != "s3":
         return {}
     options = {}

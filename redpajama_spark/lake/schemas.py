@@ -17,6 +17,8 @@ FORMAT_PROPERTY = "redpajama.formatVersion"
 INDEXED_PROPERTY = "delta.dataSkippingStatsColumns"
 PARTITIONS = ("snapshot", "language")
 SCORES_PREFIX = "scores_"
+# Begins the name of a score that holds the places which an edit by pattern replaces.
+PATTERN_SPANS_PREFIX = "pattern_spans_"
 # The tables and columns that every lake has, as the first release made them. Never edit the file.
 FIRST_COLUMNS = json.loads(Path(__file__).with_name("first_columns.json").read_bytes())
 
@@ -94,6 +96,9 @@ SIGNATURES = _per_document(
 DUPLICATES = _per_document(
     "duplicates", ("cluster_id", _TEXT), ("cluster_size", _LONG), ("similarity", _DOUBLE)
 )
+
+# Null in `dropped_by` means kept.
+DECISIONS = _per_document("decisions", ("kept", pa.bool_()), ("dropped_by", _TEXT))
 
 # Applying these to a document's text gives its text in the corpus.
 EDIT_FIELDS = (("kept_lines", _TEXT), ("splices", SPLICES))
@@ -190,6 +195,9 @@ RELEASE_SOURCES = Table(
     partitions=("release",),
     indexed=("id_prefix",),
 )
+RELEASE_DECISIONS = Table(
+    "release_decisions", pa.schema([*DECISIONS.schema, _RELEASE]), ("release",), ("id",)
+)
 RELEASE_COPIES = Table(
     "release_copies", pa.schema([*CORPUS.schema, _RELEASE]), ("release", *PARTITIONS), ("id",)
 )
@@ -230,8 +238,8 @@ EXPORTS = Table(
 )
 
 BASE_TABLES = (DOCUMENTS, SIGNALS, SIGNATURES, DUPLICATES, CORPUS, SOURCES, REJECTS, RUNS)
-# These are created by the first release or takedown.
-LATER_TABLES = (RELEASES, RELEASE_SOURCES, RELEASE_COPIES, REMOVED)
+# These are created by the first build, release or takedown.
+LATER_TABLES = (DECISIONS, RELEASES, RELEASE_SOURCES, RELEASE_DECISIONS, RELEASE_COPIES, REMOVED)
 TABLES = {table.name: table for table in (*BASE_TABLES, *LATER_TABLES, EXPORTS)}
 
 

@@ -26,7 +26,7 @@ class Scratch:
     """A folder of Parquet data that exists for the length of a `with` block."""
 
     def __init__(self, spark: "SparkSession", folder: str) -> None:
-        self._spark = spark
+        self.spark = spark
         self._folder = folder
 
     def __enter__(self) -> Self:
@@ -40,7 +40,7 @@ class Scratch:
         """Compute `frame` now, and return it with its lineage cut."""
         location = storage.join(self._folder, name)
         write_parquet(frame.write, location)
-        return read_parquet(self._spark.read.schema(frame.schema), location)
+        return read_parquet(self.spark.read.schema(frame.schema), location)
 
     def drop(self, name: str) -> None:
         storage.remove(storage.join(self._folder, name))

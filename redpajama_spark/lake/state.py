@@ -23,6 +23,8 @@ class Annotation(BaseModel):
     added_columns: list[str] = []
     # For `signals`: the version of the code that found the oldest of its `edit_spans`.
     spans_version: int = 1
+    # For a score that may match few documents: how many it did, once they are counted.
+    matched: int | None = None
 
 
 class Derived(BaseModel):
@@ -36,6 +38,8 @@ class Derived(BaseModel):
     run: int
     through_batch: int
     counts: dict[str, Any] = {}
+    # For `corpus`: a hash of the snapshot's rows in `decisions`. The first release stored none.
+    decisions: str | None = None
 
 
 class SourceTotals(BaseModel):
@@ -88,6 +92,8 @@ class Build(BaseModel):
     documents: int
     words: int
     bytes: int
+    # The snapshots whose decisions are stored.
+    with_decisions: list[str] = []
 
 
 class Release(BaseModel):
@@ -127,6 +133,8 @@ class LakeState(BaseModel):
     snapshots: dict[str, Snapshot] = {}
     # The columns of each `scores_<name>` table.
     score_columns: dict[str, list[str]] = {}
+    # By setting: what was learned from a user's function, table or model when it was last read.
+    score_notes: dict[str, Any] = {}
     # Tables that are normally only appended to, but have had rows replaced.
     rewritten: set[str] = set()
     # The builds that can still be read, oldest first.

@@ -85,6 +85,11 @@ def one_of(expression: str, values: Iterable[str]) -> str:
     return f"{expression} IN ({', '.join(map(repr, names))})" if names else "false"
 
 
+def uniform(expression: str, seed: int) -> str:
+    """Return SQL for a number in [0, 1) that is a hash of `expression`."""
+    return f"(shiftrightunsigned(xxhash64({seed:d}L, {expression}), 11) / {2**53}D)"
+
+
 def same_keys(table: Table, rows: pa.Table, keys: Sequence[str]) -> str:
     """Return the condition for merging `rows`, as `new`, into only their partitions of `old`."""
     within = (one_of(f"old.{column}", set(rows[column].to_pylist())) for column in table.partitions)

@@ -15,10 +15,12 @@ from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.runs import read_runs
 from redpajama_spark.lake.schemas import (
     CORPUS,
+    DECISIONS,
     DOCUMENTS,
     PAGE_COLUMNS,
     PARTITIONS,
     RELEASE_COPIES,
+    RELEASE_DECISIONS,
     RELEASES,
 )
 from redpajama_spark.lake.state import Build
@@ -54,6 +56,20 @@ class Version:
         if self.release:
             return _chosen(self._released(RELEASES.name), snapshots, ())
         return self.read(snapshots).drop(*PAGE_COLUMNS)
+
+    def has_decisions(self, snapshots: Collection[str] | None = None) -> bool:
+        """Whether those of `snapshots` that it holds have stored decisions. By default, all."""
+        held = (name for name in self.build.decided_by if snapshots is None or name in snapshots)
+        return DECISIONS.name in self.build.versions and set(held) <= {*self.build.with_decisions}
+
+    def decisions(self, snapshots: Collection[str] | None = None) -> "DataFrame":
+        """Return the stored rows of `decisions`."""
+        held = [
+            name for name in self.build.with_decisions if snapshots is None or name in snapshots
+        ]
+        if self.release:
+            return self._released(RELEASE_DECISIONS.name).where(one_of("snapshot", held))
+        return self.lake.tables.read(DECISIONS.name, self.build.versions[DECISIONS.name], held)
 
     def read(self, snapshots: Collection[str] = (), languages: Collection[str] = ()) -> "DataFrame":
         """Return its rows, with their text. With no snapshots or languages given, return all."""

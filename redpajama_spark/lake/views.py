@@ -1,16 +1,28 @@
-"""All that a recipe can see: `signals`, with the scores and the clusters joined on."""
+"""All that a recipe can see: `signals`, with the scores, the clusters and the page joined on."""
 
 from collections.abc import Collection, Mapping
 from functools import reduce
 from typing import TYPE_CHECKING
 
-from redpajama_spark.lake.schemas import DUPLICATES, PARTITIONS, SIGNALS
+import pyarrow as pa
+
+from redpajama_spark.lake.schemas import (
+    DOCUMENTS,
+    DUPLICATES,
+    PARTITIONS,
+    PATTERN_SPANS_PREFIX,
+    SCORES_PREFIX,
+    SIGNALS,
+)
 from redpajama_spark.lake.store import LakeStore
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
 CLUSTER_COLUMNS = ("cluster_id", "cluster_size", "similarity")
+# Rules see these columns of `documents` too, and `site`. A recipe that uses none joins nothing.
+FROM_DOCUMENTS = ("title", "truncated", "content_type")
+PAGE_FIELDS = (*map(DOCUMENTS.schema.field, FROM_DOCUMENTS), pa.field("site", pa.string()))
 _KEYS = ["id", *PARTITIONS]
 
 
@@ -23,13 +35,17 @@ class SignalViews:
         self._lake, self._snapshots, self._versions = lake, snapshots, versions or {}
 
     def everything(self) -> "DataFrame":
-        return self.with_clusters(self.signals(self._lake.state.score_columns))
+        signals = self.with_clusters(self.signals(shown_scores(self._lake)))
+        return self._with_page(signals, [field.name for field in PAGE_FIELDS])
 
-    def signals(self, score_tables: Collection[str] = ()) -> "DataFrame":
-        signals = self._read(SIGNALS.name)
+    def signals(
+        self, score_tables: Collection[str] = (), columns: Collection[str] = ()
+    ) -> "DataFrame":
+        """Of `PAGE_FIELDS`, it has those that are among `columns`."""
+        signals = self._with_page(self._read(SIGNALS.name), columns)
         if not score_tables:
             return signals
-        scores = _one_row_each([self._read(name).drop("batch") for name in sorted(score_tables)])
+        scores = one_row_each([self._read(name).drop("batch") for name in sorted(score_tables)])
         added = [column for column in scores.columns if column not in _KEYS]
         return signals.join(scores, _KEYS, "left").select(*signals.columns, *added)
 
@@ -38,22 +54,40 @@ class SignalViews:
         joined = documents.join(self._read(DUPLICATES.name), _KEYS, "left")
         return joined.select(*documents.columns, *CLUSTER_COLUMNS).fillna({"cluster_size": 1})
 
+    def _with_page(self, rows: "DataFrame", columns: Collection[str]) -> "DataFrame":
+        from redpajama_spark.lake.page_keys import site
+
+        if stored := [column for column in FROM_DOCUMENTS if column in columns]:
+            # Spark drops a join that no column is read from, if it knows the keys to be distinct.
+            pages = _grouped(self._read(DOCUMENTS.name).select(*_KEYS, *stored))
+            rows = rows.join(pages, _KEYS, "left").select(*rows.columns, *stored)
+        return rows.withColumn("site", site(rows["domain"])) if "site" in columns else rows
+
     def _read(self, name: str) -> "DataFrame":
         return self._lake.tables.read(name, self._versions.get(name), self._snapshots)
 
 
-def _one_row_each(tables: list["DataFrame"]) -> "DataFrame":
+def one_row_each(tables: list["DataFrame"]) -> "DataFrame":
     """Return one row for each document, with the columns of all `tables`.
 
     Joins would do the same, but dynamic partition pruning triples Spark's plan with each one.
     """
-    from pyspark.sql import functions as F
-
     if len(tables) == 1:
         return tables[0]
-    rows = reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tables)
+    return _grouped(reduce(lambda a, b: a.unionByName(b, allowMissingColumns=True), tables))
+
+
+def _grouped(rows: "DataFrame") -> "DataFrame":
+    from pyspark.sql import functions as F
+
     values = [F.first(c, ignorenulls=True).alias(c) for c in rows.columns if c not in _KEYS]
     return rows.groupBy(*_KEYS).agg(*values)
+
+
+def shown_scores(lake: LakeStore) -> dict[str, list[str]]:
+    """Return the columns of each `scores_` table, but for those that only edits read."""
+    hidden = SCORES_PREFIX + PATTERN_SPANS_PREFIX
+    return {t: held for t, held in lake.state.score_columns.items() if not t.startswith(hidden)}
 
 
 def tables_holding(score_columns: Mapping[str, list[str]], columns: Collection[str]) -> list[str]:

@@ -18,6 +18,8 @@ from redpajama_spark.models import cache
 from redpajama_spark.models.catalog import PUBLISHED
 
 log = logging.getLogger(__name__)
+# Holds functions that were given from Python. Each is named by its checksum, and never changes.
+FUNCTIONS_FOLDER = ".functions"
 
 
 @dataclass(frozen=True)
@@ -50,6 +52,10 @@ class ModelFile:
                 "Let the executors read that place, or delete the file to have it copied again."
             ) from error
         return target
+
+
+def is_function(name: str) -> bool:
+    return FUNCTIONS_FOLDER in name.split("/")
 
 
 def model_folders() -> list[Path]:
@@ -100,9 +106,11 @@ class ModelStore:
             self._found[name] = self._recall(name) if name in self._remembered else self._seek(name)
         return self._found[name]
 
-    def require(self, name: str) -> ModelFile:
-        if self._remembered.get(name, "") is None:
-            # It was absent when it was optional. Now that it is required, look again.
+    def require(self, name: str, renew: bool = False) -> ModelFile:
+        """With `renew`, a local file is taken as it is now, and not as it is remembered."""
+        # One that was absent when it was optional is looked for again too.
+        was_absent = self._remembered.get(name, "") is None
+        if was_absent or (renew and name in self._remembered and on_disk(name)):
             del self._remembered[name]
             self._found.pop(name, None)
         file = self.find(name)
@@ -144,7 +152,7 @@ class ModelStore:
         if sha256 and not kept:
             return self._seek(name)
         current = on_disk(name)
-        if current and cache.checksum(current) != sha256:
+        if current and not is_function(name) and cache.checksum(current) != sha256:
             log.warning(
                 "%s is new or has changed since this lake first looked for it, and is not used. "
                 "To use it, run annotate with --recompute.",

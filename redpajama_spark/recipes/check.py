@@ -14,9 +14,11 @@ from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.grammar import OWN_SCORE, RuleError, checked_condition
 from redpajama_spark.recipes.model import Recipe, stored_columns
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
+from redpajama_spark.scores.patterns import COUNT_PREFIX, LINE_PREFIX
 from redpajama_spark.scores.registry import match_kinds
 
 log = logging.getLogger(__name__)
+_FLAG_TYPES = (pa.bool_(), pa.list_(pa.bool_()))
 
 
 def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str]) -> None:
@@ -40,6 +42,11 @@ def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str])
         raise UsageError("\n".join(f"Recipe '{recipe.name}': {one}" for one in problems.values()))
 
 
+def check_condition(condition: str, columns: pa.Schema) -> None:
+    """Raise a RuleError if a condition outside any recipe cannot be evaluated on `columns`."""
+    _check(condition, {field.name.lower(): field.type for field in columns}, {})
+
+
 def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[str, str]) -> None:
     for name in sorted(stored_columns(condition)):
         if name in remedies:
@@ -49,7 +56,7 @@ def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[s
             raise RuleError(_not_a_column(name, condition, types, [*types, *remedies]))
     for operand in _conditions(sql.parse(condition)):
         name = sql.column_name(operand) if isinstance(operand, exp.Column) else ""
-        if name and name not in LINE_FACTS and types.get(name) != pa.bool_():
+        if name and name not in LINE_FACTS and types.get(name) not in _FLAG_TYPES:
             raise RuleError(f"uses {name} as a condition. Compare it with something.")
 
 
@@ -58,15 +65,16 @@ def _not_a_column(
 ) -> str:
     if name in DOCUMENTS.schema.names:
         return (
-            f"uses '{name}', which is stored only in the table `documents`, and rules do not read "
-            "that. To choose pages by it, query that table, save their URLs in a file, add --set "
-            "lists.NAME=FILE, and use `listed_NAME` in the rule. Or write a kind of score that "
-            f"reads '{name}' (docs/extending.md), and use its column."
+            f"uses '{name}', which is stored only in the table `documents`. Make it a score, and "
+            "use that in the rule: a field of the input under scores.fields, or anything else with "
+            "a batched function under scores.python (docs/own-logic.md)."
         )
     hint = did_you_mean(name, [*known, *LINE_COLUMNS, *KEPT_TOTALS])
     for setting, kind in match_kinds().items():
         if (entry := name.removeprefix(kind.match_prefix)) != name:
             hint += f" To compute it, add --set {setting}.{entry}=FILE."
+    if (entry := name.removeprefix(LINE_PREFIX).removeprefix(COUNT_PREFIX)) != name:
+        hint += f" To compute it, add --set scores.patterns.{entry}=PATTERN."
     if not hint and _is_compared_with_text(name, condition, types):
         hint = " If it is text, put it in quotes."
     hint = hint or f" docs/signals.md lists them. {OWN_SCORE}"

@@ -15,7 +15,7 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.page_keys import page_key
 from redpajama_spark.recipes import translate
 from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, EDITS, NO_LINES_LEFT
+from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
 
 CHANGING_PARTS = ("keep_lines", "edits")
 _SEMANTICS = {
@@ -100,8 +100,7 @@ def _changed_by(recipe: Recipe) -> str:
         for rule in recipe.rules("keep_lines")
     ]
     edits = [
-        f"dropped_by IS NULL AND arrays_overlap(_splices.start, "
-        f"filter(edit_spans, _span -> _span.kind = {EDITS[edit.name][0].value}).start)"
+        f"dropped_by IS NULL AND arrays_overlap(_splices.`end`, {translate.spans(edit)}.`end`)"
         for edit in recipe.rules("edits")
     ]
     return f"CAST(array({', '.join([*cuts, *edits])}) AS ARRAY<BOOLEAN>)"

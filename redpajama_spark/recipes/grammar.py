@@ -12,17 +12,17 @@ from redpajama_spark.errors import did_you_mean
 from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.vocabulary import (
     KEPT_TOTALS,
-    LINE_ARRAYS,
     LINE_COLUMNS,
     LINE_FUNCTIONS,
     PERCENTILE,
+    is_line_array,
 )
 
 MAX_RULE_CHARS = 20_000
 OWN_SCORE = (
     "To use a value of your own, have `annotate` store it as a score, and name its column in the "
-    "rule: add a model under the setting `scores` (docs/models.md), or write a kind of score "
-    "(docs/extending.md)."
+    "rule: add a function, pattern, table, field or model under the setting `scores` "
+    "(docs/own-logic.md)."
 )
 _OWN_FUNCTIONS = (PERCENTILE, *LINE_FUNCTIONS)
 _VARIES = "whose value differs between runs. To sample, use `pmod(xxhash64(id), 100) < 10`"
@@ -99,7 +99,9 @@ def _parse(condition: str) -> Any:
     if tree is None:
         raise RuleError("is empty. Give a condition, or null to turn it off.")
     if tree.find(exp.Select, exp.Subquery, exp.Table):
-        raise RuleError("holds a subquery. Rules see one document; put other data in `lists`.")
+        raise RuleError(
+            "holds a subquery. Rules see one document; join other data under scores.tables."
+        )
     if isinstance(tree, exp.Alias) or tree.find(exp.Placeholder, exp.Parameter):
         raise RuleError(f"is not valid SQL: {condition[:200]}. Is an operator missing?")
     return tree
@@ -201,8 +203,8 @@ def _check_column(column: Any, part: str) -> None:
     is_argument = isinstance(column.parent, exp.Func | exp.Bracket) and not isinstance(
         column.parent, exp.Connector | exp.Quantile
     )
-    as_array = scope == "keep" and name in LINE_ARRAYS and is_argument
-    if name in LINE_COLUMNS and scope != "keep_lines" and not as_array:
+    as_array = scope == "keep" and is_line_array(name) and is_argument
+    if (name in LINE_COLUMNS or is_line_array(name)) and scope != "keep_lines" and not as_array:
         raise RuleError(
             f"uses {name}, which has a value for each line. Move the rule to keep_lines, "
             f"or sum the lines up, as in line_mean({name})."

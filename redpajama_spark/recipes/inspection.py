@@ -4,15 +4,16 @@ Use the columns inside `recipe_semantics`, on a recipe whose percentiles are res
 """
 
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-from pyspark.sql import Column
-from pyspark.sql import functions as F
 from sqlglot import exp
 
 from redpajama_spark.recipes import sql, translate
 from redpajama_spark.recipes.model import Recipe, Rule
 from redpajama_spark.recipes.vocabulary import PERCENTILE
+
+if TYPE_CHECKING:
+    from pyspark.sql import Column
 
 _OPERATORS = {exp.GT: ">", exp.GTE: ">=", exp.LT: "<", exp.LTE: "<=", exp.EQ: "="}
 _MIRRORED = {">": "<", ">=": "<=", "<": ">", "<=": ">=", "=": "="}
@@ -39,12 +40,12 @@ def effective_sql(recipe: Recipe, rule: Rule, language: str) -> str | None:
     return None if form is None else sql.replace_calls(form, [PERCENTILE], number)
 
 
-def verdict(recipe: Recipe, rule: Rule) -> Column:
+def verdict(recipe: Recipe, rule: Rule) -> "Column":
     """Whether a document passes the rule; for `keep_lines`, an array with a verdict per line."""
     return _column(translate.passes(recipe, rule, translate.line_marks(recipe)), rule)
 
 
-def measurement(recipe: Recipe, rule: Rule, expression: str) -> Column:
+def measurement(recipe: Recipe, rule: Rule, expression: str) -> "Column":
     """The value of `expression` as the rule sees it; for `keep_lines`, an array of them."""
     marks = translate.line_marks(recipe)
     return _column(translate.plain_sql(recipe, expression, rule.part, marks), rule)
@@ -65,7 +66,9 @@ def comparison(recipe: Recipe, rule: Rule, language: str) -> Comparison | None:
     return Comparison(values.pop().sql("spark", normalize_functions="lower"), thresholds)
 
 
-def _column(expression: str, rule: Rule) -> Column:
+def _column(expression: str, rule: Rule) -> "Column":
+    from pyspark.sql import functions as F
+
     return F.expr(translate.for_each_line(expression) if rule.part == "keep_lines" else expression)
 
 

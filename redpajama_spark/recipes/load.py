@@ -12,9 +12,10 @@ from redpajama_spark import storage
 from redpajama_spark.config.files import CONF, locate, preset_names, read_mapping
 from redpajama_spark.config.language_codes import base_code, spellings
 from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.recipes.edits import read_edits
 from redpajama_spark.recipes.grammar import RuleError, checked_condition
-from redpajama_spark.recipes.model import PARTS, Entries, Recipe, Rules
-from redpajama_spark.recipes.vocabulary import BUILT_IN_REASONS, EDITS
+from redpajama_spark.recipes.model import PARTS, Recipe, Rules
+from redpajama_spark.recipes.vocabulary import BUILT_IN_REASONS, RULE_NAME
 
 log = logging.getLogger(__name__)
 
@@ -24,7 +25,6 @@ MAX_FILES = 100
 # The name of a recipe that is given as a mapping without one.
 _UNNAMED = "custom"
 _TYPO_LIKENESS = 0.88
-_RULE_NAME = re.compile(r"\w[\w .-]{0,79}")
 
 
 def load_recipe(recipe_or_name: str | Mapping[str, Any]) -> Recipe:
@@ -67,6 +67,11 @@ def _read_with_parents(
             f"The recipe {uri} is empty. Give it rules, or a line such as `extends: default`. To "
             "apply no rules, use the recipe `none`."
         )
+    if "scores" in content:
+        raise UsageError(
+            f"{uri}: `scores` is a setting, and no part of a recipe. Put it in a file of its own "
+            "for --config, or give it with --set."
+        )
     _refuse_unknown(content, ["extends", *Recipe.model_fields], uri, "key")
     parents = content.get("extends") or []
     for parent in map(str, parents if isinstance(parents, list) else [parents]):
@@ -87,7 +92,7 @@ def _apply(recipe: dict[str, Any], content: dict[str, Any], origin: str) -> None
     for part in Rules.model_fields:
         if content.get(part) == [] and part == "edits":
             content = {**content, part: dict.fromkeys(recipe[part])}
-        for name, value in _entries(content, part, origin).items():
+        for name, value in _entries(content, part, origin, _patterns(recipe)).items():
             if value is not None:
                 recipe[part][name] = value
                 continue
@@ -101,7 +106,7 @@ def _apply(recipe: dict[str, Any], content: dict[str, Any], origin: str) -> None
         overrides = _mapping({code: overrides}, code, f"{origin}: languages")
         _refuse_unknown(overrides, Rules.model_fields, where, "key")
         for part in Rules.model_fields:
-            _override(own[part], recipe[part], overrides, part, where)
+            _override(own[part], recipe, overrides, part, where)
     for key in ("needs", "percentiles"):
         recipe[key].update(_mapping(content, key, origin))
     if any(
@@ -110,10 +115,22 @@ def _apply(recipe: dict[str, Any], content: dict[str, Any], origin: str) -> None
         raise UsageError(f"{origin} has over {MAX_RULES} rules. Put many sites in `lists` instead.")
 
 
-def _override(own: Entries, base: Entries, content: dict[str, Any], part: str, where: str) -> None:
+def _patterns(recipe: dict[str, Any]) -> dict[str, str]:
+    """Return the pattern of each edit that has one so far."""
+    holders = [recipe, *recipe["languages"].values()]
+    edits = (pair for rules in holders for pair in rules["edits"].items())
+    return {name: edit["pattern"] for name, edit in edits if isinstance(edit, dict)}
+
+
+def _override(
+    own: dict[str, Any], recipe: dict[str, Any], content: dict[str, Any], part: str, where: str
+) -> None:
+    base, patterns = recipe[part], _patterns(recipe)
     if content.get(part) == [] and part == "edits":
         own.update(dict.fromkeys([*base, *own]))
-    for name, value in _entries(content, part, where).items():
+    for name, value in _entries(content, part, where, patterns).items():
+        if isinstance(value, dict) and patterns.get(name, value["pattern"]) != value["pattern"]:
+            raise UsageError(f"{where}: the edit '{name}' has another pattern already. Rename it.")
         if value is None:
             _refuse_unknown([name], [*base, *own], where, part)
         elif name not in base and (near := get_close_matches(name, base, 1, _TYPO_LIKENESS)):
@@ -121,9 +138,11 @@ def _override(own: Entries, base: Entries, content: dict[str, Any], part: str, w
         own[name] = value
 
 
-def _entries(content: dict[str, Any], part: str, where: str) -> Entries:
+def _entries(
+    content: dict[str, Any], part: str, where: str, patterns: Mapping[str, str]
+) -> dict[str, Any]:
     if part == "edits":
-        return _edits(content.get(part), where)
+        return read_edits(content.get(part), where, patterns)
     entries = _mapping(content, part, where)
     if len(entries) > MAX_RULES:
         raise UsageError(f"{where} has over {MAX_RULES} rules. Put many sites in `lists` instead.")
@@ -132,7 +151,7 @@ def _entries(content: dict[str, Any], part: str, where: str) -> Entries:
 
 def _rule(name: str, value: Any, part: str, where: str) -> str | None:
     try:
-        if name in BUILT_IN_REASONS or not _RULE_NAME.fullmatch(name):
+        if name in BUILT_IN_REASONS or not RULE_NAME.fullmatch(name):
             reserved = ", ".join(BUILT_IN_REASONS)
             raise RuleError(f"needs another name: up to 80 letters, digits and _, not {reserved}.")
         if value is not True and not isinstance(value, str | None):
@@ -142,20 +161,6 @@ def _rule(name: str, value: Any, part: str, where: str) -> str | None:
         return None if value is None else checked_condition(str(value), part)
     except RuleError as error:
         raise UsageError(f"{where}: the rule '{name}' in {part} {error}") from error
-
-
-def _edits(edits: Any, where: str) -> Entries:
-    """Read a list of names, or a mapping from names to replacements."""
-    entries: dict[str, Any] = {}
-    for item in edits if isinstance(edits, list) else filter(None, [edits]):
-        entries.update(item if isinstance(item, dict) else {str(item): True})
-    _refuse_unknown(entries, EDITS, where, "edits")
-    for name, text in entries.items():
-        if not isinstance(text, str | bool | None):
-            raise UsageError(f"{where}: put the replacement text of '{name}' in quotes.")
-        if isinstance(text, bool):
-            entries[name] = EDITS[name][1] if text else None
-    return entries
 
 
 def _mapping(content: dict[str, Any], key: str, where: str) -> dict[str, Any]:

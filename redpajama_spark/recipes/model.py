@@ -9,6 +9,7 @@ from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.section import Section
 from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_FACTS, LINE_FUNCTIONS, LINE_INDEX
+from redpajama_spark.scores.patterns import spans_column
 
 Part = Literal["keep", "keep_lines", "keep_after"]
 PARTS: tuple[Part, ...] = get_args(Part)
@@ -24,6 +25,8 @@ class Rule:
     sql: str | None
     """The condition for languages without an override. None means that the rule is off."""
     overrides: Entries
+    pattern: str | None = None
+    """What an edit replaces, unless it is a built-in one."""
 
     def sql_for(self, language: str) -> str | None:
         codes = (language.lower(), base_code(language))
@@ -39,6 +42,11 @@ class Rule:
         return {column for variant in self.variants() for column in stored_columns(variant)}
 
 
+class PatternEdit(Section):
+    pattern: str
+    replace: str = ""
+
+
 class Rules(Section):
     keep: Entries = Field(default_factory=dict)
     """Conditions on a document. The first that fails is the reason it is dropped."""
@@ -46,7 +54,7 @@ class Rules(Section):
     """Conditions on a line. A line that fails one is cut."""
     keep_after: Entries = Field(default_factory=dict)
     """Conditions on the lines that are left."""
-    edits: Entries = Field(default_factory=dict)
+    edits: dict[str, str | PatternEdit | None] = Field(default_factory=dict)
     """Changes inside lines, each with its replacement text."""
 
 
@@ -63,12 +71,15 @@ class Recipe(Rules):
         """Return the rules of `parts`, or all conditions, in the order in which they apply."""
         rules = []
         for part in parts or PARTS:
-            base: Entries = getattr(self, part)
+            base = getattr(self, part)
             local = {code: getattr(self.languages[code], part) for code in sorted(self.languages)}
             added = (name for entries in local.values() for name in entries)
             for name in dict.fromkeys([*base, *added]):
-                overrides = {code: own[name] for code, own in local.items() if name in own}
-                rules.append(Rule(name, part, base.get(name), overrides))
+                forms = {code: own[name] for code, own in local.items() if name in own}
+                given = (base.get(name), *forms.values())
+                pattern = next((one.pattern for one in given if isinstance(one, PatternEdit)), None)
+                overrides = {code: _text(form) for code, form in forms.items()}
+                rules.append(Rule(name, part, _text(base.get(name)), overrides, pattern))
         return [rule for rule in rules if rule.variants()]
 
     def columns(self) -> set[str]:
@@ -76,9 +87,17 @@ class Recipe(Rules):
         columns = {"language"}.union(*(rule.columns() for rule in self.rules()))
         if self.rules("keep_lines", "keep_after"):
             columns.add("line_chars")
-        if self.rules("edits"):
-            columns.add("edit_spans")
+        for edit in self.rules("edits"):
+            columns.add(spans_column(edit.pattern) if edit.pattern else "edit_spans")
         return columns
+
+    def patterns(self) -> list[str]:
+        """Return the distinct regular expressions of its edits."""
+        return list(dict.fromkeys(edit.pattern for edit in self.rules("edits") if edit.pattern))
+
+
+def _text(form: str | PatternEdit | None) -> str | None:
+    return form.replace if isinstance(form, PatternEdit) else form
 
 
 def expand(condition: str) -> str:

@@ -11,13 +11,13 @@ from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.model import Recipe, Rule, expand
 from redpajama_spark.recipes.vocabulary import (
     EDITS,
-    LINE_ARRAYS,
     LINE_FUNCTIONS,
     LINE_INDEX,
     PERCENTILE,
+    is_line_array,
 )
+from redpajama_spark.scores.patterns import spans_column
 
-_PER_LINE = {LINE_INDEX: "_line"} | {name: f"{name}[_line]" for name in LINE_ARRAYS}
 _NO_TEXT = "CAST(NULL AS STRING)"
 NO_SPLICES = "CAST(NULL AS ARRAY<STRUCT<start: INT, `end`: INT, text: STRING>>)"
 
@@ -38,7 +38,7 @@ def plain_sql(recipe: Recipe, expression: str, part: str, marks: str = _ALL_LINE
     expression = sql.replace_calls(expression, [PERCENTILE], lambda call: _look_up(recipe, call))
     expression = expand(expression)
     if part == "keep_lines":
-        return sql.replace_names(expression, _PER_LINE)
+        return _at_line(expression)
     lines = marks if part == "keep_after" else _ALL_LINES
     return sql.replace_calls(expression, LINE_FUNCTIONS, lambda call: _over_lines(call, lines))
 
@@ -75,17 +75,55 @@ def kept_lines(marks: str | None) -> str:
     return f"if(array_contains({marks}, -1), array_join({digits}, ''), NULL)"
 
 
+def spans(edit: Rule) -> str:
+    """Return the places where an edit would apply."""
+    if edit.pattern:
+        return spans_column(edit.pattern)
+    return f"filter(edit_spans, _span -> _span.kind = {EDITS[edit.name][0].value})"
+
+
 def splices(recipe: Recipe, marks: str | None) -> str:
     """Return the edits on kept lines, as an array that may be empty."""
-    cases = " ".join(
-        f"WHEN {EDITS[edit.name][0].value} THEN {_by_language(edit, sql.quote, _NO_TEXT)}"
-        for edit in recipe.rules("edits")
+
+    def chosen(column: str, text: str) -> str:
+        on_kept_line = f" AND {marks}[_span.line] >= 0" if marks else ""
+        wanted = f"filter({column}, _span -> {text} IS NOT NULL{on_kept_line})"
+        return f"transform({wanted}, _span -> {_splice('_span.start', text)})"
+
+    texts = {edit.name: _by_language(edit, sql.quote, _NO_TEXT) for edit in recipe.rules("edits")}
+    cases = [f"WHEN {EDITS[name][0].value} THEN {texts[name]}" for name in texts if name in EDITS]
+    parts = [chosen("edit_spans", f"CASE _span.kind {' '.join(cases)} END")] if cases else []
+    parts += [chosen(spans(e), texts[e.name]) for e in recipe.rules("edits") if e.pattern]
+    return parts[0] if len(parts) == 1 else _disjoint(f"concat({', '.join(parts)})")
+
+
+def _splice(start: str, text: str) -> str:
+    return f"named_struct('start', {start}, 'end', _span.`end`, 'text', {text})"
+
+
+def _disjoint(splices: str) -> str:
+    """Sort splices, and let each start where those before it end. One that is covered goes.
+
+    So nothing that any edit matched is left over, such as the second half of an address.
+    """
+    order = "(a, b) -> if(a.start != b.start, a.start - b.start, b.`end` - a.`end`)"
+    # The furthest end so far, by doubling. A fold that appends would be quadratic.
+    back = "_n - shiftleft(1, _step)"
+    reach = (
+        "aggregate(sequence(0, int(log2(size(_sorted) + 1))), _sorted.`end`, (_ends, _step) -> "
+        f"transform(_ends, (_end, _n) -> greatest(_end, get(_ends, {back}))))"
     )
-    text = f"CASE _span.kind {cases} END"
-    on_kept_line = f" AND {marks}[_span.line] >= 0" if marks else ""
-    chosen = f"filter(edit_spans, _span -> {text} IS NOT NULL{on_kept_line})"
-    splice = f"named_struct('start', _span.start, 'end', _span.`end`, 'text', {text})"
-    return f"transform({chosen}, _span -> {splice})"
+    moved = _splice("greatest(_span.start, get(_reach, _n - 1))", "_span.text")
+    left = f"filter(transform(_sorted, (_span, _n) -> {moved}), _span -> _span.start < _span.`end`)"
+    # An array of one gives a value a name, so that it is computed once.
+    with_reach = f"transform(array({reach}), _reach -> {left})[0]"
+    return f"transform(array(array_sort({splices}, {order})), _sorted -> {with_reach})[0]"
+
+
+def _at_line(expression: str) -> str:
+    names = (symbol.strip("`").lower() for symbol in sql.symbols(expression))
+    values = {name: f"{name}[_line]" for name in names if is_line_array(name)}
+    return sql.replace_names(expression, values | {LINE_INDEX: "_line"})
 
 
 def _by_language(rule: Rule, translate: Callable[[str], str], off: str) -> str:
@@ -118,7 +156,7 @@ def _look_up(recipe: Recipe, call: sql.Call) -> str:
 
 
 def _over_lines(call: sql.Call, marks: str) -> str:
-    value = f"CAST(({sql.replace_names(call.arguments[0], _PER_LINE)}) AS DOUBLE)"
+    value = f"CAST(({_at_line(call.arguments[0])}) AS DOUBLE)"
 
     def fold(first: str, step: str) -> str:
         return f"aggregate({marks}, {first}, (_so_far, _line) -> if(_line < 0, _so_far, {step}))"

@@ -1,7 +1,12 @@
 """The names that a recipe can use besides stored columns and Spark's own functions."""
 
+import re
+
+from redpajama_spark.scores.patterns import LINE_PREFIX
 from redpajama_spark.signals.registry import LINE_FLAGS, SIGNALS
 from redpajama_spark.text.span_kinds import SpanKind
+
+RULE_NAME = re.compile(r"\w[\w .-]{0,79}")
 
 # Values of `dropped_by` that are not rules.
 NO_LINES_LEFT = "no_lines_left"
@@ -34,3 +39,8 @@ KEPT_TOTALS = {
     "kept_sentences": "line_sum(line_sentences)",
 }
 LINE_COLUMNS = LINE_ARRAYS | {LINE_INDEX, *LINE_FACTS}
+
+
+def is_line_array(name: str) -> bool:
+    """Whether a stored column has a value for each line."""
+    return name in LINE_ARRAYS or name.startswith(LINE_PREFIX)

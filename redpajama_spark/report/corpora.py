@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 from redpajama_spark import storage
 from redpajama_spark.annotate.missing import require_annotated
-from redpajama_spark.build.decisions import judged_documents, recipe_tables, resolved
+from redpajama_spark.build.decisions import KEPT_WORDS, judged_documents, recipe_tables, resolved
 from redpajama_spark.config.files import preset_names
 from redpajama_spark.dedup.run import require_deduplicated
 from redpajama_spark.errors import UsageError, did_you_mean
@@ -21,7 +21,7 @@ from redpajama_spark.lake.schemas import PARTITIONS, SIGNALS
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 from redpajama_spark.lake.versions import LATEST, Version, is_version_name, pinned
-from redpajama_spark.lake.views import SignalViews, tables_holding
+from redpajama_spark.lake.views import CLUSTER_COLUMNS, PAGE_FIELDS, SignalViews, tables_holding
 from redpajama_spark.recipes.load import PRESETS, load_recipe
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import DUPLICATE
@@ -59,10 +59,21 @@ class DecisionInputs:
         known = f"NOT ({' OR '.join(late)})" if late else "true"
         return _NarrowedViews(self, lambda rows: selection.narrow(rows.where(known)))
 
+    def lost_columns(self) -> list[str]:
+        """Return what the rules read from a function or table that now gives other columns."""
+        stored = (name for held in self.lake.state.score_columns.values() for name in held)
+        fixed = (field.name for field in (*SIGNALS.schema, *PAGE_FIELDS))
+        return sorted(self.recipe.columns() - {*stored, *fixed, *CLUSTER_COLUMNS})
+
     def signals(self, selection: Selection) -> "DataFrame":
         """Return the columns that the rules read."""
         views = self.views(selection)
-        signals = views.signals(self.score_tables)
+        if lost := self.lost_columns():
+            raise UsageError(
+                f"The recipe '{self.recipe.name}' used {lost[0]}, which the lake no longer has. "
+                "Choose a later version, or a recipe."
+            )
+        signals = views.signals(self.score_tables, self.recipe.columns())
         reads_clusters = not self.recipe.columns() <= {name.lower() for name in signals.columns}
         return views.with_clusters(signals) if reads_clusters else signals
 
@@ -88,8 +99,10 @@ class _NarrowedViews(SignalViews):
         super().__init__(inputs.lake, inputs.snapshots, inputs.versions)
         self._narrow = narrow
 
-    def signals(self, score_tables: Collection[str] = ()) -> "DataFrame":
-        return self._narrow(super().signals(score_tables))
+    def signals(
+        self, score_tables: Collection[str] = (), columns: Collection[str] = ()
+    ) -> "DataFrame":
+        return self._narrow(super().signals(score_tables, columns))
 
 
 def _computed_once(rows: "DataFrame") -> "DataFrame":
@@ -108,7 +121,7 @@ class RecipeCorpus:
     def __init__(self, job: Job, recipe: Recipe) -> None:
         self._job, self._recipe = job, recipe
         self._in_scope = [name for scope in scopes(job) for name in scope]
-        self._tables = recipe_tables(job, recipe, self._in_scope)
+        self._tables = recipe_tables(job, recipe, self._in_scope, will_annotate=False)
         require_annotated(job, self._in_scope, [SIGNALS.name, *self._tables], recipe.columns())
         require_deduplicated(job)
 
@@ -133,20 +146,20 @@ class RecipeCorpus:
 
 
 class StoredCorpus:
-    """A version or a release. Its rows are stored; the rules are run only to explain the rest."""
+    """A version or a release. The first release stored no decisions, so its rules are run again."""
 
     def __init__(self, version: Version) -> None:
-        self._version = version
+        self.version = version
 
     def describe(self) -> dict[str, Any]:
-        kind, name = "release" if self._version.release else "version", self._version.name
-        recipe = self._version.build.recipe_name
+        kind, name = "release" if self.version.release else "version", self.version.name
+        recipe = self.version.build.recipe_name
         label = f"{kind} {name} (recipe {recipe})"
         return {"kind": kind, "name": name, "recipe": recipe, "label": label}
 
     @cached_property
     def decision_inputs(self) -> list[DecisionInputs]:
-        lake, build = self._version.lake, self._version.build
+        lake, build = self.version.lake, self.version.build
         # If clean-up has removed the table versions that the build read, use the current ones.
         versions = next((b.versions for b in lake.state.builds if b.number == build.number), {})
         numbers = ", ".join(map(str, {build.run, *build.decided_by.values()}))
@@ -175,16 +188,35 @@ class StoredCorpus:
     def decisions(self, selection: Selection) -> "DataFrame":
         """Return a narrow row per document. `dropped_by` is null for those in the corpus."""
         keys = ["id", *PARTITIONS]
+        if self.version.has_decisions():
+            return self._stored_decisions(selection)
         # With dedup by URL, dedup must run again to tell a duplicate URL from a duplicate text.
         parts = [
             inputs.verdicts(selection, with_copies=inputs.by_url) for inputs in self.decision_inputs
         ]
         verdicts = reduce(lambda one, other: one.unionByName(other), parts).drop(*_EDITS)
-        members = self._version.members().selectExpr(*keys, *_EDITS, "true AS is_member")
+        members = self.version.members().selectExpr(*keys, *_EDITS, "true AS is_member")
         otherwise = f"if(cluster_id IS NULL, '{UNRECORDED}', '{DUPLICATE}')"
         reason = f"if(is_member, NULL, coalesce(dropped_by, {otherwise})) AS dropped_by"
         joined = verdicts.join(selection.narrow(members), keys, "full")
         return joined.selectExpr(*keys, *_FACTS, reason, *_EDITS)
+
+    def _stored_decisions(self, selection: Selection) -> "DataFrame":
+        keys, version, inputs = ["id", *PARTITIONS], self.version, self.decision_inputs
+        views = SignalViews(version.lake, list(version.build.decided_by), inputs[0].versions)
+        cuts_lines = any(one.recipe.rules("keep_lines") for one in inputs)
+        counts = ["doc_chars", "doc_words", *["line_words"] * cuts_lines]
+        facts = selection.narrow(views.signals()).select(*keys, "batch", "url", *counts)
+        edits = selection.narrow(version.members()).select(*keys, *_EDITS)
+        decided = (
+            selection.narrow(version.decisions())
+            .join(facts, keys, "left")
+            .join(edits, keys, "left")
+        )
+        decided = decided.selectExpr("*", f"{KEPT_WORDS if cuts_lines else 'doc_words'} AS words")
+        return views.with_clusters(decided.drop("line_words")).select(
+            *keys, *_FACTS, "dropped_by", *_EDITS
+        )
 
 
 ComparedCorpus = RecipeCorpus | StoredCorpus

@@ -12,6 +12,7 @@ from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.tables import uniform
 from redpajama_spark.report.bootstrap import (
     CONFIDENCE,
     DRAWS,
@@ -22,7 +23,7 @@ from redpajama_spark.report.bootstrap import (
 )
 from redpajama_spark.report.corpora import ComparedCorpus, in_selected_snapshots, with_domains
 from redpajama_spark.report.ngrams import ORDER, repeated_share
-from redpajama_spark.report.selection import Selection, sampled, uniform
+from redpajama_spark.report.selection import Selection, sampled
 from redpajama_spark.report.tally import Facet, documents_by_key, tally, total
 from redpajama_spark.report.texts import edited
 from redpajama_spark.train.sample import TextSample, reference_texts

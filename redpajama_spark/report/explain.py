@@ -3,18 +3,23 @@
 import math
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, nullcontext, suppress
 from datetime import UTC, datetime
 from typing import Any
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
+from redpajama_spark.lake.duck import Duck, open_duck
+from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, RELEASES, SOURCES
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
-from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus, chosen_corpus
+from redpajama_spark.lake.views import shown_scores
+from redpajama_spark.recipes.one_document import Unsupported
+from redpajama_spark.report.corpora import NOT_BUILT, ComparedCorpus, StoredCorpus, chosen_corpus
 from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
 from redpajama_spark.report.selection import among, rows_by_id
+from redpajama_spark.report.stored_verdicts import stored_choices, stored_rule_verdicts
 from redpajama_spark.report.texts import excerpt
 from redpajama_spark.report.verdicts import Documents, choices, rule_verdicts
 
@@ -49,17 +54,25 @@ def explain(job: Job, corpus: ComparedCorpus | None, queries: Sequence[str]) -> 
     Each result is about a kept capture if there is one, and lists the rest in `other_captures`.
     With no corpus, a result says only where the page came from.
     """
-    lake, queries = job.lake, [_checked(query) for query in queries]
+    queries, tables = [_checked(query) for query in queries], job.lake.tables
+    with open_duck(tables) if isinstance(tables, PathTables) else nullcontext() as duck:
+        return _explain(job, corpus, queries, duck)
+
+
+def _explain(
+    job: Job, corpus: ComparedCorpus | None, queries: Sequence[str], duck: Duck | None
+) -> list[Explanation]:
+    lake = job.lake
     own_ids = {query: [one] for query in queries if (one := as_id(query))}
     documents, rejects = _stored(job, [one for ids in own_ids.values() for one in ids])
     ids = {query: some for query, some in own_ids.items() if some[0] in {*documents, *rejects}}
     takedowns = takedowns_of(lake, [query for query in queries if query not in ids])
-    named = ids_named(lake, job.snapshots, sorted(set(queries).difference(ids)))
+    named = ids_named(lake, job.snapshots, sorted(set(queries).difference(ids)), duck)
     more_documents, more_rejects = _stored(job, [one for some in named.values() for one in some])
     documents, rejects, ids = documents | more_documents, rejects | more_rejects, ids | named
     origin = _origins(lake, [*documents, *rejects])
     pages = {one: _rejected(reject, origin) for one, reject in rejects.items()}
-    pages |= _decided(lake, corpus, documents, origin)
+    pages |= _decided(lake, corpus, documents, origin, duck)
     results = []
     for query in queries:
         captures = _best_first(query, [pages[one] for one in ids.get(query, []) if one in pages])
@@ -111,22 +124,59 @@ def _rejected(reject: Mapping[str, Any], origin: Callable[[str], Explanation]) -
     }
 
 
+def _verdicts(
+    lake: LakeStore, corpus: ComparedCorpus, documents: Documents, duck: Duck | None
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    """Return each document's choice and its rules. Spark is the last resort."""
+    chosen = None
+    rules: dict[str, Any] = {}
+    waiting = [inputs for inputs in corpus.decision_inputs if not inputs.lost_columns()]
+    snapshots = {document["snapshot"] for document in documents.values()}
+    if duck and isinstance(corpus, StoredCorpus):
+        across = any(inputs.across_snapshots for inputs in corpus.decision_inputs)
+        if corpus.version.has_decisions(None if across else snapshots):
+            chosen = stored_choices(duck, corpus.version, corpus.decision_inputs, documents)
+            with suppress(Unsupported):
+                while waiting:
+                    rules |= stored_rule_verdicts(duck, waiting[-1], documents)
+                    waiting.pop()
+    if chosen is None or waiting:
+        from redpajama_spark.recipes.decide import recipe_semantics
+
+        with recipe_semantics(lake.spark):
+            chosen = choices(corpus, documents) if chosen is None else chosen
+            for inputs in waiting:
+                rules |= rule_verdicts(inputs, documents)
+    return chosen, rules
+
+
+def _scores(lake: LakeStore, documents: Documents, duck: Duck | None) -> dict[str, Explanation]:
+    """Return each document's scores as they are now, whether a rule uses them or not."""
+    found: dict[str, Explanation] = {one: {} for one in documents}
+    snapshots = {document["snapshot"] for document in documents.values()}
+    for name, columns in shown_scores(lake).items() if documents else ():
+        if duck:
+            rows = {
+                row["id"]: row
+                for row in duck.rows(f"FROM {duck.scan(name, snapshots, ids=documents)}")
+            }
+        else:
+            stored = lake.tables.read(name, snapshots=snapshots).where(among(documents))
+            rows = {row.id: row.asDict() for row in stored.collect()}
+        for one, values in found.items():
+            values |= {column: rows.get(one, {}).get(column) for column in columns}
+    return found
+
+
 def _decided(
     lake: LakeStore,
     corpus: ComparedCorpus | None,
     documents: Documents,
     origin: Callable[[str], Explanation],
+    duck: Duck | None,
 ) -> Iterator[tuple[str, Explanation]]:
-    from redpajama_spark.recipes.decide import recipe_semantics
-
-    chosen = {}
-    rules: dict[str, list[dict[str, Any]]] = {}
-    if corpus and documents:
-        with recipe_semantics(lake.spark):
-            chosen = choices(corpus, documents)
-            for inputs in corpus.decision_inputs:
-                rules |= rule_verdicts(inputs, documents)
-    releases = _releases(lake, documents)
+    chosen, rules = _verdicts(lake, corpus, documents, duck) if corpus and documents else ({}, {})
+    releases, scores = _releases(lake, documents), _scores(lake, documents, duck)
     for one, document in documents.items():
         choice, verdicts = chosen.get(one, {}), rules.get(one, [])
         reason = choice.get("dropped_by", NOT_BUILT)
@@ -139,6 +189,7 @@ def _decided(
             "excerpt": excerpt(text),
             "origin": origin(one) | {key: document[key] for key in _ORIGIN},
             "rules": [rule | {"values": _for_json(rule["values"])} for rule in verdicts],
+            "scores": _for_json(scores[one]),
             "cluster": choice.get("cluster"),
             "preferred_capture": choice.get("preferred_capture"),
             "lines_cut": _lines_cut(text, choice.get("kept_lines"), verdicts),

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.annotate.matches import latest_matches
+from redpajama_spark.annotate.matches import latest_matches, own_matches
 from redpajama_spark.lake.schemas import CORPUS
 from redpajama_spark.lake.source_totals import COUNTS, source_totals
 from redpajama_spark.lake.store import LakeStore
@@ -41,7 +41,7 @@ def _ingested(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
 def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     dropped: Counter[str] = Counter()
     effects: Counter[str] = Counter()
-    hits: Counter[str] = Counter()
+    hits = own_matches(lake, snapshots)
     for matches in latest_matches(lake, snapshots).values():
         hits.update(matches)
     languages: dict[str, Counter[str]] = defaultdict(Counter)

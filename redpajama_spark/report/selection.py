@@ -1,15 +1,15 @@
 """The documents that a command looks at: all, a sample of whole clusters, or a few by id."""
 
 import itertools
-import math
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
+from redpajama_spark.config.entries import as_share
 from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS, Table
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.tables import one_of
+from redpajama_spark.lake.tables import one_of, uniform
 from redpajama_spark.lake.views import SignalViews
 
 if TYPE_CHECKING:
@@ -33,22 +33,12 @@ EVERYTHING = Selection()
 
 def parse_share(given: str | float | None) -> float | None:
     """Read `--sample`. None means everything."""
-    if given is None:
-        return None
-    text = str(given)
     try:
-        number = text.strip().removesuffix("%")
-        share = float(number) / (100 if "%" in text else 1)
+        return as_share(given)
     except ValueError:
-        share = math.nan
-    if not 0 < share <= 1:
-        raise UsageError(f"--sample is '{text}'. Give a share of the lake, such as 0.01 or 1%.")
-    return share if share < 1 else None
-
-
-def uniform(expression: str, seed: int) -> str:
-    """Return SQL for a number in [0, 1) that is a hash of `expression`."""
-    return f"(shiftrightunsigned(xxhash64({seed:d}L, {expression}), 11) / {2**53}D)"
+        raise UsageError(
+            f"--sample is '{given}'. Give a share of the lake, such as 0.01 or 1%."
+        ) from None
 
 
 def sampled(lake: LakeStore, share: float | None) -> Selection:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from pyspark.sql import Row
 
 Documents = Mapping[str, Mapping[str, Any]]
-_LISTED_COPIES = 10_000
+LISTED_COPIES = 10_000
 
 
 def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str, Any]]:
@@ -26,7 +26,7 @@ def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str,
     ids = list(documents)
     clusters, copies = _clusters(corpus.decision_inputs[0], ids)
     by_url = any(inputs.by_url for inputs in corpus.decision_inputs)
-    is_listed = not by_url and len(copies) <= _LISTED_COPIES
+    is_listed = not by_url and len(copies) <= LISTED_COPIES
     decided = corpus.decisions(with_ids({*ids, *copies}) if is_listed else EVERYTHING)
     wanted = F.expr(among(ids)) | F.col("cluster_id").isin(*clusters) & F.isnull("dropped_by")
     if by_url:
@@ -54,8 +54,8 @@ def _clusters(inputs: DecisionInputs, ids: Sequence[str]) -> tuple[set[str], lis
     table = inputs.lake.tables.read(DUPLICATES.name, inputs.versions.get(DUPLICATES.name))
     own = table.where(among(ids)).select("cluster_id")
     members = table.join(own.hint("broadcast"), "cluster_id", "left_semi")
-    rows = members.select("id", "cluster_id").limit(_LISTED_COPIES + 1).collect()
-    clusters = own.collect() if len(rows) > _LISTED_COPIES else rows
+    rows = members.select("id", "cluster_id").limit(LISTED_COPIES + 1).collect()
+    clusters = own.collect() if len(rows) > LISTED_COPIES else rows
     return {row.cluster_id for row in clusters}, [row.id for row in rows]
 
 
@@ -94,7 +94,7 @@ def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, lis
     signals = inputs.signals(with_ids(ids))
     scalars = {n.lower() for n, kind in signals.dtypes if not kind.startswith(("array", "binary"))}
     shown = {
-        (rule.name, language): list(_shown_values(recipe, rule, language, scalars))
+        (rule.name, language): list(shown_values(recipe, rule, language, scalars))
         for rule in rules
         for language in {documents[one]["language"] for one in ids}
     }
@@ -107,16 +107,19 @@ def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, lis
     for row in signals.select("id", *aliased).collect():
         cells, language = dict(zip(columns, row[1:], strict=True)), documents[row.id]["language"]
         found[row.id] = [
-            {"name": rule.name, "part": rule.part, "condition": condition}
-            | {"values": {value: cells[rule.name, value] for value in shown[rule.name, language]}}
-            | _outcome(rule, cells[rule.name, ""])
+            described_rule(
+                rule,
+                condition,
+                {value: cells[rule.name, value] for value in shown[rule.name, language]},
+                cells[rule.name, ""],
+            )
             for rule in rules
             if (condition := effective_sql(recipe, rule, language))
         ]
     return found
 
 
-def _shown_values(recipe: Recipe, rule: Rule, language: str, scalars: set[str]) -> Iterator[str]:
+def shown_values(recipe: Recipe, rule: Rule, language: str, scalars: set[str]) -> Iterator[str]:
     """Yield the expression that a rule compares with a threshold, or else its columns."""
     from redpajama_spark.recipes.inspection import comparison
     from redpajama_spark.recipes.model import stored_columns
@@ -127,8 +130,11 @@ def _shown_values(recipe: Recipe, rule: Rule, language: str, scalars: set[str]) 
         yield from [compared.value] if compared else sorted(stored_columns(form) & scalars)
 
 
-def _outcome(rule: Rule, verdict: Any) -> dict[str, Any]:
+def described_rule(
+    rule: Rule, condition: str, values: dict[str, Any], verdict: Any
+) -> dict[str, Any]:
+    about = {"name": rule.name, "part": rule.part, "condition": condition, "values": values}
     if rule.part != "keep_lines":
-        return {"passed": verdict}
+        return about | {"passed": verdict}
     failing = [line for line, passes in enumerate(verdict or [], start=1) if not passes]
-    return {"passed": not failing, "failing_lines": failing}
+    return about | {"passed": not failing, "failing_lines": failing}

@@ -1,9 +1,11 @@
 """Scores from fastText classifiers."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
+from urllib.parse import quote, unquote
 
+import numpy as np
 import pyarrow as pa
 
 from redpajama_spark.config.models import ModelEntry
@@ -15,6 +17,8 @@ from redpajama_spark.scores.columns import classifier_columns
 from redpajama_spark.scores.kind import Entry, Kind
 
 CRAWL_LABEL = f"{LABEL_PREFIX}cc"
+# The labels of a model that imitates a column: each is one of these, and then a value of it.
+NUMBER_LABEL, CLASS_LABEL = f"{LABEL_PREFIX}number=", f"{LABEL_PREFIX}class="
 
 
 @dataclass(frozen=True)
@@ -34,13 +38,21 @@ class ClassifierScorer(ColumnScorer):
         if file is None:
             return None
         texts = documents["text"].to_pylist()
-        return [classify(fasttext_model(file), texts, self._label_in(file))]
+        model, label = fasttext_model(file), self._label_in(file)
+        if label is None and _all_start(fasttext_labels(file), NUMBER_LABEL):
+            return [expected_values(model, texts)]
+        if len(self.columns) == 1:
+            return [classify(model, texts, label)]
+        classes, chances = likeliest_classes(model, texts)
+        return [classify(model, texts, label) if label else chances, pa.array(classes, pa.string())]
 
     def _label_in(self, file: ModelFile) -> str | None:
         labels = fasttext_labels(file)
-        if self.label is None and len(labels) == 2 and CRAWL_LABEL in labels:
+        is_imitation = _all_start(labels, NUMBER_LABEL) or _all_start(labels, CLASS_LABEL)
+        if self.label is None and (is_imitation or (len(labels) == 2 and CRAWL_LABEL in labels)):
             return None
-        for spelling in (self.label, f"{LABEL_PREFIX}{self.label}") if self.label else ():
+        given = self.label or ""
+        for spelling in (given, LABEL_PREFIX + given, class_label(given)) if given else ():
             if spelling in labels:
                 return spelling
         raise UsageError(
@@ -63,6 +75,36 @@ def classify(model: Any, texts: Sequence[str | None], label: str | None) -> list
     ]
 
 
+def expected_values(model: Any, texts: Sequence[str | None]) -> list[float | None]:
+    """Return the mean of the labels' numbers, each weighted by its probability."""
+
+    def mean(labels: Sequence[str], chances: Sequence[float]) -> float:
+        numbers = [float(label.removeprefix(NUMBER_LABEL)) for label in labels]
+        return float(f"{np.dot(numbers, chances) / np.sum(chances, dtype=float):.8g}")
+
+    found = model.predict([as_one_line(text or "") for text in texts], k=-1)
+    rows = zip(texts, *found, strict=True)
+    return [mean(labels, chances) if text and labels else None for text, labels, chances in rows]
+
+
+def likeliest_classes(model: Any, texts: Sequence[str | None]) -> tuple[list[Any], list[Any]]:
+    """Return each text's class, and the probability of that."""
+    labels, chances = model.predict([as_one_line(text or "") for text in texts], k=1)
+    return (
+        [unquote(some[0].removeprefix(CLASS_LABEL)) if len(some) else None for some in labels],
+        [min(round(float(some[0]), 8), 1.0) if len(some) else None for some in chances],
+    )
+
+
+def class_label(value: str) -> str:
+    # A space would end the label.
+    return CLASS_LABEL + quote(value, safe="")
+
+
+def _all_start(labels: Sequence[str], prefix: str) -> bool:
+    return all(label.startswith(prefix) for label in labels)
+
+
 def _probability(labels: list[str], scores: Sequence[float], label: str | None) -> float:
     if label is None:
         return 1 - float(scores[0]) if labels[0] == CRAWL_LABEL else float(scores[0])
@@ -72,6 +114,9 @@ def _probability(labels: list[str], scores: Sequence[float], label: str | None) 
 
 def _scorer(entry: Entry, store: ModelStore) -> ClassifierScorer | None:
     models, columns = ModelsByLanguage.find(entry.value, store), classifier_columns(entry.name)
+    if models and all(_all_start(fasttext_labels(file), CLASS_LABEL) for file in models.values()):
+        label = replace(columns[0], name=f"{entry.name}_label", type=pa.string())
+        return ClassifierScorer((*columns, label), models, entry.value.label)
     return ClassifierScorer(columns, models, entry.value.label) if models else None
 
 

@@ -43,7 +43,7 @@ class OverlapScorer:
 
 def _scorer(entry: Entry, store: ModelStore) -> OverlapScorer:
     files, settings = [store.require(name) for name in entry.value], entry.settings.decontaminate
-    options = settings.model_dump(exclude={"sets"})
+    options = settings.model_dump(exclude={"sets", "where", "sample"})
     key = fingerprint("overlap", _VERSION, options, [file.sha256 for file in files])
     name = f"overlap_{entry.name}"
     schema = pa.schema({name: pa.int32(), f"matched_item_{entry.name}": pa.int32()})

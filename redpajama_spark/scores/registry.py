@@ -6,19 +6,42 @@ line to `KINDS`.
 
 import logging
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cache
 from operator import attrgetter
+from typing import Any
 
+from redpajama_spark.config.entries import Limitable
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
+from redpajama_spark.lake.schemas import DOCUMENTS, PATTERN_SPANS_PREFIX, TABLES
 from redpajama_spark.models.store import ModelStore
-from redpajama_spark.scores import ccnet_fields, classifiers, dsir, lists, overlap, perplexity, ut1
+from redpajama_spark.scores import (
+    ccnet_fields,
+    classifiers,
+    dsir,
+    fields,
+    functions,
+    lists,
+    onnx,
+    overlap,
+    patterns,
+    perplexity,
+    tables,
+    ut1,
+)
 from redpajama_spark.scores.columns import SCORE_COLUMNS, ScoreColumn
 from redpajama_spark.scores.kind import Entry, Kind
-from redpajama_spark.scores.scorer import Scorer
+from redpajama_spark.scores.scorer import LimitedScore, Score
 
 log = logging.getLogger(__name__)
+_SEEN_TABLES = (DOCUMENTS.name, "signals", "duplicates", "corpus", "decisions")
+# A build's own columns, and words that SQL would not read as a column's name.
+_RULE_WORDS = (
+    *("site", "kept", "words", "changed_by", "copies", "input_ids", "and", "or", "not", "in", "is"),
+    *("null", "true", "false", "case", "when", "then", "else", "end", "select", "from", "where"),
+)
 
 # Each kind is listed under its setting. A setting that is a mapping gives a score for each name in
 # it, and any other gives one score. A value that is null, false or empty gives none.
@@ -28,17 +51,35 @@ KINDS = {
     "scores.ut1": ut1.KIND,
     "scores.classifiers": classifiers.KIND,
     "scores.dsir": dsir.KIND,
+    "scores.python": functions.KIND,
+    "scores.patterns": patterns.KIND,
+    "scores.tables": tables.KIND,
+    "scores.fields": fields.KIND,
+    "scores.onnx": onnx.KIND,
     "lists": lists.KIND,
     "decontaminate.sets": overlap.KIND,
 }
 
 
-def scorers(settings: Settings, store: ModelStore) -> list[Scorer]:
+@dataclass(frozen=True)
+class ScoreContext:
+    """What the lake and the command know about the entries. See the fields of `Entry`."""
+
+    # By setting: the value that it had, and its notes. `scorers` updates this.
+    notes: dict[str, Any] = field(default_factory=dict)
+    is_computing: Callable[[str], bool] = lambda setting: True
+    # The names of the scores whose rows must stay as they are.
+    stored: Collection[str] = ()
+
+
+def scorers(
+    settings: Settings, store: ModelStore, context: ScoreContext | None = None
+) -> list[Score]:
     """Return a scorer for each `scores_<name>` table, or raise one error for all bad entries."""
     found, problems = [], []
     for kind, entry in _entries(settings):
         try:
-            if scorer := kind.scorer(entry, store):
+            if scorer := _scorer(kind, entry, store, context or ScoreContext()):
                 found.append(scorer)
         except UsageError as error:
             problems.append(f"{error} To do without it: --set {entry.setting}=null")
@@ -71,6 +112,42 @@ def holds_matches(name: str) -> bool:
     return name.startswith(tuple(kind.match_prefix for kind in match_kinds().values()))
 
 
+def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) -> Score | None:
+    value, is_computing = entry.value, context.is_computing(entry.setting)
+    is_replaceable = is_computing and entry.name not in context.stored
+    given = value.model_dump(exclude={"where", "sample"}) if kind.chooses_columns else None
+    before = context.notes.get(entry.setting, {})
+    notes = {} if is_replaceable or before.get("given") != given else dict(before.get("notes", {}))
+    entry = replace(entry, notes=notes, is_computing=is_computing, is_replaceable=is_replaceable)
+    scorer = kind.scorer(entry, store)
+    if notes:
+        context.notes[entry.setting] = {"given": given, "notes": notes}
+    if scorer and kind.chooses_columns:
+        _refuse_taken_names(entry, scorer)
+    # An entry's own limits, or else those of the section that lists the entries.
+    section = getattr(entry.settings, entry.setting.partition(".")[0])
+    limits = next((one for one in (value, section) if isinstance(one, Limitable)), None)
+    if scorer and limits and (limits.where or limits.sample):
+        return LimitedScore(scorer, limits.where, limits.sample)
+    return scorer
+
+
+def _refuse_taken_names(entry: Entry, scorer: Score) -> None:
+    taken = {*_RULE_WORDS, *(name for table in _SEEN_TABLES for name in TABLES[table].schema.names)}
+    prefixes = ("line_", "kept_", PATTERN_SPANS_PREFIX)
+    for name in scorer.schema.names:
+        if (
+            name in taken
+            or name.startswith(prefixes)
+            or holds_matches(name)
+            or holds_matches(entry.name)
+        ):
+            raise UsageError(
+                f"{entry.setting} would give the column {name}, and such a name means something "
+                "else in a rule. Give the entry another name."
+            )
+
+
 def _entries(settings: Settings) -> Iterator[tuple[Kind, Entry]]:
     for setting, kind in KINDS.items():
         given = attrgetter(setting)(settings)
@@ -87,7 +164,7 @@ def _warn_absent(names: tuple[str, ...]) -> None:
         )
 
 
-def _refuse_clashes(found: Sequence[Scorer]) -> None:
+def _refuse_clashes(found: Sequence[Score]) -> None:
     tables = [f"table scores_{scorer.name}" for scorer in found]
     columns = [f"column {column}" for scorer in found for column in scorer.schema.names]
     for name, count in Counter(tables + columns).items():

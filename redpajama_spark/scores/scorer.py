@@ -1,13 +1,19 @@
 """What annotate needs from anything that fills a `scores_<name>` table."""
 
-from typing import Protocol
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
 import pyarrow as pa
 
+from redpajama_spark.fingerprints import fingerprint
 
-class Scorer(Protocol):
-    """It is sent to executors, so it holds only references to models, and loads them when used."""
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
 
+    from redpajama_spark.lake.scratch import Scratch
+
+
+class Score(Protocol):
     @property
     def name(self) -> str:
         """Its table is `scores_<name>`."""
@@ -17,12 +23,64 @@ class Scorer(Protocol):
         """Its own columns, without `id`."""
 
     @property
-    def inputs(self) -> tuple[str, ...]:
-        """The columns of `documents` that it reads."""
-
-    @property
     def fingerprint(self) -> str:
         """Changes whenever its values could."""
 
+
+@runtime_checkable
+class Scorer(Score, Protocol):
+    """It is sent to executors, so it holds only references to models, and loads them when used."""
+
+    @property
+    def inputs(self) -> tuple[str, ...]:
+        """The columns of `documents` that it reads."""
+
     def __call__(self, documents: pa.RecordBatch, language: str) -> pa.RecordBatch:
         """Return a row of `schema` for each of the documents, which are all in `language`."""
+
+
+@runtime_checkable
+class JoinedScore(Score, Protocol):
+    """Its values come from a join in Spark, so they may be as many as the documents."""
+
+    def prepare(self, scratch: "Scratch") -> "DataFrame":
+        """Read and check the side to join. This is done once for all snapshots."""
+
+    def join(self, documents: "DataFrame", prepared: "DataFrame") -> "DataFrame":
+        """Add the columns of `schema` to the documents that have a match, and drop the rest."""
+
+
+@dataclass(frozen=True)
+class LimitedScore:
+    """A score of only some documents. The others have no row, and read as null."""
+
+    score: Score
+    where: str | None
+    sample: float | None
+    # The fingerprints of the scores that `where` reads.
+    depends_on: tuple[str, ...] = ()
+
+    @property
+    def name(self) -> str:
+        return self.score.name
+
+    @property
+    def schema(self) -> pa.Schema:
+        return self.score.schema
+
+    @property
+    def fingerprint(self) -> str:
+        return fingerprint(self.score.fingerprint, self.where, self.sample, self.depends_on)
+
+
+def unlimited(score: Score) -> Score:
+    return score.score if isinstance(score, LimitedScore) else score
+
+
+def match_condition(score: Score) -> str | None:
+    """Return SQL for the rows that count as matches, for a score that may silently have none.
+
+    A scorer gives it as its attribute `matches`.
+    """
+    has_few_rows = isinstance(score, LimitedScore | JoinedScore)
+    return getattr(unlimited(score), "matches", "true" if has_few_rows else None)

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from xxhash import xxh3_64_intdigest
 
 from redpajama_spark import storage
+from redpajama_spark.config.models import Ut1Entry
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fetch.cached import exclusively
 from redpajama_spark.models.cache import writable_cache_folder
@@ -114,7 +115,11 @@ def _domains_of(category: str, members: dict[str, tarfile.TarInfo]) -> tarfile.T
     return None
 
 
+def _archive(setting: str | Ut1Entry) -> str:
+    return setting if isinstance(setting, str) else setting.path
+
+
 KIND = Kind(
-    lambda entry, store: Ut1Scorer(UT1_COLUMNS, store.require(entry.value)),
-    models=lambda archive: {archive: True},
+    lambda entry, store: Ut1Scorer(UT1_COLUMNS, store.require(_archive(entry.value))),
+    models=lambda setting: {_archive(setting): True},
 )

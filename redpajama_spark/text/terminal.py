@@ -12,6 +12,12 @@ def inert(text: str) -> str:
     return _CONTROL.sub("?", text)
 
 
+def clipped(text: str, width: int = 100) -> str:
+    """One line, so that a page's text cannot pass for ours."""
+    line = " ".join(text[: 2 * width].split())
+    return line if len(line) <= width else f"{line[: width - 1]}…"
+
+
 def table(rows: Sequence[Sequence[Any]], left: int = 1, indent: str = "") -> list[str]:
     """Align rows: the first `left` columns to the left, and the rest to the right."""
     cells = [[f"{cell:,}" if isinstance(cell, int) else str(cell) for cell in row] for row in rows]

@@ -2,10 +2,11 @@
 
 import shutil
 import tempfile
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -20,7 +21,7 @@ from redpajama_spark.train.sample import TextSample
 
 MIN_TEXTS = 10
 _REFERENCE_LABEL = f"{LABEL_PREFIX}reference"
-_MAX_HELD_OUT = 5000
+MAX_HELD_OUT = 5000
 # A small sample is gone through more often, or the model would hardly leave its random start.
 _UPDATES, _MIN_EPOCHS = 10_000, 5
 _MAX_REPEATS = 5
@@ -37,26 +38,38 @@ class Fit:
 
 def fit_classifier(reference: TextSample, crawl: TextSample, out: str, seed: int) -> Fit:
     """Train fastText and save it at `out`. The smaller sample repeats, so both weigh the same."""
-    import fasttext
-
     held_out = _held_out(reference, crawl)
     sizes = len(reference) - held_out, len(crawl) - held_out
     count = min(max(sizes), _MAX_REPEATS * min(sizes))
     pairs = islice(
         zip(_forever(reference, held_out), _forever(crawl, held_out), strict=True), count
     )
+    labelled = (
+        one for pair in pairs for one in zip((_REFERENCE_LABEL, CRAWL_LABEL), pair, strict=True)
+    )
+    model = train_fasttext(labelled, 2 * count, out, seed)
+    scores = [
+        [classify(model, [text], None)[0] or 0.0 for text in sample.texts(0, held_out)]
+        for sample in (reference, crawl)
+    ]
+    return Fit(min(sizes[0], count), min(sizes[1], count), held_out, auc(*scores))
+
+
+def train_fasttext(examples: Iterable[tuple[str, str]], count: int, out: str, seed: int) -> Any:
+    """Train on `count` pairs of a label and a text, and save the model at `out`."""
+    import fasttext
+
     with tempfile.TemporaryDirectory() as folder:
         lines, saved = Path(folder, "lines.txt"), Path(folder, "model.bin")
         with lines.open("w", encoding="utf-8") as stream:
-            for pair in pairs:
-                for label, text in zip((_REFERENCE_LABEL, CRAWL_LABEL), pair, strict=True):
-                    # A page that quotes the prefix must not bring a label of its own.
-                    stream.write(f"{label} {as_one_line(text).replace(LABEL_PREFIX, '_label_')}\n")
+            for label, text in examples:
+                # A page that quotes the prefix must not bring a label of its own.
+                stream.write(f"{label} {as_one_line(text).replace(LABEL_PREFIX, '_label_')}\n")
         model = fasttext.train_supervised(
             str(lines),
             dim=10,
             lr=1.0,
-            epoch=max(_UPDATES // (2 * count), _MIN_EPOCHS),
+            epoch=max(_UPDATES // count, _MIN_EPOCHS),
             minCount=2,
             seed=seed,
             thread=1,  # With more, no two runs give the same model.
@@ -65,11 +78,7 @@ def fit_classifier(reference: TextSample, crawl: TextSample, out: str, seed: int
         model.save_model(str(saved))
         with saved.open("rb") as source, storage.create_file(out) as target:
             shutil.copyfileobj(source, target)
-    scores = [
-        [classify(model, [text], None)[0] or 0.0 for text in sample.texts(0, held_out)]
-        for sample in (reference, crawl)
-    ]
-    return Fit(min(sizes[0], count), min(sizes[1], count), held_out, auc(*scores))
+    return model
 
 
 def fit_dsir(reference: TextSample, crawl: TextSample, out: str, seed: int = 0) -> Fit:
@@ -112,7 +121,7 @@ def _held_out(reference: TextSample, crawl: TextSample) -> int:
             f"The lake has {len(crawl)} distinct texts to train on besides the reference texts, "
             f"and at least {MIN_TEXTS} are needed. Ingest more, or widen --language or --snapshot."
         )
-    return min(min(len(reference), len(crawl)) // 5, _MAX_HELD_OUT)
+    return min(min(len(reference), len(crawl)) // 5, MAX_HELD_OUT)
 
 
 def _forever(sample: TextSample, start: int) -> Iterator[str]:

@@ -10,12 +10,16 @@ from pydantic import ValidationError
 from redpajama_spark import storage
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.models import ScoreSettings
-from redpajama_spark.errors import UsageError
+from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.schemas import DOCUMENTS
+from redpajama_spark.lake.pins import reading
+from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS
 from redpajama_spark.lake.tables import one_of
+from redpajama_spark.lake.views import shown_scores
 from redpajama_spark.scores.perplexity import perplexity_models
 from redpajama_spark.scores.registry import KINDS
+from redpajama_spark.scores.value_types import type_name
+from redpajama_spark.train.distilling import distil
 from redpajama_spark.train.fitting import FITTERS, MIN_TEXTS, fit_cutoffs
 from redpajama_spark.train.sample import TextSample, reference_texts
 
@@ -59,6 +63,50 @@ def train_scorer(
     }
 
 
+def train_from_column(
+    job: Job, column: str, name: str, out: str, sampling: Sampling
+) -> dict[str, Any]:
+    """Fit a classifier to a stored score, on the documents that have a value of it."""
+    from pyspark.sql import functions as F
+
+    lake, column, out = job.lake, column.strip().lower(), storage.absolute(out)
+    lake.require_readable()
+    entry = _checked_entry("classifiers", name, out, sampling.languages)
+    scores = shown_scores(lake)
+    table = next((table for table, held in scores.items() if column in held), SIGNALS.name)
+    schema = lake.tables.definition(table).schema
+    if column not in schema.names or not type_name(schema.field(column).type):
+        known = [one for held in scores.values() for one in held]
+        raise UsageError(
+            f"--from {column}: give a stored score or signal with one value for a document."
+            f"{did_you_mean(column, set(known) - {column})} "
+            f"The scores are: {', '.join(known) or 'none'}."
+        )
+    if table == SCORES_PREFIX + name:
+        raise UsageError(f"--name {name} is taken by the score to imitate. Give another.")
+    kind = type_name(schema.field(column).type)
+    usable = f"abs(`{column}`) < double('inf')" if kind == "double" else f"`{column}` IS NOT NULL"
+    with reading(lake):
+        values = lake.tables.read(table, snapshots=job.snapshots).where(usable)
+        values = _in_languages(values, sampling.languages).select(
+            "id", F.col(column).alias("value")
+        )
+        chosen = values.orderBy(F.xxhash64("id", F.lit(sampling.seed))).limit(sampling.texts)
+        documents = lake.tables.read(DOCUMENTS.name, snapshots=job.snapshots)
+        rows = documents.join(F.broadcast(chosen), "id").select("text", "value")
+        pairs = map(tuple, rows.repartition(_parts(sampling)).toLocalIterator())
+        with TextSample(pairs, sampling.texts, sampling.seed) as sample:
+            fit = distil(sample, column, out, sampling.seed)
+    columns = [one.name for one in KINDS["scores.classifiers"].columns(name)]
+    return {
+        "model": out,
+        "column": column,
+        **fit,
+        "columns": columns + [f"{name}_label"] * (kind == "string"),
+        "settings": {"scores": {"classifiers": {name: entry}}},
+    }
+
+
 def train_cutoffs(job: Job, sampling: Sampling, percentiles: Sequence[float]) -> dict[str, Any]:
     """Return cut-offs for the perplexity models in the settings, as a settings entry."""
     job.lake.require_readable()
@@ -96,7 +144,10 @@ def _checked_entry(kind: str, name: str, out: str, languages: Sequence[str]) -> 
 
 
 def _documents(job: Job, languages: Sequence[str]) -> "DataFrame":
-    documents = job.lake.tables.read(DOCUMENTS.name, snapshots=job.snapshots)
+    return _in_languages(job.lake.tables.read(DOCUMENTS.name, snapshots=job.snapshots), languages)
+
+
+def _in_languages(documents: "DataFrame", languages: Sequence[str]) -> "DataFrame":
     if not languages:
         return documents
     wanted = set(map(base_code, languages))
@@ -118,7 +169,10 @@ def _sampled_texts(documents: "DataFrame", sampling: Sampling) -> Iterator[str]:
     drawn = documents.select(draw.alias("draw")).orderBy("draw").limit(sampling.texts)
     last = drawn.agg(F.max("draw")).collect()[0][0]
     if last is not None:
-        # Few partitions, since fetching each is a job, and small ones, since each is held whole.
         chosen = documents.where(draw <= last).select("text")
-        parts = 1 + sampling.texts // 5000
-        yield from (row[0] for row in chosen.repartition(parts).toLocalIterator())
+        yield from (row[0] for row in chosen.repartition(_parts(sampling)).toLocalIterator())
+
+
+def _parts(sampling: Sampling) -> int:
+    # Few partitions, since fetching each is a job, and small ones, since each is held whole.
+    return 1 + sampling.texts // 5000

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import pyarrow as pa
 from xxhash import xxh3_64_intdigest
@@ -26,13 +26,17 @@ _MAX_PLAIN_BYTES = 256 << 20
 class TextSample:
     """The `size` distinct texts with the smallest hashes: the same in any order of arrival."""
 
-    def __init__(self, texts: Iterable[str], size: int, seed: int) -> None:
+    def __init__(self, texts: Iterable[str | tuple[str, Any]], size: int, seed: int) -> None:
+        """A text may come with a value. Of equal texts, the least value is kept."""
+        self._values: dict[int, Any] = {}
         self._file = tempfile.TemporaryFile()  # noqa: SIM115 (closed by __exit__)
         self._places: dict[int, tuple[int, int]] = {}
         largest_first: list[int] = []
-        for text in texts:
-            content = text.encode()
+        for given in texts:
+            content = (given if isinstance(given, str) else given[0]).encode()
             key = xxh3_64_intdigest(content, seed)
+            if not isinstance(given, str):
+                self._values[key] = min(given[1], self._values.get(key, given[1]))
             if key in self._places or (len(self._places) == size and key > -largest_first[0]):
                 continue
             self._places[key] = self._file.tell(), self._file.write(content)
@@ -60,6 +64,10 @@ class TextSample:
         for key in sorted(self._places)[start:stop]:
             offset, size = self._places[key]
             yield os.pread(self._file.fileno(), size, offset).decode()
+
+    def values(self) -> list[Any]:
+        """Return the texts' values, in the order of `texts`."""
+        return [self._values[key] for key in sorted(self._places)]
 
     def batches(self, start: int = 0, stop: int | None = None) -> Iterator[pa.Array]:
         texts = self.texts(start, stop)

@@ -8,7 +8,15 @@ from typing import TYPE_CHECKING, Any
 from redpajama_spark.engine.tasks import Rows
 from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.schemas import RELEASE_COPIES, RELEASE_SOURCES, RELEASES, REMOVED, Table
+from redpajama_spark.lake.schemas import (
+    DECISIONS,
+    RELEASE_COPIES,
+    RELEASE_DECISIONS,
+    RELEASE_SOURCES,
+    RELEASES,
+    REMOVED,
+    Table,
+)
 from redpajama_spark.lake.state import Release
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, in_files, one_of
@@ -97,6 +105,10 @@ def _store(version: Version, name: str, materialize: bool, once: Append) -> None
         (RELEASES, in_files(RELEASES, named(version.members()), documents)),
         (RELEASE_SOURCES, in_files(RELEASE_SOURCES, named(_digests(version)), 1)),
     ]
+    if DECISIONS.name in version.build.versions:
+        decided = sum(lake.state.snapshots[one].documents for one in version.build.with_decisions)
+        rows = in_files(RELEASE_DECISIONS, named(version.decisions()), decided)
+        outputs.append((RELEASE_DECISIONS, rows))
     if materialize:
         copy = named(version.read()).sortWithinPartitions(*RELEASE_COPIES.partitions, "id")
         outputs.append((RELEASE_COPIES, Rows(copy)))

@@ -7,17 +7,19 @@ from redpajama_spark.api.results.estimate import Estimate
 from redpajama_spark.api.results.evaluate import Evaluation
 from redpajama_spark.api.results.explain import Explanation
 from redpajama_spark.api.results.export import ExportResult
+from redpajama_spark.api.results.looking import QueryRows, Sample
 from redpajama_spark.api.results.models import Models
 from redpajama_spark.api.results.report import Report
 from redpajama_spark.api.results.stages import ImportResult, RunResult
 from redpajama_spark.api.results.status import Lineage, Status
-from redpajama_spark.api.results.train import Cutoffs, TrainedModel
+from redpajama_spark.api.results.train import Cutoffs, DistilledModel, TrainedModel
 from redpajama_spark.api.results.upkeep import GcResult, ReleaseResult, Removal, Verification
 
 __all__ = [
     "Cutoffs",
     "Diagnosis",
     "Diff",
+    "DistilledModel",
     "Estimate",
     "Evaluation",
     "Explanation",
@@ -26,11 +28,13 @@ __all__ = [
     "ImportResult",
     "Lineage",
     "Models",
+    "QueryRows",
     "ReleaseResult",
     "Removal",
     "Report",
     "Result",
     "RunResult",
+    "Sample",
     "Status",
     "TrainedModel",
     "Verification",

@@ -5,10 +5,9 @@ from datetime import datetime
 from typing import Any
 
 from redpajama_spark.api.results.base import Fields, Result
-from redpajama_spark.text.terminal import plural, table
+from redpajama_spark.text.terminal import clipped, plural, table
 
 _LISTED = 10
-_WIDTH = 100
 
 
 class Explanation(Result):
@@ -32,6 +31,8 @@ class Explanation(Result):
     excerpt: str | None = None
     origin: Fields | None = None
     rules: list[Fields] | None = None
+    scores: Fields | None = None
+    """Every stored score of the page, as it is now."""
     cluster: Fields | None = None
     preferred_capture: Fields | None = None
     lines_cut: list[Fields] | None = None
@@ -50,18 +51,22 @@ def render_explanation(page: Mapping[str, Any]) -> Iterator[str]:
     if page["status"] == "unknown":
         yield f"Unknown page: no document, reject or takedown in this lake matches {page['query']}"
         return
-    yield _clipped(page["url"] or page["id"], 2000)
+    yield clipped(page["url"] or page["id"], 2000)
     yield _verdict(page, page["corpus"])
-    if facts := [(label, _clipped(str(value), 400)) for label, value in _facts(page) if value]:
+    if facts := [(label, clipped(str(value), 400)) for label, value in _facts(page) if value]:
         yield ""
         yield from table(facts, left=2, indent="  ")
     if page.get("rules"):
         yield ""
         rules = [_rule(rule, page["dropped_by"]) for rule in page["rules"]]
         yield from table([("", "Rule", "Value", "Condition"), *rules], left=4, indent="  ")
-    cuts = [(c["line"], c["rule"] or "", _clipped(c["text"])) for c in page.get("lines_cut", [])]
+    if page.get("scores"):
+        yield ""
+        scores = [(name, clipped(_score(value))) for name, value in page["scores"].items()]
+        yield from table([("Score", "Value"), *scores], left=2, indent="  ")
+    cuts = [(c["line"], c["rule"] or "", clipped(c["text"])) for c in page.get("lines_cut", [])]
     yield from _listing("Lines cut", cuts)
-    edits = [(_clipped(e["original"]), "->", repr(e["text"])) for e in page.get("edits", [])]
+    edits = [(clipped(e["original"]), "->", repr(e["text"])) for e in page.get("edits", [])]
     yield from _listing("Edits", edits)
     others = [
         (other["id"], other["snapshot"], _verdict(other, None)) for other in page["other_captures"]
@@ -80,7 +85,7 @@ def _verdict(page: Mapping[str, Any], corpus: Mapping[str, Any] | None) -> str:
             is_rule = any(rule["name"] == page["dropped_by"] for rule in page["rules"])
             return f"Dropped {'by the rule' if is_rule else 'as'} {page['dropped_by']}{where}."
         case "rejected":
-            detail = f" ({_clipped(page['detail'], 400)})" if page["detail"] else ""
+            detail = f" ({clipped(page['detail'], 400)})" if page["detail"] else ""
             return f"Rejected at ingest: {page['reason']}{detail}."
         case "taken_down":
             takedown = page["takedown"]
@@ -96,7 +101,7 @@ def _facts(page: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield "Source", f"{origin['uri'] or origin['source']}, position {origin['position']:,}"
         yield "Imported id", origin.get("imported_id")
         yield "Truncated", origin.get("truncated")
-    yield "Text", page.get("excerpt") and _clipped(page["excerpt"])
+    yield "Text", page.get("excerpt") and clipped(page["excerpt"])
     if cluster := page.get("cluster"):
         yield "Cluster", f"{cluster['id']}, {plural(cluster['size'], 'document')}"
         kept = "this one" if page["kept"] else _copy(cluster["kept"]) or "none"
@@ -111,17 +116,24 @@ def _copy(copy: Mapping[str, Any] | None) -> str | None:
 
 
 def _rule(rule: Mapping[str, Any], dropped_by: str | None) -> tuple[str, ...]:
-    condition = _clipped(rule["condition"])
+    condition = clipped(rule["condition"])
     if "failing_lines" in rule:
         cut = rule["failing_lines"]
         return "cuts" if cut else "pass", rule["name"], plural(len(cut), "line"), condition
     mark = "pass" if rule["passed"] else "DROP" if rule["name"] == dropped_by else "fail"
     values = ", ".join(map(_value, rule["values"].values()))
-    return mark, rule["name"], _clipped(values, 40), condition
+    return mark, rule["name"], clipped(values, 40), condition
 
 
 def _value(value: Any) -> str:
     return "null" if value is None else f"{value:.6g}" if isinstance(value, float) else str(value)
+
+
+def _score(value: Any) -> str:
+    if isinstance(value, list) and all(isinstance(flag, bool) for flag in value):
+        lines = [str(number) for number, flag in enumerate(value, start=1) if flag]
+        return f"line{'s' * (len(lines) > 1)} {', '.join(lines)}" if lines else "no line"
+    return _value(value)
 
 
 def _listing(title: str, rows: list[Any]) -> Iterator[str]:
@@ -130,9 +142,3 @@ def _listing(title: str, rows: list[Any]) -> Iterator[str]:
         more = f" (the first {_LISTED}; --json has all)" if len(rows) > _LISTED else ""
         yield f"{title}: {len(rows):,}{more}"
         yield from table(rows[:_LISTED], left=3, indent="  ")
-
-
-def _clipped(text: str, width: int = _WIDTH) -> str:
-    """One line, so that a page's text cannot pass for ours."""
-    line = " ".join(text[: 2 * width].split())
-    return line if len(line) <= width else f"{line[: width - 1]}…"

@@ -31,7 +31,7 @@ class Funnel(Result):
     """How many documents each rule dropped."""
     duplicates: int
     hits: dict[str, int]
-    """How many documents each list and evaluation set matched."""
+    """How many documents each list, set, pattern, table, field or limited score matched."""
     unmatched_rules: list[str]
     """The rules and edits that dropped or changed no document."""
     kept: int
@@ -55,7 +55,8 @@ def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
         yield from table([("Language", *map(str.title, _COLUMNS), ""), *_languages(funnel)])
     if funnel["hits"]:
         yield ""
-        rows = [(name, n, "" if n else "matches nothing") for name, n in funnel["hits"].items()]
+        hits, documents = funnel["hits"].items(), funnel["documents"]
+        rows = [(name, n, share(n, documents) if n else "matches nothing") for name, n in hits]
         yield from table([("Matched by", "Documents", ""), *rows])
     if funnel["unmatched_rules"]:
         yield ""

@@ -5,7 +5,7 @@ from typing import Any
 
 from redpajama_spark.api.results.base import Fields, Result
 from redpajama_spark.api.results.funnel import Funnel, render_funnel
-from redpajama_spark.text.terminal import byte_size, table
+from redpajama_spark.text.terminal import byte_size, plural, table
 
 
 class Status(Funnel):
@@ -17,6 +17,8 @@ class Status(Funnel):
     out_of_date: dict[str, list[str]]
     """For each stage that has work to do, the reasons."""
     troubled_sources: list[Fields]
+    tokens: Fields | None = None
+    """With a tokenizer: `low`, `expected` and `high`, in all and for each of `languages`."""
 
     def lines(self) -> Iterator[str]:
         return _render(vars(self))
@@ -36,6 +38,7 @@ class Lineage(Result):
     table_versions: dict[str, int]
     snapshots: dict[str, int]
     """The last batch of each snapshot that it holds."""
+    tokens: Fields | None = None
 
     def lines(self) -> Iterator[str]:
         import yaml
@@ -59,6 +62,9 @@ def _render(status: Mapping[str, Any]) -> Iterator[str]:
         yield ""
         header = ("Version", "Recipe", "Built (UTC)", "Documents", "Words", "Size")
         yield from table([header, *versions], left=3)
+    if tokens := status.get("tokens"):
+        yield ""
+        yield from _render_tokens(tokens)
     if status["troubled_sources"]:
         yield ""
     for source in status["troubled_sources"]:
@@ -67,6 +73,21 @@ def _render(status: Mapping[str, Any]) -> Iterator[str]:
     yield "Out of date:" if status["out_of_date"] else "Every stage is up to date."
     for stage, reasons in status["out_of_date"].items():
         yield from (f"  {stage:<9} {reason}" for reason in reasons)
+
+
+def _render_tokens(tokens: Mapping[str, Any]) -> Iterator[str]:
+    def row(name: str, counts: Mapping[str, Any]) -> tuple[Any, ...]:
+        is_exact = counts["low"] == counts["high"]
+        return (
+            name,
+            counts["expected"],
+            "exact" if is_exact else f"{counts['low']:,} to {counts['high']:,}",
+        )
+
+    sampled = plural(sum(one["sampled"] for one in tokens["languages"].values()), "document")
+    yield f"Tokens of version {tokens['version']} by {tokens['tokenizer']}, from {sampled}:"
+    rows = [row(*pair) for pair in tokens["languages"].items()]
+    yield from table([("Language", "Tokens", "95% range"), *rows, row("All", tokens)])
 
 
 def _row(name: str, version: Mapping[str, Any]) -> tuple[Any, ...]:

@@ -8,6 +8,12 @@ from typing import Any
 from redpajama_spark.api.results.base import Fields, Result
 from redpajama_spark.text.terminal import plural
 
+_AGREEMENT = {
+    "accuracy": "{accuracy:.1%} agree; always the commonest would give {baseline_accuracy:.1%}.",
+    "pearson": "The correlation is {pearson:.3f}, and that of ranks {spearman:.3f}.",
+    "mean_error": "The mean error is {mean_error:.3g}; always the mean gives {baseline_error:.3g}.",
+}
+
 
 class TrainedModel(Result):
     model: str
@@ -22,6 +28,24 @@ class TrainedModel(Result):
 
     def lines(self) -> Iterator[str]:
         return _render_scorer(vars(self))
+
+
+class DistilledModel(TrainedModel):
+    """A model that imitates a column. It has no reference texts, and no `auc`."""
+
+    column: str
+    texts: int
+    agreement: dict[str, float | None]
+    """On the held-out texts. A `baseline_` is that of always giving the same answer."""
+
+    def lines(self) -> Iterator[str]:
+        found, texts = self.agreement, plural(self.texts, "text")
+        yield f"# Trained on the {self.column} of {texts}. On {self.held_out:,} more:"
+        for key, sentence in _AGREEMENT.items():
+            if found.get(key) is not None:
+                yield f"#   {sentence.format(**found)}"
+        yield f"# The entry below gives recipes {' and '.join(self.columns)}."
+        yield from _render_settings(self.settings)
 
 
 class Cutoffs(Result):

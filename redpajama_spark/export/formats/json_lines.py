@@ -9,8 +9,9 @@ import pyarrow as pa
 from isal import igzip
 
 from redpajama_spark.engine.tasks import Batches
+from redpajama_spark.export.columns import records_of
 from redpajama_spark.export.files import Shard
-from redpajama_spark.export.formats.registry import COLUMNS, Format, Layout
+from redpajama_spark.export.formats.registry import Format, Layout
 
 _SUFFIXES = {"gzip": ".jsonl.gz", "zstd": ".jsonl.zst"}
 _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
@@ -19,7 +20,7 @@ _to_json = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
 def _write_jsonl(chunks: Batches, shard: Shard) -> None:
     with json_lines(shard, shard.stem + _SUFFIXES[shard.compression]) as write:
         for chunk in chunks:
-            write(chunk.select(COLUMNS).to_pylist())
+            write(records_of(chunk))
 
 
 def _write_dolma(chunks: Batches, shard: Shard) -> None:
@@ -28,7 +29,7 @@ def _write_dolma(chunks: Batches, shard: Shard) -> None:
             write(
                 {"id": row.pop("id"), "text": row.pop("text"), "source": row["snapshot"]}
                 | {"metadata": row}
-                for row in chunk.select(COLUMNS).to_pylist()
+                for row in records_of(chunk)
             )
 
 
@@ -44,5 +45,7 @@ def json_lines(shard: Shard, path: str) -> Iterator[Callable[[Iterable[Any]], ob
             yield lambda rows: packed.write("".join(f"{_to_json(r)}\n" for r in rows).encode())
 
 
-JSONL = Format(_write_jsonl, takes_compression=True)
-DOLMA = Format(_write_dolma, Layout("documents/{split}-#"), takes_compression=True)
+JSONL = Format(_write_jsonl, takes_compression=True, takes_columns=True)
+DOLMA = Format(
+    _write_dolma, Layout("documents/{split}-#"), takes_compression=True, takes_columns=True
+)

@@ -6,15 +6,16 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from redpajama_spark.engine.tasks import Batches
+from redpajama_spark.export.columns import arrays_of
 from redpajama_spark.export.files import Shard
 from redpajama_spark.export.formats.registry import COLUMNS, Format
 
 
 def _write(chunks: Batches, shard: Shard) -> None:
+    chunks = map(_written, chunks)
     first = next(chunks)
     # Types are copied and never inferred, so that a column of nulls does not change the schema.
-    names = [name for name in (*COLUMNS, "input_ids") if name in first.schema.names]
-    schema = pa.schema([(name, first.schema.field(name).type) for name in names])
+    schema = first.schema
     repetitive = ["language", "snapshot", "cluster_size"]
     with (
         shard.create(f"{shard.stem}.parquet") as stream,
@@ -28,7 +29,13 @@ def _write(chunks: Batches, shard: Shard) -> None:
         ) as parquet,
     ):
         for chunk in chain([first], chunks):
-            parquet.write_batch(pa.record_batch(chunk.select(names).columns, schema=schema))
+            parquet.write_batch(chunk)
 
 
-PARQUET = Format(_write, token_type=lambda vocabulary: "int32")
+def _written(chunk: pa.RecordBatch) -> pa.RecordBatch:
+    columns = {name: chunk[name] for name in (*COLUMNS, "input_ids") if name in chunk.schema.names}
+    columns |= arrays_of(chunk)
+    return pa.record_batch(list(columns.values()), list(columns))
+
+
+PARQUET = Format(_write, takes_columns=True, token_type=lambda vocabulary: "int32")

@@ -51,6 +51,8 @@ class Format:
     needs_tokenizer: bool = False
     takes_compression: bool = False
     """Whether the writer follows --compression."""
+    takes_columns: bool = False
+    """Whether the writer follows --columns, through `export.columns`."""
     needs_published_columns: bool = False
     """Whether rows must also carry the signals and metadata that RedPajama-V2 publishes."""
     requires: tuple[str, str] | None = None
