@@ -54,14 +54,15 @@ def site_of(host: str | None) -> str | None:
     """Return a host's registered domain, by the Public Suffix List, or else the host itself."""
     if not host or ":" in host or host.rpartition(".")[2].isdigit():
         return host
-    return _public_suffixes().privatesuffix(host) or host
+    return _public_suffixes("xn--" in host).privatesuffix(host) or host
 
 
 @cache
-def _public_suffixes() -> Any:
+def _public_suffixes(with_punycode: bool) -> Any:
+    """Spelling the list in Punycode too takes most of the time to load it."""
     from publicsuffixlist import PublicSuffixList
 
-    return PublicSuffixList()
+    return PublicSuffixList(accept_encoded_idn=with_punycode)
 
 
 def page_key(url: str | None) -> str | None:

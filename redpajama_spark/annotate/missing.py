@@ -121,14 +121,11 @@ def _refuse_stored_columns(job: Job) -> None:
     stored = job.lake.state.score_columns
     owners = {column: table for table in stored.keys() - wanted for column in stored[table]}
     for table, score in wanted.items():
-        for column in (
-            [] if table in stored and stored[table] == score.schema.names else score.schema.names
-        ):
-            if column in owners:
-                raise UsageError(
-                    f"The score '{score.name}' would give the column {column}, which the lake "
-                    f"has in {owners[column]}. Give the score another name."
-                )
+        for column in sorted((owners.keys() & score.schema.names) - {*stored.get(table, ())}):
+            raise UsageError(
+                f"The score '{score.name}' would give the column {column}, which the lake has in "
+                f"{owners[column]}. Give the score another name."
+            )
 
 
 def require_annotated(

@@ -1,5 +1,7 @@
 """The `redpajama-spark` command."""
 
+import atexit
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -7,6 +9,11 @@ from collections.abc import Sequence
 
 def main(arguments: Sequence[str] | None = None) -> None:
     """Return on success, since a Databricks wheel task takes any SystemExit for a failure."""
+    if arguments is None:
+        # A quarter of a short command goes on searching imported modules for garbage.
+        gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+
     from redpajama_spark.engine import session
     from redpajama_spark.errors import RedPajamaError, UsageError
 

@@ -252,6 +252,11 @@ class _Run:
         seconds = self._load.documents * self._load.spark_seconds["build"]
         self._wait_for("stage")
         self._spark_stages(_DECIDING, seconds, self._load.documents)
+        files = math.ceil(self._load.documents / NARROW_ROWS_PER_FILE)
+        self._spark_stages(_SUMMED_AND_SORTED[1:], 0, self._load.documents)
+        work = np.full(files, self._load.documents * _ROW_CPU / max(files, 1))
+        self.scheduler.run(self._tasks(work, 2))
+        self._wait_for("replaced")
         self.scheduler.run(self._reading(self.files, self._load.task_seconds["build"], 1, 0.5))
         self._wait_for("replaced", self._listing(len(self.files)))
 

@@ -85,9 +85,13 @@ def _grouped(rows: "DataFrame") -> "DataFrame":
 
 
 def shown_scores(lake: LakeStore) -> dict[str, list[str]]:
-    """Return the columns of each `scores_` table, but for those that only edits read."""
+    """Return the own columns of each `scores_` table, but for the tables that only edits read."""
     hidden = SCORES_PREFIX + PATTERN_SPANS_PREFIX
-    return {t: held for t, held in lake.state.score_columns.items() if not t.startswith(hidden)}
+    return {
+        table: [column for column in held if column not in (*_KEYS, "batch")]
+        for table, held in lake.state.score_columns.items()
+        if not table.startswith(hidden)
+    }
 
 
 def tables_holding(score_columns: Mapping[str, list[str]], columns: Collection[str]) -> list[str]:

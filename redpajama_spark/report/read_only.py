@@ -33,7 +33,7 @@ def check_for_duckdb(connection: Any, query: str) -> None:
     """Raises DuckDB's own error for a query that it cannot parse."""
     if [statement.type.name for statement in connection.extract_statements(query)] != ["SELECT"]:
         raise UsageError(_ONLY_READS)
-    (text,) = connection.sql(f"SELECT json_serialize_sql({literal(query)})").fetchone()
+    [(text,)] = connection.sql(f"SELECT json_serialize_sql({literal(query)})").fetchall()
     tree = json.loads(text)
     if tree["error"]:
         raise UsageError(_ONLY_READS)

@@ -31,6 +31,7 @@ def test_another_recipe_only_builds_and_is_remembered_without_its_file(built_lak
     assert result["work"] == {"ingest": {}, "annotate": {}, "dedup": {}, "build": {"version": 2}}
     assert {t for t, version in built_lake.versions().items() if version != before[t]} == {
         "corpus",
+        "decisions",
         "runs",
     }
     assert {row["language"] for row in built_lake.rows("corpus")} == {"de"}

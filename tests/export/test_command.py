@@ -30,6 +30,8 @@ from tests.export.samples import as_ids, byte_tokenizer, json_rows, megatron_row
         ("--language xx", "no language 'xx'. It has: "),
         ("--snapshot 1999", "has no snapshot '1999'"),
         ("--release v7", "These can be read: 1."),
+        ("--columns doc_wordz", "Did you mean 'doc_words'?"),
+        ("--columns title --format redpajama-v2", "--columns needs the format jsonl, parquet or"),
         ("--public", "need --out hf://"),
         ("--format jsonl --out hf://datasets/me/corpus", "The Hub takes --format parquet"),
     ],

@@ -30,7 +30,10 @@ from tests.processes import (
 )
 
 SPARK35 = ROOT / ".venv-spark35"
-DATA_TABLES = ("documents", "rejects", "sources", "signals", "signatures", "duplicates", "corpus")
+DATA_TABLES = (
+    *("documents", "rejects", "sources", "signals", "signatures"),
+    *("duplicates", "decisions", "corpus"),
+)
 
 
 @dataclass

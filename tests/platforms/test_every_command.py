@@ -5,6 +5,7 @@ import pytest
 import typer.main
 
 from redpajama_spark.cli.app import app
+from tests.export.samples import byte_tokenizer
 from tests.paths import SAMPLE_WARC
 from tests.pipeline.helpers import prose, write_jsonl
 from tests.platforms.platforms import PLATFORMS, gs
@@ -41,6 +42,17 @@ def second_version(platform, folder, first):
 
 def explain(platform, folder, first):
     assert platform.json("explain", CAFE)["edits"]
+
+
+def look(platform, folder, first):
+    query = "SELECT count(*) AS n FROM decisions JOIN corpus USING (id) WHERE kept"
+    assert platform.json("sql", query, "--release", "first")["rows"] == [{"n": len(first)}]
+    [page] = platform.json("sample", "--kept", "--where", f"url = '{CAFE}'")["pages"]
+    assert "<EMAIL>" in page["text"]
+    tokens = platform.json("status", "--tokenizer", byte_tokenizer(folder))["tokens"]
+    assert tokens["expected"] == sum(
+        row["text_bytes"] + 1 for row in platform.stored().rows("corpus")
+    )
 
 
 def diff(platform, folder, first):
@@ -106,7 +118,7 @@ def reference(folder):
     return write_jsonl(folder / "good.jsonl", {f"http://a.test/{n}": prose(n) for n in range(20)})
 
 
-READING_STEPS = (doctor, explain, diff, evaluate, report, models, estimate)
+READING_STEPS = (doctor, explain, look, diff, evaluate, report, models, estimate)
 LATER_STEPS = (*READING_STEPS, take_down, export, round_trip, tidy)
 
 

@@ -11,6 +11,7 @@ from redpajama_spark.engine.local import DELTA_CONF
 from redpajama_spark.job.progress import current_progress
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.testing import TemporaryLake
+from tests.annotate.own_logic import corpus_of, expected_corpus, write_files
 from tests.paths import ROOT, SAMPLE_WARC
 from tests.platforms.platforms import assert_same_rows
 from tests.processes import (
@@ -91,10 +92,8 @@ def stage_in_progress(lake):
     return progress and progress.stage
 
 
-def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(
-    dist, unpacked, sample_lake, tmp_path
-):
-    lake, log = TemporaryLake(tmp_path / "lake"), tmp_path / "driver.log"
+def submit(processes, dist, unpacked, folder, flags):
+    """Start a cluster and `run` on it. Return the driver, its log and the workers."""
     conf = DELTA_CONF | {
         "spark.jars": ",".join(map(str, delta_jars())),
         "spark.archives": f"{dist / 'environment.tar.gz'}#environment",
@@ -107,19 +106,20 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(
         "spark.sql.shuffle.partitions": 2,
         "spark.databricks.delta.snapshotPartitions": 1,
     }
-    job = [shutil.copy(ROOT / "jobs" / "run.py", tmp_path), "--input", SAMPLE_WARC]
+    url, workers = start_cluster(processes, folder)
+    job = [shutil.copy(ROOT / "jobs" / "run.py", folder), *flags]
+    command = [BIN / "spark-submit", "--master", url, *conf_flags(conf), *job]
+    log = folder / "driver.log"
+    return processes.enter_context(running(command, log, environment())), log, workers
+
+
+def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(
+    dist, unpacked, sample_lake, tmp_path
+):
+    lake = TemporaryLake(tmp_path / "lake")
+    flags = "--input", SAMPLE_WARC, "--lake", lake.path
     with ExitStack() as processes:
-        url, workers = start_cluster(processes, tmp_path)
-        command = [
-            BIN / "spark-submit",
-            "--master",
-            url,
-            *conf_flags(conf),
-            *job,
-            "--lake",
-            lake.path,
-        ]
-        driver = processes.enter_context(running(command, log, environment()))
+        driver, log, workers = submit(processes, dist, unpacked, tmp_path, flags)
 
         wait_until(lambda: stage_in_progress(lake) == "annotate", driver, log)
         kill_tree(workers[0])
@@ -128,3 +128,18 @@ def test_a_cluster_that_loses_a_worker_gives_the_rows_of_a_local_run(
 
     assert "Lost executor" in log.read_text()
     assert_same_rows(lake, sample_lake)
+
+
+def test_a_cluster_runs_a_function_whose_file_only_the_driver_has_seen(dist, unpacked, tmp_path):
+    lake = TemporaryLake(tmp_path / "lake")
+    flags = *write_files(tmp_path / "mine"), "--lake", lake.path
+    with ExitStack() as processes:
+        driver, log, _ = submit(processes, dist, unpacked, tmp_path, flags)
+
+        # All processes share this disk, so the files go before any executor needs them.
+        wait_until(lambda: stage_in_progress(lake) == "ingest", driver, log)
+        shutil.rmtree(tmp_path / "mine")
+
+        assert driver.wait(timeout=600) == 0, tail(log)
+
+    assert corpus_of(lake) == expected_corpus()

@@ -211,11 +211,11 @@ def test_an_empty_recipe_file_is_refused_naming_none(tmp_path, content):
 @pytest.mark.parametrize(
     ("condition", "advice"),
     [
-        ("title LIKE '%news%'", "table `documents`.*--set lists.NAME=FILE"),
-        ("metadata.edu > 3", "table `documents`.*--set lists.NAME=FILE"),
+        ("charset = 'utf-8'", "table `documents`.*scores.python"),
+        ("metadata.edu > 3", "table `documents`.*scores.fields"),
+        ("matches_cookie = 0", "--set scores.patterns.cookie=PATTERN"),
         ("metadata['edu'] > 3", "table `documents`"),
         ("get_json_object(metadata, '$.edu') > 3", "table `documents`"),
-        ("truncated IS NULL", "table `documents`"),
         ("my_score(url) > 0.5", "cannot call your own code.*setting `scores`"),
         ("my_score() > 0.5", "cannot call your own code.*setting `scores`"),
         ("my_score(text) > 0.5", "cannot call your own code.*setting `scores`"),

@@ -39,7 +39,7 @@ def _flags_of(command):
     for option in command.params:
         if option not in arguments:
             named |= dict.fromkeys([*option.opts, *option.secondary_opts], option)
-    # As a list, which must stay equal: a new required flag would break existing scripts.
+    # As a list, which must not grow: a new required flag would break existing scripts.
     required = sorted(name for name, flag in named.items() if flag.required)
     parameters = inspect.signature(command.callback, eval_str=True).parameters
     described = {name: _describe_flag(flag, parameters[flag.name]) for name, flag in named.items()}

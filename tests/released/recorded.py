@@ -14,7 +14,9 @@ def recorded(name):
 
 
 def changes(released, present, at=""):
-    """List what has gone or changed. A mapping may gain keys, and anything else must be equal."""
+    """List what has gone or changed. A mapping may gain keys, and a flag may become optional."""
+    if at.endswith("> required") and set(present) <= set(released):
+        return []
     if not isinstance(released, dict) or not isinstance(present, dict):
         return [] if released == present else [f"{at}: was {released!r}, and is {present!r}"]
     found = []

@@ -31,10 +31,16 @@ def check_versions(lake, state, model):
         expected = model.versions[str(build.number)]
         assert Counter((row["url"], row["text"]) for row in rows) == texts(expected)
         assert build.documents == len(expected)
+        table = DeltaTable(lake.path / "decisions", build.versions["decisions"])
+        decided = table.scan().read_all().to_struct_array().to_pylist()
+        assert sorted(row["id"] for row in decided if row["kept"]) == sorted(r["id"] for r in rows)
+        assert {row["id"] for row in decided} <= documents.keys()
     members = lake.rows("releases") if state.releases else []
     for name, release in state.releases.items():
         urls = [documents[row["id"]]["url"] for row in members if row["release"] == name]
         assert Counter(urls) == Counter(page.url for page in model.versions[name])
+        decided = [row for row in lake.rows("release_decisions") if row["release"] == name]
+        assert sorted(documents[row["id"]]["url"] for row in decided if row["kept"]) == sorted(urls)
         assert release.build.documents - release.removed == len(urls)
 
 
