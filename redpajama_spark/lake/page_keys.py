@@ -23,7 +23,8 @@ def page_key(url: Column) -> Column:
 
 def site(domain: Column) -> Column:
     """Return `urls.site_of`."""
-    return F.udf(urls.site_of, "string", useArrow=True)(domain)
+    # Spark 4.2 hangs if such a function is given a bare column of a Parquet scan.
+    return F.udf(urls.site_of, "string", useArrow=True)(F.lower(domain))
 
 
 def name_parts(url: Column) -> tuple[Column, Column]:

@@ -84,10 +84,14 @@ class Document:
             return _over_lines(node.name.lower(), values)
         if kind in (exp.Null, exp.Boolean, exp.Literal):
             return _constant(node)
-        if kind is exp.Case and node.this is None:
+        if kind is exp.Case:
             results = [value(one.args["true"]) for one in node.args["ifs"]]
             results = _alike([*results, value(node.args.get("default"))])
-            holds = [_truth(value(one.this)) is True for one in node.args["ifs"]]
+            tests = [value(one.this) for one in node.args["ifs"]]
+            if node.this is not None:
+                subject, *options = _alike([value(node.this), *tests])
+                tests = [_compared(operator.eq, subject, option) for option in options]
+            holds = [_truth(test) is True for test in tests]
             return results[[*holds, True].index(True)]
         if kind is exp.Between and not node.args.get("symmetric"):
             this, low, high = (value(node.args[part]) for part in ("this", "low", "high"))

@@ -78,3 +78,7 @@ def expected_corpus():
 
 def corpus_of(lake):
     return {row["url"]: row["text"] for row in lake.rows("corpus")}
+
+
+# A page that is kept, with an edit.
+KEPT = next(url for url, text in expected_corpus().items() if "[shared]" in text)

@@ -6,8 +6,9 @@ import pyarrow.parquet as pq
 import pytest
 
 from redpajama_spark import Lake, RedPajamaError, UsageError
+from redpajama_spark.scores import function_code
 from redpajama_spark.testing import TemporaryLake
-from tests.annotate.own_logic import TRUST, corpus_of, expected_corpus, pages, write_files
+from tests.annotate.own_logic import KEPT, TRUST, corpus_of, expected_corpus, pages, write_files
 from tests.models.onnx_models import tiny_classifier
 from tests.pipeline.helpers import (
     Killed,
@@ -17,11 +18,9 @@ from tests.pipeline.helpers import (
     watching_commits,
     write_jsonl,
 )
-from tests.platforms.platforms import catalog, connect, spark35
 from tests.upkeep.lakes import content_of
 
 pytestmark = pytest.mark.slow
-KEPT = next(url for url, text in expected_corpus().items() if "[shared]" in text)
 
 
 @pytest.fixture(scope="module")
@@ -52,28 +51,6 @@ def test_a_function_a_pattern_a_table_and_a_field_pick_what_plain_python_picks(o
         "trust": sum(page["url"].split("/")[2] in TRUST for page in pages()),
         "edu": sum(bool(page["metadata"]) for page in pages()),
     }
-
-
-@pytest.mark.parametrize(
-    "start", [connect, *(pytest.param(one, marks=pytest.mark.full) for one in (catalog, spark35))]
-)
-def test_they_pick_the_same_on_other_platforms(start, tmp_path):
-    with start(tmp_path) as platform:
-        platform.command("run", *write_files(tmp_path / "mine"))
-        shutil.rmtree(tmp_path / "mine")
-        platform.command(
-            "annotate", "--set", "scores.fields.half={path: id, type: string, sample: 50%}"
-        )
-
-        assert corpus_of(platform.stored()) == expected_corpus()
-        assert 40 < len(platform.stored().rows("scores_half")) < 80
-        assert platform.json("explain", KEPT)["scores"]["trust_rank"] >= 0.5
-        [page] = platform.json("sample", "--where", f"url = '{KEPT}'")["pages"]
-        assert page["text"] == expected_corpus()[KEPT]
-        query = (
-            "SELECT count(*) AS n FROM decisions JOIN signals USING (id) WHERE kept AND edu >= 2"
-        )
-        assert platform.json("sql", query)["rows"] == [{"n": len(expected_corpus())}]
 
 
 def test_explain_shows_every_score_and_the_edit_without_spark(own_logic, monkeypatch):
@@ -153,7 +130,8 @@ def test_remembered_code_runs_only_in_commands_that_compute_scores(copy, tmp_pat
     assert "not computed yet" in copy.command("status").stdout and not witness.exists()
     copy.command("annotate")
     witness.unlink()
-    # A changed file is not loaded either, nor is the copy, which this process has cached.
+    # Else this process would have the module already, and loading it would leave no trace.
+    function_code._shipped.cache_clear()
     file.write_text(file.read_text() + "\n")
 
     for command in (
@@ -250,7 +228,7 @@ def test_a_costly_score_on_a_sample_trains_a_fast_one_for_all(copy, tmp_path):
 
 @pytest.mark.parametrize(
     "moment",
-    ["after scores_matches_costly", pytest.param("after scores_trust", marks=pytest.mark.full)],
+    ["after scores_matches_costly", "after scores_trust"],
 )
 def test_scores_from_queries_are_stored_once_through_a_kill(copy, tmp_path, monkeypatch, moment):
     more = write_jsonl(

@@ -36,4 +36,5 @@ def test_the_notebooks_run_in_order_and_draw_their_plots(tmp_path):
     shown = [output.get("text") or output["data"]["text/plain"] for output in outputs]
     assert "".join(shown).count("From A to B") == 2
     builds = [run["build"] for run in TemporaryLake(tmp_path / "demo-lake").rows("runs")]
-    assert [number for number in builds if number] == [1, 2]
+    assert [number for number in builds if number] == [1, 2, 3, 4]
+    assert "Dropped by the rule trusted" in "".join(shown)

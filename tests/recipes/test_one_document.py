@@ -33,6 +33,7 @@ ON_TEXT = [
     "length(url) > 18",
     "url IS NOT NULL",
     "url < 'https'",
+    "language_score >= CASE language WHEN 'de' THEN 1 WHEN NULL THEN 2 ELSE 0.65 END",
 ]
 
 
