@@ -109,7 +109,7 @@ def looking(folder):
     measure([*COMMAND, "run", "--input", make_pages("warc", ROUND), *lake])
     query = "SELECT dropped_by, count(*), avg(doc_words) FROM decisions JOIN signals USING (id)"
     query += " GROUP BY 1"
-    [page] = Lake(folder / "lake").sample(n=1, dropped_by="duplicate").pages
+    [page] = Lake(folder / "lake").sample(n=1, kept=True).pages
     commands = {
         "sql": ["sql", query],
         "sample --dropped-by": ["sample", "--dropped-by", "word_count"],

@@ -208,7 +208,8 @@ def _has_another_shape(lake: LakeStore, rows: MissingRows) -> bool:
     table = rows.table
     if lake.state.score_columns.get(table.name) != table.schema.names:
         return True
-    if table.name in lake.state.snapshots[rows.snapshot].annotations and not rows.changes:
+    annotations = (one.annotations.get(table.name) for one in lake.state.snapshots.values())
+    if any(one and one.basis == rows.made_with for one in annotations):
         return False
     stored, wanted = map(spark_schema, (lake.tables.schema(table.name), table.schema))
     return stored.simpleString() != wanted.simpleString()

@@ -15,7 +15,7 @@ from redpajama_spark.ingest.plan import Inputs, language_filter
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.data_files import growing_bytes
 from redpajama_spark.lake.path_tables import PathTables
-from redpajama_spark.lake.schemas import BASE_TABLES, DOCUMENTS, RUNS, SOURCES
+from redpajama_spark.lake.schemas import BASE_TABLES, DECISIONS, DOCUMENTS, RUNS, SOURCES
 from redpajama_spark.models.wordlists import WordLists, all_word_lists
 from redpajama_spark.pipeline import STAGES, run_stages
 
@@ -65,6 +65,7 @@ def run_trial(job: Job, sample: Inputs) -> Trial:
 
     sources = tables.rows(SOURCES, ["size", "documents", "rejected"]).to_pylist()
     names = [*(table.name for table in BASE_TABLES if table != RUNS), *job.lake.state.score_columns]
+    names += [DECISIONS.name] if job.lake.state.builds else []
     growing = {
         name: sum(growing_bytes(tables.location, file) for file in tables.files(name))
         for name in names

@@ -79,6 +79,10 @@ class Document:
             return value(node.this)
         if kind is exp.Column:
             return self._column(node, line)
+        if kind is exp.ArraySize and isinstance(node.this, exp.Column):
+            array = self._row.get(sql.column_name(node.this))
+            if isinstance(array, list) and line is None:
+                return len(array)
         if kind is exp.Anonymous and node.name.lower() in LINE_FUNCTIONS:
             values = [self._value(node.expressions[0], each, ()) for each in lines]
             return _over_lines(node.name.lower(), values)
@@ -127,7 +131,7 @@ def _constant(node: Any) -> Any:
     return int(text) if text.isdigit() else float(text) if "e" in text else Decimal(text)
 
 
-def _applied(kind: type, values: list[Any]) -> Any:
+def _applied(kind: Any, values: list[Any]) -> Any:
     if kind in (exp.And, exp.Or, exp.Not):
         flags = list(map(_truth, values))
         return _not(flags[0]) if kind is exp.Not else (_all if kind is exp.And else _any)(flags)

@@ -32,6 +32,7 @@ def pattern_problem(pattern: str) -> str | None:
     # Built from buffers, since `pa.array` would import pandas.
     empty = pa.Array.from_buffers(pa.string(), 1, [None, *[pa.py_buffer(bytes(8))] * 2])
     try:
+        pc.match_substring_regex(empty, pattern)
         _marked(empty, pattern)
     except (pa.ArrowInvalid, UnicodeError) as error:
         reason = str(error).removeprefix("Invalid regular expression: ").replace("(?m)", "")

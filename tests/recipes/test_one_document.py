@@ -19,7 +19,13 @@ DOCUMENTS = {
     "empty": {"text": ""},
 }
 NUMBERS = ["doc_words", "doc_lines", "dclm_score", "doc_mean_word_length", "0", "2", "0.1", "1e-1"]
-NUMBERS += ["NULL", "line_mean(line_chars <= 30)", "line_max(line_words)", "line_sum(line_index)"]
+NUMBERS += [
+    "NULL",
+    "size(line_chars)",
+    "line_mean(line_chars <= 30)",
+    "line_max(line_words)",
+    "line_sum(line_index)",
+]
 ON_TEXT = [
     "url LIKE '%a.test%'",
     "url NOT LIKE '%/__1%'",

@@ -66,7 +66,7 @@ def test_a_pattern_that_makes_backtracking_explode_ends():
 
 
 @pytest.mark.parametrize(
-    "pattern", ["(a", "(?<=a)b", r"(a)\1", "a{2000}{2000}", r"\C", "a" * 20_001]
+    "pattern", ["(a", "*.pdf", "(?<=a)b", r"(a)\1", "a{2000}{2000}", r"\C", "a" * 20_001]
 )
 def test_a_pattern_that_re2_cannot_run_is_described(pattern):
     assert pattern_problem(pattern)
