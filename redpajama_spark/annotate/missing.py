@@ -6,10 +6,18 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
 from redpajama_spark.annotate.planned import needs_query
+from redpajama_spark.engine.tasks import spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job, differences
-from redpajama_spark.lake.schemas import SCORES_PREFIX, SIGNALS, SIGNATURES, Table, scores_table
+from redpajama_spark.lake.schemas import (
+    SCORES_PREFIX,
+    SIGNALS,
+    SIGNATURES,
+    TABLES,
+    Table,
+    scores_table,
+)
 from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append
@@ -106,7 +114,38 @@ def check_annotate(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
             f"The stored {stale.describe()}. Add --recompute to `run` or `annotate` to replace "
             "them, or go back to what it was."
         )
+    _check_reshaping(job, missing)
     return missing
+
+
+def has_another_shape(lake: LakeStore, rows: MissingRows) -> bool:
+    """Whether a score's table must be made anew, which empties it for every snapshot."""
+    table = rows.table
+    if table.name in TABLES:
+        return False
+    if lake.state.score_columns.get(table.name) != table.schema.names:
+        return True
+    annotations = (one.annotations.get(table.name) for one in lake.state.snapshots.values())
+    if any(one and one.basis == rows.made_with for one in annotations):
+        return False
+    stored, wanted = map(spark_schema, (lake.tables.schema(table.name), table.schema))
+    return stored.simpleString() != wanted.simpleString()
+
+
+def _check_reshaping(job: Job, missing: Sequence[MissingRows]) -> None:
+    """The rows of snapshots that the command did not select would go too."""
+    for name, rows in {rows.table.name: rows for rows in missing}.items():
+        selected = {one.snapshot for one in missing if one.table.name == name}
+        others = [
+            other
+            for other, snapshot in job.lake.state.snapshots.items()
+            if other not in selected and name in snapshot.annotations
+        ]
+        if others and has_another_shape(job.lake, rows):
+            raise UsageError(
+                f"{name} now has other columns, so its rows of {others[0]} would be lost. Leave "
+                "--snapshot out and add --recompute, or give the score another name."
+            )
 
 
 def _has_rows(job: Job, rows: MissingRows) -> bool:

@@ -11,6 +11,7 @@ from redpajama_spark.annotate.missing import (
     SPANS,
     MissingRows,
     check_annotate,
+    has_another_shape,
     lacking_tables,
     skip_committed,
     warn_of_older_matches,
@@ -19,11 +20,10 @@ from redpajama_spark.annotate.planned import plan_rows
 from redpajama_spark.annotate.worker import Annotator
 from redpajama_spark.engine.overlap import Steps, Window, run_overlapped
 from redpajama_spark.engine.session import task_slots
-from redpajama_spark.engine.tasks import spark_schema
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, TABLES, Table
+from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, Table
 from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
@@ -204,17 +204,6 @@ def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator, r
         annotation.spans_version = SPANS_VERSION
 
 
-def _has_another_shape(lake: LakeStore, rows: MissingRows) -> bool:
-    table = rows.table
-    if lake.state.score_columns.get(table.name) != table.schema.names:
-        return True
-    annotations = (one.annotations.get(table.name) for one in lake.state.snapshots.values())
-    if any(one and one.basis == rows.made_with for one in annotations):
-        return False
-    stored, wanted = map(spark_schema, (lake.tables.schema(table.name), table.schema))
-    return stored.simpleString() != wanted.simpleString()
-
-
 def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
     """Create new score tables, and delete the rows that are about to be recomputed.
 
@@ -222,9 +211,7 @@ def _prepare_tables(job: Job, missing: Sequence[MissingRows], run: Run) -> None:
     """
     state, tables = job.lake.state, job.lake.tables
     reshaped = {
-        rows.table.name: rows.table
-        for rows in missing
-        if rows.table.name not in TABLES and _has_another_shape(job.lake, rows)
+        rows.table.name: rows.table for rows in missing if has_another_shape(job.lake, rows)
     }
     for name in reshaped.keys() & state.score_columns.keys():
         # Its old files no longer fit it, so no build may keep them.

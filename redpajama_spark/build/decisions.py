@@ -10,7 +10,13 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DUPLICATES, SCORES_PREFIX, SIGNALS, scores_table
 from redpajama_spark.lake.state import IMPORTED_WITH
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.views import CLUSTER_COLUMNS, PAGE_FIELDS, SignalViews, tables_holding
+from redpajama_spark.lake.views import (
+    CLUSTER_COLUMNS,
+    PAGE_FIELDS,
+    SignalViews,
+    shown_scores,
+    tables_holding,
+)
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.check import check_recipe
@@ -26,6 +32,10 @@ if TYPE_CHECKING:
 _NO_LIST = (
     "Its word list was absent. Run `redpajama-spark models`, or put the list in a folder named in "
     "REDPAJAMA_SPARK_MODELS, and then `annotate --recompute`."
+)
+_TURNED_OFF = (
+    "newer documents lack it, as the score '{}' is no longer in the settings. Give its entry "
+    "again. A --config file replaces all the settings that the lake remembers"
 )
 # What is left of a document's wide row once its rules are evaluated.
 _JUDGED = (
@@ -68,6 +78,9 @@ def recipe_tables(
             fields += [pa.field(column, pa.null()) for column in columns]
     held = pa.schema({field.name: field for field in reversed(fields)}.values())
     missing = {name: column.remedy for name, column in known.items() if name not in held.names}
+    for name, columns in shown_scores(job.lake).items():
+        off = _TURNED_OFF.format(name.removeprefix(SCORES_PREFIX))
+        missing = {column: off for column in columns if column not in held.names} | missing
     lists = all_word_lists(job.models).values()
     is_published = any(state.snapshots[name].basis == IMPORTED_WITH for name in snapshots)
     for signal in () if is_published else registry.SIGNALS:

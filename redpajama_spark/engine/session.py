@@ -3,6 +3,7 @@
 import logging
 import os
 import signal
+import sys
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -23,6 +24,13 @@ _QUERY_LOGS = ("SQLQueryContextLogger", "DataFrameQueryContextLogger")
 def is_on_platform() -> bool:
     """Whether Spark is provided for us, so that we start none of our own."""
     return any(name in os.environ for name in _PLATFORM_VARIABLES)
+
+
+def is_at_hand() -> bool:
+    """Whether there is a session, or a platform that gives one."""
+    with suppress(Exception):
+        return bool(sys.modules["pyspark.sql"].SparkSession.active())
+    return is_on_platform()
 
 
 def is_launched_by_jvm() -> bool:

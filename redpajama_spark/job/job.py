@@ -14,7 +14,7 @@ from redpajama_spark.lake.runs import Run, recorded
 from redpajama_spark.lake.schemas import SCORES_PREFIX
 from redpajama_spark.lake.state import MadeWith
 from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.models.store import ModelStore, is_function
+from redpajama_spark.models.store import ModelStore, is_of_one_score
 from redpajama_spark.recipes.limits import with_checked_limits
 from redpajama_spark.recipes.load import load_recipe
 from redpajama_spark.recipes.model import Recipe
@@ -59,8 +59,8 @@ class Job:
         shared = self.lake.work("models") if self.lake.last_run or self.lake.is_writer else None
         remembered = self.lake.state.models
         if self.recompute:
-            # The lake may have the only copy of a function that came from a notebook.
-            remembered = {name: sha for name, sha in remembered.items() if is_function(name)}
+            # These scores renew their own files, and the lake may have the only copy of some.
+            remembered = {name: sha for name, sha in remembered.items() if is_of_one_score(name)}
         return ModelStore(shared, remembered, is_reader=not self.lake.is_writer)
 
     @cached_property

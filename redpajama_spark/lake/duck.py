@@ -91,7 +91,7 @@ class Duck:
             source = f"(SELECT * FROM {source} UNION ALL BY NAME {empty})"
         # DuckDB's own reading of partitions would take them from the folders above the lake too.
         columns = ", ".join(
-            f"regexp_extract(filename, '.*/{column}=([^/]*)/', 1) AS {column}"
+            f"regexp_extract(_file, '.*/{column}=([^/]*)/', 1) AS {column}"
             if column in definition.partitions
             # Spark writes times without their zone.
             else f"{name(column)}::{sql_type(field.type)} AS {name(column)}"
@@ -103,7 +103,7 @@ class Duck:
         address = delta_uri(self._tables.address(table))
         paths = ", ".join(literal(glob.escape(storage.join(address, file.path))) for file in files)
         return (
-            f"read_parquet([{paths}], filename = true, hive_partitioning = false, "
+            f"read_parquet([{paths}], filename = '_file', hive_partitioning = false, "
             f"union_by_name = {is_mixed})"
         )
 

@@ -2,6 +2,7 @@
 
 import logging
 import os
+import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
@@ -54,8 +55,13 @@ class ModelFile:
         return target
 
 
-def is_function(name: str) -> bool:
-    return FUNCTIONS_FOLDER in name.split("/")
+def is_of_one_score(key: str) -> bool:
+    """Whether a remembered name comes from `require_for`."""
+    return bool(re.search(r" \(scores\.\w+\.\w+\)$", key))
+
+
+def _key(name: str, score: str | None) -> str:
+    return f"{name} ({score})" if score else name
 
 
 def model_folders() -> list[Path]:
@@ -106,11 +112,9 @@ class ModelStore:
             self._found[name] = self._recall(name) if name in self._remembered else self._seek(name)
         return self._found[name]
 
-    def require(self, name: str, renew: bool = False) -> ModelFile:
-        """With `renew`, a local file is taken as it is now, and not as it is remembered."""
-        # One that was absent when it was optional is looked for again too.
-        was_absent = self._remembered.get(name, "") is None
-        if was_absent or (renew and name in self._remembered and on_disk(name)):
+    def require(self, name: str) -> ModelFile:
+        if self._remembered.get(name, "") is None:
+            # It was absent when it was optional. Now that it is required, look again.
             del self._remembered[name]
             self._found.pop(name, None)
         file = self.find(name)
@@ -118,8 +122,30 @@ class ModelStore:
             raise UsageError(self._remedy(name))
         return file
 
-    def remembers(self, name: str) -> bool:
-        return name in self._remembered
+    def require_for(self, score: str, name: str, renew: bool) -> ModelFile:
+        """Return a file as one score took it, or with `renew` as it is now.
+
+        People add to a file of functions, which must not make its stored scores stale.
+        """
+        key = _key(name, score)
+        sha256 = self._remembered.get(key)
+        file = self._kept(name, sha256) if sha256 else None
+        current = on_disk(name)
+        if not file or (renew and (current or not storage.is_local(name))):
+            file = self._seek(name) or file
+        elif current and FUNCTIONS_FOLDER not in name and cache.checksum(current) != sha256:
+            log.warning(
+                "%s has changed since %s was computed, which goes on with the lake's "
+                "copy. To use the new file for it, run annotate with --recompute.",
+                *(current, score),
+            )
+        if file is None:
+            raise UsageError(self._remedy(name))
+        self._found[key] = file
+        return file
+
+    def remembers(self, name: str, score: str | None = None) -> bool:
+        return _key(name, score) in self._remembered
 
     def names_in(self, folder: str) -> list[str]:
         """Return the names in one subfolder of the model folders, or those remembered there."""
@@ -152,7 +178,7 @@ class ModelStore:
         if sha256 and not kept:
             return self._seek(name)
         current = on_disk(name)
-        if current and not is_function(name) and cache.checksum(current) != sha256:
+        if current and cache.checksum(current) != sha256:
             log.warning(
                 "%s is new or has changed since this lake first looked for it, and is not used. "
                 "To use it, run annotate with --recompute.",

@@ -29,7 +29,7 @@ _COMPARISONS: dict[Any, Any] = {
     exp.LT: operator.lt,
     exp.LTE: operator.le,
 }
-_ARITHMETIC = {exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul}
+_ARITHMETIC: dict[Any, Any] = {exp.Add: operator.add, exp.Sub: operator.sub, exp.Mul: operator.mul}
 _ON_TEXT: dict[Any, Callable[..., Any]] = {
     exp.Length: len,
     exp.Lower: str.lower,
@@ -142,8 +142,9 @@ def _applied(kind: Any, values: list[Any]) -> Any:
         return _any([_compared(operator.eq, this, other) for other in others])
     if kind in (exp.Coalesce, exp.Greatest, exp.Least):
         given = [value for value in _alike(values) if value is not None]
-        choose = {exp.Greatest: max, exp.Least: min}.get(kind, operator.itemgetter(0))
-        return choose(given) if given else None
+        if not given or kind is exp.Coalesce:
+            return next(iter(given), None)
+        return max(given) if kind is exp.Greatest else min(given)
     if kind is exp.If and len(values) == 3:
         return _alike(values[1:])[_truth(values[0]) is not True]
     if kind in _ON_TEXT and all(isinstance(value, str | None) for value in values):
@@ -153,7 +154,7 @@ def _applied(kind: Any, values: list[Any]) -> Any:
     raise Unsupported(kind.__name__)
 
 
-def _calculated(kind: type, values: list[Any]) -> Any:
+def _calculated(kind: Any, values: list[Any]) -> Any:
     if kind not in (*_ARITHMETIC, exp.Div, exp.Neg, exp.Abs, exp.BitwiseAnd):
         raise Unsupported(kind.__name__)
     if None in values:

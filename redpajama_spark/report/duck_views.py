@@ -51,13 +51,19 @@ class DuckViews:
 
     def decisions(self, ids: Ids = None) -> str:
         version = self._built()
-        if not version.has_decisions(self._snapshots):
-            return self._recomputed_decisions()
-        if not version.release:
-            at = version.build.versions[DECISIONS.name]
-            return self.duck.scan(DECISIONS.name, self._held(), at, ids)
-        stored = self.duck.scan(RELEASE_DECISIONS.name, self._held(), None, ids, version.release)
-        return f"(SELECT * EXCLUDE (release) FROM {stored})"
+        stored = [name for name in self._held() if version.has_decisions([name])]
+        older = [name for name in self._held() if name not in stored]
+        parts = (
+            [self._recomputed_decisions(older)]
+            if older or DECISIONS.name not in version.build.versions
+            else []
+        )
+        if DECISIONS.name in version.build.versions:
+            table = RELEASE_DECISIONS if version.release else DECISIONS
+            at = None if version.release else version.build.versions[DECISIONS.name]
+            parts.append(self.duck.scan(table.name, stored, at, ids, version.release))
+        columns = ", ".join(DECISIONS.schema.names)
+        return "(" + " UNION ALL ".join(f"SELECT {columns} FROM {part}" for part in parts) + ")"
 
     def members(self, ids: Ids = None) -> str:
         """The kept documents, with their edits."""
@@ -111,17 +117,18 @@ class DuckViews:
                 FROM {self.members(ids)} JOIN {documents} pages USING (id, snapshot, language)
             ))"""
 
-    def _recomputed_decisions(self) -> str:
+    def _recomputed_decisions(self, snapshots: Sequence[str]) -> str:
         from redpajama_spark.recipes.decide import recipe_semantics
 
         path = os.path.join(self.duck.folder, "decisions.parquet")
         if not os.path.exists(path):
             logging.getLogger(__name__).info(
-                "An earlier release built this version and stored no decisions, so Spark works "
-                "them out. The next version will have them."
+                "An earlier release built %s and stored no decisions, so Spark works them out. A "
+                "snapshot gets them when its recipe or its documents next change.",
+                ", ".join(snapshots),
             )
             with recipe_semantics(self._lake.spark):
-                frame = spark_views(self._lake, self._snapshots, self._version)["decisions"]()
+                frame = spark_views(self._lake, snapshots, self._version)["decisions"]()
                 parts = Rows(frame).consume(_packed)
             with pq.ParquetWriter(path, DECISIONS.schema) as writer:
                 for part in parts:

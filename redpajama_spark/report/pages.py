@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
-from redpajama_spark.engine.session import is_on_platform
+from redpajama_spark.engine.session import is_at_hand
 from redpajama_spark.lake.duck import Duck, listed
 from redpajama_spark.lake.removals import Takedowns, requests, takedowns
 from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS, REMOVED
@@ -42,7 +42,7 @@ def ids_named(
         by_target[url_target(query)].append(query)
     asked = Takedowns(frozenset(filter(None, by_target)))
     # Every URL is read. For a large lake, a cluster that is there anyway does that sooner.
-    if duck and (lake.is_small or not is_on_platform()):
+    if duck and (lake.is_small or not is_at_hand()):
         found = _found_by_duckdb(duck, snapshots, queries, asked)
     else:
         found = _found_by_spark(lake, snapshots, queries, asked, most)

@@ -5,6 +5,7 @@ import uuid
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from typing import Any
 
 import pyarrow as pa
 
@@ -22,17 +23,11 @@ from redpajama_spark.report.selection import among
 from redpajama_spark.report.views import BUILT_VIEWS, VIEWS, spark_views
 
 MAX_RESULT_BYTES = 1 << 30
-_STRING = re.compile(r"'[^']*'")
-# What reads columns without naming them.
-_ALL_COLUMNS = re.compile(
-    r"(?<!count\()\*|\b(?:columns|describe|summarize|natural)\b|^(?!.*\bselect\b)", re.DOTALL
-)
 
 
 def words_in(query: str) -> set[str]:
-    """Return at least the names that a query uses. An apostrophe in a comment misleads nothing."""
-    has_comment = "--" in query or "/*" in query or "\\'" in query
-    return set(re.findall(r"\w+", (query if has_comment else _STRING.sub(" ", query)).lower()))
+    """Return at least the names that a query uses."""
+    return set(re.findall(r"\w+", query.lower()))
 
 
 class Queries(ABC):
@@ -87,21 +82,35 @@ class DuckQueries(Queries):
         import duckdb
 
         connection = self.views.duck.connection
-        columns = None if _ALL_COLUMNS.search(query.lower()) else words_in(query)
         try:
-            read_only.check_for_duckdb(connection, query)
-            for name in views:
+            nodes = read_only.check_for_duckdb(connection, query)
+            tables = {str(node.get("table_name")).strip('"').lower() for node in nodes}
+            # DuckDB would do every join of `signals`, so it is given only those that can matter.
+            columns = None if any(map(_reads_unnamed_columns, nodes)) else words_in(query)
+            for name in tables.intersection(views):
                 view = self.views.view(name, columns, ids)
                 connection.execute(f"CREATE OR REPLACE VIEW {name} AS FROM {view}")
             reader = connection.sql(query).arrow(2048)
             return _whole_numbers(_gathered(reader, reader.schema))
         except (duckdb.ProgrammingError, duckdb.DataError, duckdb.NotSupportedError) as error:
             raise self._refused(str(error)) from error
-        except (OSError, pa.ArrowException) as error:
+        except (OSError, pa.ArrowException, duckdb.IOException) as error:
             # An error in the middle of the rows comes through Arrow, as text.
-            if re.match(r"(Conversion|Invalid Input|Out of Range) Error", str(error)):
+            is_own_file = "No files found" in str(error) and self.job.lake.location not in str(
+                error
+            )
+            if is_own_file or re.match(
+                r"(Conversion|Invalid Input|Out of Range) Error", str(error)
+            ):
                 raise self._refused(str(error)) from error
             raise
+
+
+def _reads_unnamed_columns(node: Mapping[str, Any]) -> bool:
+    kinds = node.get("class"), node.get("type"), node.get("ref_type")
+    return any(
+        kind in ("STAR", "POSITIONAL_REFERENCE", "SHOW_REF", "PIVOT", "NATURAL") for kind in kinds
+    )
 
 
 class SparkQueries(Queries):

@@ -29,15 +29,16 @@ def check_length(query: str) -> None:
         raise UsageError(f"Give a query, of up to {MAX_QUERY_CHARS:,} characters.")
 
 
-def check_for_duckdb(connection: Any, query: str) -> None:
-    """Raises DuckDB's own error for a query that it cannot parse."""
+def check_for_duckdb(connection: Any, query: str) -> list[dict[str, Any]]:
+    """Return the nodes of its parse tree. Raises DuckDB's own error if it has none."""
     if [statement.type.name for statement in connection.extract_statements(query)] != ["SELECT"]:
         raise UsageError(_ONLY_READS)
     [(text,)] = connection.sql(f"SELECT json_serialize_sql({literal(query)})").fetchall()
     tree = json.loads(text)
     if tree["error"]:
         raise UsageError(_ONLY_READS)
-    for node in _nodes(tree):
+    nodes = list(_nodes(tree))
+    for node in nodes:
         kind = node.get("type")
         if isinstance(kind, str) and kind.endswith("_NODE") and kind not in _DUCKDB_NODES:
             raise UsageError(_ONLY_READS)
@@ -45,6 +46,7 @@ def check_for_duckdb(connection: Any, query: str) -> None:
             name = node["function"].get("function_name", "")
             if name.lower() not in _DUCKDB_TABLE_FUNCTIONS:
                 raise UsageError(f"{_ONLY_READS} It does not call {name}().")
+    return nodes
 
 
 def _nodes(tree: Any) -> Iterator[dict[str, Any]]:

@@ -40,5 +40,9 @@ def _decisions(version: Version, snapshots: Sequence[str]) -> "DataFrame":
     from redpajama_spark.report.selection import EVERYTHING
 
     # The first release stored none, so its rules are run again.
-    decided = StoredCorpus(version).decisions(EVERYTHING).where(one_of("snapshot", snapshots))
-    return decided.selectExpr("*", "dropped_by IS NULL AS kept").select(*DECISIONS.schema.names)
+    older = [name for name in snapshots if not version.has_decisions([name])]
+    decided = StoredCorpus(version).decisions(EVERYTHING).where(one_of("snapshot", older))
+    decided = decided.selectExpr("*", "dropped_by IS NULL AS kept").select(*DECISIONS.schema.names)
+    if not version.build.with_decisions:
+        return decided
+    return decided.unionByName(version.decisions(snapshots))

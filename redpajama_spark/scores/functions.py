@@ -14,13 +14,19 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.models.cache import checksum
-from redpajama_spark.models.store import ModelStore
+from redpajama_spark.models.store import ModelStore, on_disk
 from redpajama_spark.scores.batched import is_batched
 from redpajama_spark.scores.function_calls import Caller, FunctionFailed, as_array
 from redpajama_spark.scores.function_code import Code, Function, find_modules, module_file
 from redpajama_spark.scores.function_pickles import SUFFIX
 from redpajama_spark.scores.kind import Entry, Kind
-from redpajama_spark.scores.value_types import TYPES, column_suffix, prefixed_schema, type_name
+from redpajama_spark.scores.value_types import (
+    TYPES,
+    column_suffix,
+    nan_as_null,
+    prefixed_schema,
+    type_name,
+)
 
 _ANNOTATIONS = {"float": "double", "int": "long", "bool": "boolean", "str": "string"}
 _UNSTORABLE = (pa.ArrowException, TypeError, ValueError, OverflowError)
@@ -99,21 +105,22 @@ def _as_type(values: Any, kind: str) -> pa.Array:
     # Arrow would gladly turn 0.5 into true, and a number into text.
     if found != kind and (kind in ("boolean", "string") or found in ("string", None)):
         raise TypeError(found)
-    return array.cast(TYPES[kind], safe=kind != "double")
+    return nan_as_null(array.cast(TYPES[kind], safe=kind != "double"))
 
 
 def _scorer(entry: Entry, store: ModelStore) -> FunctionScorer:
     place, _, attribute = entry.value.function.rpartition(":")
     notes = dict(entry.notes)
-    if not notes:
+    if not notes or (entry.is_replaceable and _can_be_found(place)):
         entry.require_computing()
-        notes["module"], notes["files"] = find_modules(place)
-    if place.endswith(SUFFIX) and not store.find(place):
-        raise UsageError(f"The lake has lost its copy of {attribute}. Give the function again.")
-    if place.endswith(".py") and not (store.remembers(place) or storage.exists(place)):
-        raise UsageError(f"{entry.setting}: there is no file {place}. Correct the path.")
+        notes = dict(zip(("module", "files"), find_modules(place), strict=True))
+    if not store.remembers(place, entry.setting):
+        if place.endswith(SUFFIX) and not on_disk(place):
+            raise UsageError(f"The lake has no copy of {attribute}. Give the function again.")
+        if place.endswith(".py") and not (on_disk(place) or storage.exists(place)):
+            raise UsageError(f"{entry.setting}: there is no file {place}. Correct the path.")
     files = {
-        name: store.require(path, renew=entry.is_replaceable)
+        name: store.require_for(entry.setting, path, entry.is_replaceable)
         for name, path in sorted(notes["files"].items())
     }
     if not files and entry.is_computing:
@@ -121,6 +128,7 @@ def _scorer(entry: Entry, store: ModelStore) -> FunctionScorer:
     code = Code(notes["module"], attribute, tuple(files.items()))
     caller = Caller(code, f"The function {attribute} ({entry.setting})")
     if "types" not in notes:
+        entry.require_computing()
         with caller.loaded() as function:
             notes["is_batched"] = is_batched(function)
             notes["types"] = _declared(entry, function) or _tried(entry, caller, function)
@@ -135,6 +143,15 @@ def _scorer(entry: Entry, store: ModelStore) -> FunctionScorer:
         notes["types"],
         tuple(DOCUMENTS.schema.names) if notes["is_batched"] else ("url", "text"),
     )
+
+
+def _can_be_found(place: str) -> bool:
+    """If not, the lake's copy is used, so that --recompute works on any machine."""
+    if place.endswith((".py", SUFFIX)):
+        return bool(on_disk(place)) or not storage.is_local(place)
+    with suppress(UsageError):
+        return bool(module_file(place))
+    return False
 
 
 def _declared(entry: Entry, function: Function) -> dict[str, str]:

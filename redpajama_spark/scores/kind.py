@@ -25,7 +25,7 @@ class Entry:
     """All settings, for a kind whose entries share options."""
     notes: dict[str, Any] = field(default_factory=dict)
     """JSON that the lake keeps for this entry, such as the columns that a function gave. It is
-    empty if the entry is new or has changed, or may be computed anew."""
+    empty if the entry is new or has changed."""
     is_computing: bool = True
     """Whether this command computes scores. Any other must run no user's code, and goes by
     `notes`."""

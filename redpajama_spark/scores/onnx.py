@@ -18,6 +18,7 @@ from redpajama_spark.models.transformer import Transformer, forget_models, runti
 from redpajama_spark.scores.column_scorer import ColumnScorer
 from redpajama_spark.scores.columns import ScoreColumn
 from redpajama_spark.scores.kind import Entry, Kind
+from redpajama_spark.scores.value_types import nan_as_null
 
 _USUAL_FILES = ("model.onnx", "onnx/model.onnx")
 _USUAL_TOKENS = 512
@@ -41,12 +42,12 @@ class OnnxScorer(ColumnScorer):
             return None
         logits = self.transformer.logits(documents["text"]).reshape(len(documents), -1)
         if len(self.labels) == 1:
-            return [logits[:, 0]]
+            return [nan_as_null(pa.array(logits[:, 0]))]
         others = np.logaddexp(0, logits) if self.is_multi_label else _log_sum(logits)
         likeliest = logits.argmax(axis=1)
         scored = likeliest if self.label is None else self.labels.index(self.label)
         probabilities = np.exp(logits - others)[np.arange(len(logits)), scored]
-        return [probabilities, pa.array(self.labels).take(likeliest)]
+        return [nan_as_null(pa.array(probabilities)), pa.array(self.labels).take(likeliest)]
 
 
 def _log_sum(logits: Any) -> Any:
@@ -56,11 +57,17 @@ def _log_sum(logits: Any) -> Any:
 def _scorer(entry: Entry, store: ModelStore) -> OnnxScorer:
     given: OnnxEntry = entry.value
     notes = dict(entry.notes)
-    if not notes:
+    if "labels" not in notes:
         entry.require_computing()
         runtime()
         notes = _described(given)
-    model, tokenizer = (store.require(name, renew=entry.is_replaceable) for name in notes["files"])
+    elif entry.is_replaceable:
+        # If the original has gone, the lake's copy is still there.
+        with suppress(UsageError):
+            notes = _described(given)
+    model, tokenizer = (
+        store.require_for(entry.setting, name, entry.is_replaceable) for name in notes["files"]
+    )
     transformer = Transformer(
         model, tokenizer, notes["max_tokens"], notes["pad_id"], given.batch_tokens
     )

@@ -117,7 +117,7 @@ def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) 
     is_replaceable = is_computing and entry.name not in context.stored
     given = value.model_dump(exclude={"where", "sample"}) if kind.chooses_columns else None
     before = context.notes.get(entry.setting, {})
-    notes = {} if is_replaceable or before.get("given") != given else dict(before.get("notes", {}))
+    notes = dict(before.get("notes", {})) if before.get("given") == given else {}
     entry = replace(entry, notes=notes, is_computing=is_computing, is_replaceable=is_replaceable)
     scorer = kind.scorer(entry, store)
     if notes:

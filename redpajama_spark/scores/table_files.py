@@ -42,6 +42,7 @@ def stored_type(kind: str) -> str:
 
 
 def types_in(file: File, key: str, declared: Types) -> dict[str, str]:
+    """A CSV file without rows gives none."""
     name = name_of(file)
     with _opened(file) as (stream, is_parquet):
         if is_parquet:
@@ -50,7 +51,7 @@ def types_in(file: File, key: str, declared: Types) -> dict[str, str]:
             rows = [cells for _, cells in itertools.islice(table.rows, FIRST_ROWS)]
     _check_names(table.header, name, key, declared)
     if not rows:
-        raise UsageError(f"{name} has a header and no rows. Fill it, or leave it out.")
+        return {}
     return {
         column: declared.get(column)
         or inferred_type([row[place] for row in rows], f"The column '{column}' of {name}")

@@ -41,7 +41,7 @@ class TableScore:
     fingerprint: str
     given: TableEntry
     types: files.Types
-    # None in a command that computes nothing.
+    # None if it has gone, or in a command that computes nothing.
     source: Source | None
 
     def prepare(self, scratch: Scratch) -> "DataFrame":
@@ -49,7 +49,11 @@ class TableScore:
         from pyspark.sql import functions as F
 
         rows = self._read(scratch.spark)
-        values = rows.columns[1:]
+        # To Spark NaN is larger than any number, so it would pass a rule such as `score > 0.5`.
+        values = [
+            F.nanvl(name, F.lit(None)).alias(name) if kind == "double" else F.col(name)
+            for name, kind in rows.dtypes[1:]
+        ]
         spelled = _spelled(self.given.key, F.col("_key")).alias("_key")
         rows = rows.select(spelled, *values).where("_key != ''")
         rows = scratch.keep(rows, "rows")
@@ -85,7 +89,8 @@ class TableScore:
 
     def _read(self, spark: "SparkSession") -> "DataFrame":
         key, types, schema = _key_column(self.given), self.types, files.row_schema(self.types)
-        assert self.source is not None, "Only a command that computes scores joins a table."
+        if self.source is None:
+            raise _absent(self.given)
         if isinstance(self.source, ForeignTable):
             table = self.source.read(spark)
             stored = {column_suffix(name): quote(name) for name in table.columns}
@@ -131,10 +136,12 @@ def _score(entry: Entry, store: ModelStore) -> TableScore:
     notes, source = dict(entry.notes), None
     if not notes:
         entry.require_computing()
-    if entry.is_computing or store.remembers(given.path):
-        source, content = _find(given.path, store, entry.is_replaceable)
+    if found := _find(entry, store):
+        source, content = found
         if entry.is_computing and notes.get("content") != content:
             notes = {"content": content, "types": _checked_types(given, source)}
+    elif not notes:
+        raise _absent(given)
     entry.notes.update(notes)
     types = notes["types"]
     schema = prefixed_schema(entry.name, ((c, files.stored_type(t)) for c, t in types.items()))
@@ -142,22 +149,27 @@ def _score(entry: Entry, store: ModelStore) -> TableScore:
     return TableScore(entry.name, schema, fingerprint(depends_on), given, types, source)
 
 
-def _find(path: str, store: ModelStore, renew: bool) -> tuple[Source, str]:
-    """Return the table, and a value that changes when it does. A large one is not read for that."""
-    is_small = (
-        storage.is_local(path) and os.path.isfile(path) and os.path.getsize(path) <= _COPIED_BYTES
+def _absent(given: TableEntry) -> UsageError:
+    return UsageError(
+        f"There is no CSV file, Parquet file or Delta table at {given.path}. Check it."
     )
-    if is_small or (store.remembers(path) and not (renew and storage.exists(path))):
-        file = store.require(path, renew)
+
+
+def _find(entry: Entry, store: ModelStore) -> tuple[Source, str] | None:
+    """Return the table, and a value that changes when it does. A large one is not read for that."""
+    path = entry.value.path
+    is_file = storage.is_local(path) and os.path.isfile(path)
+    is_small = is_file and os.path.getsize(path) <= _COPIED_BYTES
+    is_kept = store.remembers(path, entry.setting) and (is_small or not storage.exists(path))
+    if is_kept or (is_small and entry.is_computing):
+        file = store.require_for(entry.setting, path, entry.is_replaceable)
         return [file], file.sha256
+    if not entry.is_computing:
+        return None
     if table := find_delta_table(path):
         return table, fingerprint(table.id, table.version)
     found = _listing(path)
-    if not found:
-        raise UsageError(
-            f"There is no CSV file, Parquet file or Delta table at {path}. Correct it."
-        )
-    return list(found), fingerprint(list(found.values()))
+    return (list(found), fingerprint(list(found.values()))) if found else None
 
 
 def _listing(path: str) -> dict[str, Any]:
@@ -185,8 +197,12 @@ def _checked_types(given: TableEntry, source: Source) -> dict[str, str]:
     declared: dict[str, str] = {column_suffix(name): kind for name, kind in given.types.items()}
     if isinstance(source, ForeignTable):
         return files.types_of(source.schema, given.path, key, declared)
-    types = files.types_in(source[0], key, declared)
-    batches = itertools.islice(files.read_part(files.Part(source[0]), key, types), 5)
+    # A job that writes many parts leaves some of them empty.
+    described = ((file, files.types_in(file, key, declared)) for file in source)
+    first, types = next((pair for pair in described if pair[1]), (source[0], {}))
+    if not types:
+        raise UsageError(f"{given.path} has a header and no rows. Fill it, or leave it out.")
+    batches = itertools.islice(files.read_part(files.Part(first), key, types), 5)
     fold: Callable[[str], str] = str if given.key in ("url", "imported_id") else str.lower
     keys = (one for batch in batches for one in batch["_key"].to_pylist())
     counts = Counter(fold(one.strip(" ")) for one in keys if one)

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 TYPES = {"double": pa.float64(), "long": pa.int64(), "boolean": pa.bool_(), "string": pa.string()}
 _FAMILIES = {
@@ -18,6 +19,12 @@ def type_name(kind: pa.DataType) -> str | None:
     """Return the one of TYPES that holds values of `kind`, if any does."""
     plain = kind.value_type if pa.types.is_dictionary(kind) else kind
     return next((name for name, is_member in _FAMILIES.items() if is_member(plain)), None)
+
+
+def nan_as_null(values: pa.Array) -> pa.Array:
+    """To Spark NaN is larger than any number, so it would pass a rule such as `score > 0.5`."""
+    is_float = pa.types.is_floating(values.type)
+    return pc.if_else(pc.is_nan(values), None, values) if is_float else values
 
 
 def column_suffix(name: object) -> str:

@@ -96,7 +96,7 @@ def test_adding_a_score_computes_only_its_table_and_remove_erases_its_rows(copy,
         "scores_first": {"scores.python.first": lambda text: text[:40]},
         "scores_matches_the": {"scores.patterns.the": r"\bthe\b"},
         "scores_t": {"scores.tables.t": {"path": tmp_path / "t.csv", "key": "url"}},
-        "scores_own_id": {"scores.fields.own_id": {"path": "id", "type": "string"}},
+        "scores_filename": {"scores.fields.filename": {"path": "id", "type": "string"}},
         "scores_m": {
             "scores.onnx.m": tiny_classifier(tmp_path / "m", [[0], [1], [0], [0], [0], [0]])
         },
@@ -107,7 +107,7 @@ def test_adding_a_score_computes_only_its_table_and_remove_erases_its_rows(copy,
         assert changed_tables(copy, before) == {table, "runs"}
     page = lake.explain(KEPT)
     assert page.scores["first"] == expected_corpus()[KEPT][:40] and page.scores["m_score"] > 150
-    assert (page.scores["t_note"], page.scores["own_id"]) == (
+    assert (page.scores["t_note"], page.scores["filename"]) == (
         "seen",
         f"own-{KEPT.rpartition('/')[2]}",
     )
@@ -146,14 +146,7 @@ def test_remembered_code_runs_only_in_commands_that_compute_scores(copy, tmp_pat
 
     assert not witness.exists()
     assert "has changed" in copy.command("run").stderr and not witness.exists()
-    copy.command(
-        "annotate",
-        "--recompute",
-        "--set",
-        "scores.python.shouting=null",
-        "--set",
-        "scores.tables.trust=null",
-    )
+    copy.command("annotate", "--recompute")
     assert witness.exists()
 
 
@@ -163,7 +156,6 @@ def test_a_changed_function_needs_recompute_and_may_change_its_type(copy):
     settings = {"scores.python.size": lambda text: {"kind": "long" if len(text) > 950 else "short"}}
     with pytest.raises(UsageError, match="--recompute"):
         lake.annotate(settings=settings)
-    settings |= {"scores.python.shouting": None, "scores.tables.trust": None}
 
     lake.run(settings=settings, recipe={"keep": {"long": "size_kind = 'long'"}}, recompute=True)
 
@@ -187,6 +179,46 @@ def test_a_function_that_raises_is_named_and_can_simply_be_corrected(copy, tmp_p
     lake.annotate()
 
     assert {row["ratio"] for row in copy.rows("scores_ratio")} == {2}
+
+
+def test_a_function_that_is_added_to_a_file_leaves_its_other_scores_alone(copy, tmp_path):
+    file, lake = tmp_path / "mine.py", Lake(copy.path)
+    file.write_text("def one(text):\n    return 1\n")
+    lake.annotate(settings={"scores.python.one": f"{file}:one"})
+    file.write_text(file.read_text() + "def two(text):\n    return 2\n")
+    before = copy.versions()
+
+    lake.annotate(settings={"scores.python.two": f"{file}:two"})
+    lake.gc()
+
+    assert before["scores_one"] == copy.versions()["scores_one"]
+    assert not any(lake.run(dry_run=True).pending.values())
+    assert lake.sql("SELECT DISTINCT one, two FROM signals").to_pylist() == [{"one": 1, "two": 2}]
+
+
+def test_new_columns_for_one_snapshot_do_not_erase_the_scores_of_another(copy, tmp_path):
+    lake, more = Lake(copy.path), write_jsonl(tmp_path / "b.jsonl", {"https://a.test/b": prose(-1)})
+    before = copy.rows("scores_edu")
+
+    with pytest.raises(UsageError, match="rows of local would be lost"):
+        lake.run(input=more, snapshot="b", settings={"scores.fields.edu.type": "string"})
+
+    assert copy.rows("scores_edu") == before
+    with pytest.raises(UsageError, match="the score 'edu' is no longer in the settings"):
+        lake.run(settings={"scores.fields.edu": None})
+
+
+def test_a_table_that_is_read_in_place_is_needed_only_for_new_documents(copy, tmp_path):
+    lake, folder = Lake(copy.path), tmp_path / "parts"
+    folder.mkdir()
+    (folder / "0.csv").write_text("domain,n\na.test,1\n")
+    lake.annotate(settings={"scores.tables.t": {"path": folder, "key": "domain"}})
+    shutil.rmtree(folder)
+
+    lake.run()
+
+    with pytest.raises(UsageError, match="no CSV file, Parquet file or Delta table"):
+        lake.run(input=write_jsonl(tmp_path / "b.jsonl", {"https://a.test/b": prose(-1)}))
 
 
 def test_a_new_pattern_in_an_edit_is_looked_for_by_run_and_not_by_build(copy):

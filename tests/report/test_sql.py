@@ -103,6 +103,7 @@ def test_a_query_on_a_catalog_cannot_write(query):
         (["sql", " "], "Give a query"),
         (["sql", "SELECT doc_wordz FROM signals"], "doc_wordz"),
         (["sql", "SELECT * FROM pages"], "The views are documents"),
+        (["sql", "FROM 'absent.csv'"], "absent.csv"),
         (["sql", "SELEC 1"], "The SQL is DuckDB's"),
         (["sql", "SELECT url::int FROM documents"], "Conversion Error"),
         (["sql", "SELECT 1", "--release", "x"], "no release or version"),
@@ -114,6 +115,17 @@ def test_a_query_on_a_catalog_cannot_write(query):
 )
 def test_a_wrong_query_is_a_usage_error(looked_at, sample_lake, arguments, message):
     assert message in sample_lake.command(*arguments, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    "query",
+    [
+        "FROM signals WHERE id IN (SELECT id FROM corpus)",
+        """SELECT *, 1 "it's" FROM signals WHERE language = 'ja'""",
+    ],
+)
+def test_every_way_to_ask_for_all_columns_gets_the_joined_ones(looked_at, query):
+    assert {"title", "site", "cluster_id"} <= set(looked_at.sql(query).schema.names)
 
 
 def test_a_result_past_the_limit_is_refused(looked_at, monkeypatch):
@@ -240,6 +252,11 @@ def test_a_lake_of_the_first_release_is_looked_at_without_being_changed(spark, t
     assert "site" in lake.sql("DESCRIBE signals")[0].to_pylist()
     assert spark.table("documents").count() == 3 and spark.catalog.dropTempView("documents")
     assert released.versions() == before
+    if kind == "folder":
+        more = write_jsonl(tmp_path / "new.jsonl", {"https://new.test/": prose(0)})
+        lake.run(input=more, snapshot="new")
+        counted = lake.sql("SELECT count(*) n, count(DISTINCT id) ids FROM decisions").to_pylist()
+        assert counted == [dict.fromkeys(("n", "ids"), sum(counts.values()) + 1)]
 
 
 @pytest.mark.slow

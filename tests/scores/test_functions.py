@@ -11,6 +11,8 @@ import pytest
 
 from redpajama_spark import RedPajamaError, UsageError, batched
 from redpajama_spark.config.loading import read_overrides
+from redpajama_spark.models.store import ModelStore
+from redpajama_spark.scores.registry import ScoreContext, scorers
 from tests.processes import environment
 from tests.scores.own import all_scorers, scored, scorer
 
@@ -37,6 +39,7 @@ class Counting:
         (lambda text: np.float32(len(text)), pa.float64(), [1, 3]),
         (functools.partial(longer, than=2), pa.bool_(), [False, True]),
         (lambda text: text[:1].upper(), pa.string(), ["A", "B"]),
+        (lambda text: float("nan") if len(text) == 1 else 1.0, pa.float64(), [None, 1]),
         (annotated, pa.int64(), [1, 3]),
         (Counting(), pa.float64(), [0, 3]),
         (batched(lambda docs: pc.utf8_length(docs["text"])), pa.int64(), [1, 3]),
@@ -129,6 +132,21 @@ def test_a_change_to_a_module_that_the_file_imports_is_noticed_and_run(files):
     assert after.fingerprint != before.fingerprint
     assert scored(after, ["a"]) == {"mine": [-1]}
     assert "helpers" not in sys.modules
+
+
+def test_a_command_that_only_looks_runs_nothing_whatever_the_lake_has_noted(files):
+    settings = read_overrides(None, ["scores.python.a=mine.py:one"]).over({})
+    computing = ScoreContext()
+    scorers(settings, ModelStore(), computing)
+    looking = ScoreContext(computing.notes, lambda setting: False)
+    (files / "mine.py").write_text("open('ran', 'w')")
+
+    assert scorers(settings, ModelStore(), looking)[0].schema.names == ["a"]
+    del looking.notes["scores.python.a"]["notes"]["types"]
+    with pytest.raises(UsageError, match="not computed yet"):
+        scorers(settings, ModelStore(), looking)
+
+    assert not (files / "ran").exists()
 
 
 def test_a_function_of_an_installed_module_is_imported_and_not_shipped():

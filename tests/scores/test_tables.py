@@ -126,6 +126,13 @@ def test_a_folder_of_parquet_is_read_in_place_and_a_new_file_is_noticed(tmp_path
     assert before.fingerprint != after.fingerprint
 
 
+def test_an_empty_part_in_a_folder_is_passed_over(tmp_path):
+    (tmp_path / "a.csv").write_text(CLEAN.splitlines()[0])
+    written(tmp_path, CLEAN)
+
+    assert rows_of(table(tmp_path)) == ROWS
+
+
 DOCUMENTS = [
     ("00", "https://www.a.org/x?utm_source=1", "www.a.org", None, '{"id": "own-0"}'),
     ("01", "https://a.org/y", "a.org", "rp-1", None),
@@ -159,6 +166,13 @@ def test_a_row_joins_the_documents_that_its_key_names(spark, tmp_path, key, keys
     path = written(tmp_path, f"{key},n\n" + "".join(f"{one},{n}\n" for n, one in enumerate(keys)))
 
     assert joined(spark, tmp_path, table(path, key)) == expected
+
+
+@pytest.mark.slow
+def test_nan_is_joined_as_null_so_that_it_passes_no_rule(spark, tmp_path):
+    pq.write_table(pa.table({"id": ["00", "01"], "n": [float("nan"), 1.5]}), tmp_path / "t.parquet")
+
+    assert joined(spark, tmp_path, table(tmp_path / "t.parquet", "id")) == {"00": None, "01": 1.5}
 
 
 @pytest.mark.slow
