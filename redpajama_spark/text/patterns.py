@@ -55,7 +55,7 @@ def matching_lines(texts: pa.Array, pattern: str, counts: Int64s) -> pa.ListArra
     searched = np.repeat(counts > 0, np.diff(lines.first))
     flags = np.zeros(len(lines.texts), bool)
     if searched.any():
-        found = pc.match_substring_regex(lines.texts.filter(searched), pattern)
+        found = pc.match_substring_regex(lines.texts.filter(pa.array(searched)), pattern)
         flags[searched] = found.to_numpy(zero_copy_only=False)
     return pa.ListArray.from_arrays(lines.first.astype(np.int32), flags)
 
@@ -96,4 +96,6 @@ def _lines_of(texts: pa.Array) -> _Lines:
     has_empty_end = np.diff(utf8_buffers(pieces).offsets)[ends[1:] - 1] == 0
     is_line = np.ones(len(pieces), bool)
     is_line[ends[1:][has_empty_end] - 1] = False
-    return _Lines(pieces.filter(is_line), ends - np.concatenate([[0], np.cumsum(has_empty_end)]))
+    return _Lines(
+        pieces.filter(pa.array(is_line)), ends - np.concatenate([[0], np.cumsum(has_empty_end)])
+    )
