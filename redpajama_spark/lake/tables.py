@@ -274,7 +274,8 @@ class Tables(ABC):
             column: F.lit(None).cast(declared[column].dataType)
             for column in set(table.added_columns).difference(frame.columns)
         }
-        return frame.withColumns(nulls).select(*declared.names)
+        # Spark Connect refuses to add no columns.
+        return (frame.withColumns(nulls) if nulls else frame).select(*declared.names)
 
     def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
         """Bring rows of a small table to the driver. What this lake lacks is null, as in `read`.

@@ -17,6 +17,8 @@ def test_a_function_a_pattern_a_table_and_a_field_pick_what_plain_python_picks(s
             "annotate", "--set", "scores.fields.half={path: id, type: string, sample: 50%}"
         )
 
+        platform.command("release", "first")
+
         assert corpus_of(platform.stored()) == expected_corpus()
         assert 40 < len(platform.stored().rows("scores_half")) < 80
         assert platform.json("explain", KEPT)["scores"]["trust_rank"] >= 0.5
