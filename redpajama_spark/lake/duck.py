@@ -123,10 +123,8 @@ def open_duck(tables: PathTables) -> Iterator[Duck]:
             if not storage.is_local(tables.location):
                 # With our own client, it has our credentials and needs no extension.
                 connection.register_filesystem(storage.filesystem(tables.location)[0])
-            for statement in (
-                "TimeZone = 'UTC'",
-                "enable_progress_bar = false",
-                "lock_configuration = true",
-            ):
-                connection.execute(f"SET {statement}")
+            # In a notebook without ipywidgets it is off, and even turning it off is an error.
+            if connection.sql("SELECT current_setting('enable_progress_bar')").fetchall()[0][0]:
+                connection.execute("SET enable_progress_bar = false")
+            connection.execute("SET TimeZone = 'UTC'; SET lock_configuration = true")
             yield Duck(tables, connection, folder)
