@@ -47,9 +47,9 @@ def record_matches(job: Job, run: Run, annotated: Collection[str]) -> None:
 def uncounted_scores(job: Job) -> Iterator[tuple[Score, str]]:
     """Yield each score that may match few documents, with each snapshot that lacks its count."""
     for score in job.scorers:
-        for name in (
-            job.snapshots if match_condition(score) and not holds_matches(score.name) else ()
-        ):
+        if not match_condition(score) or holds_matches(score.name):
+            continue
+        for name in job.snapshots:
             stored = job.lake.state.snapshots[name].annotations.get(SCORES_PREFIX + score.name)
             if stored and stored.matched is None:
                 yield score, name
@@ -62,14 +62,12 @@ def count_own_matches(job: Job) -> None:
         table = SCORES_PREFIX + score.name
         rows = job.lake.tables.read(table, snapshots=[name]).where(match_condition(score) or "true")
         snapshots[name].annotations[table].matched = rows.count()
-        counted.add(table)
-    for table in sorted(counted):
-        if not any(
-            getattr(snapshots[s].annotations.get(table), "matched", 0) for s in job.snapshots
-        ):
+        counted.add(score.name)
+    totals = own_matches(job.lake, job.snapshots)
+    for name in sorted(counted):
+        if not totals[name]:
             log.warning(
-                "%s matches no document. If it should, check its entry under `scores`.",
-                table.removeprefix(SCORES_PREFIX),
+                "%s matches no document. If it should, check its entry under `scores`.", name
             )
 
 

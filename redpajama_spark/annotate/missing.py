@@ -5,7 +5,6 @@ import logging
 from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 
-from redpajama_spark.annotate.planned import needs_query
 from redpajama_spark.engine.tasks import spark_schema
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
@@ -23,6 +22,7 @@ from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.scores.lists import MATCHING_VERSION, ListScorer
+from redpajama_spark.scores.scorer import needs_query
 from redpajama_spark.signals.registry import ALGORITHM_VERSION, SPANS_VERSION
 
 log = logging.getLogger(__name__)

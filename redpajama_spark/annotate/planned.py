@@ -29,10 +29,6 @@ _SAMPLE_SEED = -2
 RowsOf = Callable[[str, Sequence[int], Annotator], Rows]
 
 
-def needs_query(score: Score) -> bool:
-    return isinstance(score, LimitedScore | JoinedScore)
-
-
 def plan_rows(job: Job, score: Score, table: Table, scratch: Scratch) -> RowsOf:
     """The rows must be written inside `recipe_semantics`."""
     inner, tables = unlimited(score), job.lake.tables

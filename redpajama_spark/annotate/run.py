@@ -28,7 +28,7 @@ from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
 from redpajama_spark.models.wordlists import all_word_lists
-from redpajama_spark.scores.scorer import LimitedScore, Scorer, unlimited
+from redpajama_spark.scores.scorer import LimitedScore, scorers_of
 from redpajama_spark.signals.registry import SPANS_VERSION
 
 # A rough guess, for telling how many tasks a job will have.
@@ -64,8 +64,8 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
     # Each query is a pass of its own.
     batches = {(r.snapshot, n, r.needs_query and r.table.name) for r in missing for n in r.batches}
     grown = [rows for rows in missing if rows.columns]
-    pages = sum(snapshots[name].batches[batch] for name, batch, _ in batches)
-    pages += sum(snapshots[rows.snapshot].documents for rows in grown)
+    filled = sum(snapshots[rows.snapshot].documents for rows in grown)
+    pages = sum(snapshots[name].batches[batch] for name, batch, _ in batches) + filled
     with job.recorded("annotate") as run, job.tracking("annotate", "pages", pages) as tracker:
         skip_committed(job.lake, missing)
         _prepare_tables(job, missing, run)
@@ -89,7 +89,6 @@ def annotate(job: Job, prepared: Sequence[BatchGroup] = ()) -> int:
         record_matches(job, run, {rows.snapshot for rows in missing})
         count_own_matches(job)
     read = {(name, batch) for name, batch, _ in batches}
-    filled = sum(snapshots[rows.snapshot].documents for rows in grown)
     return sum(snapshots[name].batches[batch] for name, batch in read) + filled
 
 
@@ -146,7 +145,7 @@ def plan_write(job: Job, group: BatchGroup, meter: Meter) -> Write:
 
 
 def annotator_for(job: Job, meter: Meter) -> Annotator:
-    scorers = [score for score in map(unlimited, job.scorers) if isinstance(score, Scorer)]
+    scorers = scorers_of(job.scorers)
     return Annotator(all_word_lists(job.models), job.settings.minhash, scorers, meter)
 
 

@@ -59,9 +59,10 @@ def recipe_tables(
     state = job.lake.state
     fields = [*SIGNALS.schema, *map(DUPLICATES.schema.field, CLUSTER_COLUMNS), *PAGE_FIELDS]
     for edit in recipe.rules("edits"):
-        table = SCORES_PREFIX + spans_column(edit.pattern or "")
-        is_missing = not all(state.snapshots[name].is_annotated(table) for name in snapshots)
-        if edit.pattern and is_missing and not will_annotate:
+        if will_annotate or not edit.pattern:
+            continue
+        table = SCORES_PREFIX + spans_column(edit.pattern)
+        if not all(state.snapshots[name].is_annotated(table) for name in snapshots):
             raise UsageError(
                 f"Recipe '{recipe.name}': the pattern of the edit '{edit.name}' has not been "
                 "looked for yet. Give the recipe to `run` or `annotate`, which read the text."

@@ -24,7 +24,7 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.scores.functions import FunctionScorer
-from redpajama_spark.scores.scorer import Scorer, unlimited
+from redpajama_spark.scores.scorer import scorers_of
 from redpajama_spark.text.terminal import plural
 
 _FILES_TRIED, _PAGES_TRIED = 8, 20
@@ -69,7 +69,7 @@ def check_models(job: Job) -> str | Warned:
 
 def check_models_load(job: Job, tasks: int) -> str:
     identifier, _ = language_filter(job)
-    scorers = [score for score in map(unlimited, job.scorers) if isinstance(score, Scorer)]
+    scorers = scorers_of(job.scorers)
     files = list(filter(None, map(job.models.find, job.models.used)))
 
     def load(_: object) -> list[None]:

@@ -58,9 +58,10 @@ def start_erasure(
     for name, count in per_release.items():
         state.releases[name].removed += count
     state.erasing = {}
+    rewritten = rewritten_tables(lake)
     for table in _tables_with_pages(lake):
         current = lake.tables.version(table)
-        kept = needed_versions(lake, table) if table in rewritten_tables(lake) else []
+        kept = needed_versions(lake, table) if table in rewritten else []
         state.erasing[table] = sorted({*kept, current})
 
 

@@ -102,7 +102,8 @@ def stored_rule_verdicts(
         name: _by_id(duck, f"FROM {duck.scan(name, snapshots, inputs.versions.get(name), ids)}")
         for name in (SIGNALS.name, *inputs.score_tables, DUPLICATES.name)
     }
-    absent = dict.fromkeys([*CLUSTER_COLUMNS, *recipe.columns()]) | {"cluster_size": 1}
+    used = recipe.columns()
+    absent = dict.fromkeys([*CLUSTER_COLUMNS, *used]) | {"cluster_size": 1}
     for one in tables[SIGNALS.name]:
         page = documents[one]
         if page["batch"] > inputs.through_batch.get(page["snapshot"], page["batch"]):
@@ -110,7 +111,7 @@ def stored_rule_verdicts(
         row = absent | {name: page[name] for name in FROM_DOCUMENTS}
         for table in tables.values():
             row |= table.get(one, {})
-        if "site" in recipe.columns():
+        if "site" in used:
             row["site"] = site_of(page["domain"])
         document = Document(recipe, row)
         scalars = {

@@ -1,5 +1,6 @@
 """What annotate needs from anything that fills a `scores_<name>` table."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Protocol, runtime_checkable
 
@@ -77,10 +78,19 @@ def unlimited(score: Score) -> Score:
     return score.score if isinstance(score, LimitedScore) else score
 
 
+def needs_query(score: Score) -> bool:
+    """Whether Spark must first choose its documents, so that only some of them get a row."""
+    return isinstance(score, LimitedScore | JoinedScore)
+
+
+def scorers_of(scores: Iterable[Score]) -> list[Scorer]:
+    """Return those that are called on executors, without their limits."""
+    return [score for score in map(unlimited, scores) if isinstance(score, Scorer)]
+
+
 def match_condition(score: Score) -> str | None:
     """Return SQL for the rows that count as matches, for a score that may silently have none.
 
     A scorer gives it as its attribute `matches`.
     """
-    has_few_rows = isinstance(score, LimitedScore | JoinedScore)
-    return getattr(unlimited(score), "matches", "true" if has_few_rows else None)
+    return getattr(unlimited(score), "matches", "true" if needs_query(score) else None)
