@@ -26,7 +26,7 @@ from redpajama_spark.export.destination import Folder
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import folder_layout
 from redpajama_spark.export.run import Corpus, export
-from redpajama_spark.export.tokenizer import load_tokenizer
+from redpajama_spark.models.tokenizer import load_tokenizer
 
 OPTIONS = ExportOptions("megatron", shard_size=64_000_000)
 CORES = 2

@@ -100,6 +100,8 @@ scores:
   ut1: null
   # fastText classifiers, by name. For example, `edu: edu.bin` gives the column `edu_score`.
   classifiers: {}
+  # Tokenizers, by name. For example, `model: openai-community/gpt2` gives the column `model_tokens`.
+  tokens: {}
   # Models made by `train dsir`, by name. For example, `news: news.json` gives the columns
   # `news_importance` and `news_importance_length_correction`.
   dsir: {}

@@ -9,7 +9,7 @@ from redpajama_spark.annotate.merging import merge_small_files
 from redpajama_spark.annotate.missing import check_annotate, find_missing
 from redpajama_spark.annotate.run import annotate
 from redpajama_spark.build import run as build
-from redpajama_spark.build.decisions import recipe_tables
+from redpajama_spark.build.recipe_inputs import recipe_tables
 from redpajama_spark.dedup import run as dedup
 from redpajama_spark.errors import UsageError
 from redpajama_spark.ingest.plan import (

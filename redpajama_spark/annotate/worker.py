@@ -70,7 +70,8 @@ class Annotator:
         if SIGNALS not in tables:
             return sign(documents["text"], self.minhash)
         lists = self.lists.get(language, WordLists())
-        return measure(documents["text"], lists, self.minhash if SIGNATURES in tables else None)
+        minhash = self.minhash if SIGNATURES in tables else None
+        return measure(documents["text"], lists, minhash, language)
 
     def _scorer(self, table: Table) -> Scorer:
         return next(s for s in self.scorers if SCORES_PREFIX + s.name == table.name)

@@ -12,6 +12,7 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import find_version
 from redpajama_spark.lake.views import SignalViews
+from redpajama_spark.models.fineweb2 import as_label
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.models.wordlists import WordLists, all_word_lists
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA
@@ -98,8 +99,7 @@ def _measure_by_language(
     parts, rows = [], []
     for language in languages.unique().to_pylist() or [""]:
         rows.append(pc.indices_nonzero(pc.equal(languages, language)))
-        parts.append(
-            measure(texts.take(rows[-1]), lists.get(base_code(language), WordLists()), None)
-        )
+        own = lists.get(base_code(language), WordLists())
+        parts.append(measure(texts.take(rows[-1]), own, language=as_label(language)))
     restored = pa.Table.from_batches(parts).take(pc.sort_indices(pa.concat_arrays(rows)))
     return pa.record_batch([c.combine_chunks() for c in restored.columns], schema=SIGNAL_SCHEMA)

@@ -492,8 +492,8 @@ class Lake:
             raise UsageError("--eos-token needs --tokenizer.")
         require("pyspark", "local")
         from redpajama_spark.export.from_lake import destination_at, export_version, lake_language
-        from redpajama_spark.export.tokenizer import load_tokenizer
         from redpajama_spark.lake.versions import find_version
+        from redpajama_spark.models.tokenizer import load_tokenizer
 
         job = self._job(config, settings)
         version = find_version(job.lake, text(release)).name
@@ -762,7 +762,7 @@ def _inputs(input: o.Input, limit: int | None, seed: int | None, retry: o.Retry)
 
 
 def _tokens(job: "Job", tokenizer: str, release: str | None) -> dict[str, Any]:
-    from redpajama_spark.export.tokenizer import load_tokenizer
+    from redpajama_spark.models.tokenizer import load_tokenizer
     from redpajama_spark.report.queries import open_queries
     from redpajama_spark.report.tokens import estimate_tokens
 

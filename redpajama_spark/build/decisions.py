@@ -1,109 +1,72 @@
-"""What a recipe decides about each document. `build` stores this; `diff` and `explain` show it."""
+"""What a recipe decides about each document. `build` stores this; `diff` and `explain` show it.
 
-from collections.abc import Sequence
+The steps are: the rules, the choice among duplicates, `copies`, and last `dedup_paragraphs`.
+"""
+
+from collections.abc import Callable, Sequence
+from functools import reduce
 from typing import TYPE_CHECKING
 
-import pyarrow as pa
-
-from redpajama_spark.errors import UsageError
 from redpajama_spark.job.job import Job
-from redpajama_spark.lake.schemas import DUPLICATES, SCORES_PREFIX, SIGNALS, scores_table
-from redpajama_spark.lake.state import IMPORTED_WITH
-from redpajama_spark.lake.store import LakeStore
-from redpajama_spark.lake.views import (
-    CLUSTER_COLUMNS,
-    PAGE_FIELDS,
-    SignalViews,
-    shown_scores,
-    tables_holding,
-)
-from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.lake.views import CLUSTER_COLUMNS, SignalViews
+from redpajama_spark.models import fineweb2
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.check import check_recipe
-from redpajama_spark.recipes.model import Recipe
-from redpajama_spark.recipes.vocabulary import PERCENTILE
-from redpajama_spark.scores.patterns import spans_column
-from redpajama_spark.scores.registry import known_columns
-from redpajama_spark.signals import registry
+from redpajama_spark.recipes.model import COPIES, QUALITY, TOKENS, TOPIC, Recipe, stored_columns
+from redpajama_spark.recipes.sections import Upsampling
+from redpajama_spark.recipes.vocabulary import DISTRIBUTION_FUNCTIONS, DUPLICATE_PARAGRAPHS
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame
 
-_NO_LIST = (
-    "Its word list was absent. Run `redpajama-spark models`, or put the list in a folder named in "
-    "REDPAJAMA_SPARK_MODELS, and then `annotate --recompute`."
-)
-_TURNED_OFF = (
-    "newer documents lack it, as the score '{}' is no longer in the settings. Give its entry "
-    "again. A --config file replaces all the settings that the lake remembers"
-)
+# Computes a frame that has one row for each id just once, under a name.
+Keep = Callable[["DataFrame", str], "DataFrame"]
 # What is left of a document's wide row once its rules are evaluated.
-_JUDGED = (
-    *("id", "snapshot", "language", "batch", "url", "date", "doc_chars"),
-    *("dropped_by", "kept_lines", "splices"),
+_FACTS = ("id", "snapshot", "language", "batch", "url", "date", "doc_chars")
+_JUDGED = (*_FACTS, "dropped_by", "kept_lines", "splices")
+NO_CUT_PARAGRAPHS = "CAST(NULL AS ARRAY<STRUCT<line: INT, kept_in: STRING>>) AS cut_paragraphs"
+
+
+def _over_kept_lines(values: str) -> str:
+    kept = f"zip_with({values}, split(kept_lines, ''), (value, mark) -> if(mark = '1', value, 0))"
+    return f"aggregate({kept}, 0, (total, value) -> total + value)"
+
+
+KEPT_WORDS = f"if(kept_lines IS NULL, doc_words, {_over_kept_lines('line_words')})"
+_KEPT_CHARS = (
+    f"if(kept_lines IS NULL, doc_chars, {_over_kept_lines('transform(line_chars, n -> n + 1)')})"
 )
-KEPT_WORDS = """
-    if(kept_lines IS NULL, doc_words, aggregate(
-        zip_with(line_words, split(kept_lines, ''), (words, mark) -> if(mark = '1', words, 0)),
-        0, (total, words) -> total + words))
-"""
 
 
-def recipe_tables(
-    job: Job, recipe: Recipe, snapshots: Sequence[str], will_annotate: bool = True
-) -> list[str]:
-    """Return the `scores_` tables that `recipe` reads. Refuse a rule whose column is missing.
+def computed_once(rows: "DataFrame", name: str = "") -> "DataFrame":
+    """Stand in for `build`'s scratch table, without writing one.
 
-    A score counts if the settings ask for it, or if it is stored for all of `snapshots`.
+    Spark pushes no filter or projection below this aggregate, so its readers share one shuffle.
     """
-    state = job.lake.state
-    fields = [*SIGNALS.schema, *map(DUPLICATES.schema.field, CLUSTER_COLUMNS), *PAGE_FIELDS]
-    for edit in recipe.rules("edits"):
-        if will_annotate or not edit.pattern:
-            continue
-        table = SCORES_PREFIX + spans_column(edit.pattern)
-        if not all(state.snapshots[name].is_annotated(table) for name in snapshots):
-            raise UsageError(
-                f"Recipe '{recipe.name}': the pattern of the edit '{edit.name}' has not been "
-                "looked for yet. Give the recipe to `run` or `annotate`, which read the text."
-            )
-    tables = [scores_table(scorer.name, scorer.schema) for scorer in job.scorers]
-    available = {table.name: table.schema.names for table in tables}
-    fields += [field for scorer in job.scorers for field in scorer.schema]
-    known = known_columns(job.settings)
-    for name, columns in state.score_columns.items():
-        if name not in available and all(state.snapshots[s].is_annotated(name) for s in snapshots):
-            available[name] = columns
-            used = recipe.columns().intersection(columns)
-            fields += map(job.lake.tables.schema(name).field, used) if used else ()
-            fields += [pa.field(column, pa.null()) for column in columns]
-    held = pa.schema({field.name: field for field in reversed(fields)}.values())
-    missing = {name: column.remedy for name, column in known.items() if name not in held.names}
-    for name, columns in shown_scores(job.lake).items():
-        off = _TURNED_OFF.format(name.removeprefix(SCORES_PREFIX))
-        missing = {column: off for column in columns if column not in held.names} | missing
-    lists = all_word_lists(job.models).values()
-    is_published = any(state.snapshots[name].basis == IMPORTED_WITH for name in snapshots)
-    for signal in () if is_published else registry.SIGNALS:
-        if signal.word_list and all(getattr(entry, signal.word_list) is None for entry in lists):
-            missing[signal.name] = _NO_LIST
-    check_recipe(recipe, held, missing)
-    return tables_holding(available, recipe.columns())
+    from pyspark.sql import functions as F
+
+    return rows.groupBy("id").agg(F.first(F.struct(*rows.columns)).alias("row")).select("row.*")
 
 
-def has_percentiles(recipe: Recipe) -> bool:
-    forms = (form for rule in recipe.rules() for form in rule.variants())
-    return any(any(sql.calls(form, [PERCENTILE])) for form in forms)
-
-
-def resolved(lake: LakeStore, recipe: Recipe, tables: Sequence[str]) -> Recipe:
-    """Return `recipe` with its percentiles as numbers."""
-    if not has_percentiles(recipe):
+def resolved(job: Job, recipe: Recipe, tables: Sequence[str], keep: Keep = computed_once) -> Recipe:
+    """Return `recipe` with the numbers that depend on the whole lake."""
+    if not recipe.needs_whole_lake():
         return recipe
+    from redpajama_spark.recipes.copies import UPSAMPLING_COLUMNS, plan_upsampling
+    from redpajama_spark.recipes.decide import drop_duplicates
     from redpajama_spark.recipes.percentiles import resolve_percentiles
 
-    views = SignalViews(lake, lake.snapshots())
-    return resolve_percentiles(recipe, views.with_clusters(views.signals(tables, recipe.columns())))
+    views, dedup = SignalViews(job.lake, job.lake.snapshots()), job.settings.dedup
+    signals = views.signals(tables, recipe.columns())
+    reads_clusters = recipe.columns().intersection(CLUSTER_COLUMNS)
+    recipe = resolve_percentiles(
+        recipe, views.with_clusters(signals) if reads_clusters else signals
+    )
+    if not recipe.lacks_plan():
+        return recipe
+    judged = keep(judged_documents(views, recipe, tables).drop("kept_lines", "splices"), "judged")
+    decided = drop_duplicates(judged, by_url=dedup.by_url, across_snapshots=dedup.scope == "all")
+    kept = decided.where("dropped_by IS NULL").select("id", *UPSAMPLING_COLUMNS)
+    return plan_upsampling(keep(kept, "kept"), recipe)
 
 
 def judged_documents(
@@ -113,13 +76,69 @@ def judged_documents(
 
     With `traced` it also has `changed_by`, as `judge` describes it.
     """
+    from redpajama_spark.recipes.columns import with_recipe_columns
     from redpajama_spark.recipes.decide import judge
 
+    # Joining afterwards keeps the signals, and above all the line arrays, out of the shuffle.
+    afterwards = Recipe(
+        name=recipe.name, copies=recipe.copies if _is_narrow(recipe.copies) else None
+    )
+    if afterwards.copies:
+        recipe = recipe.model_copy(update={"copies": None})
     words = f"{KEPT_WORDS if recipe.rules('keep_lines') else 'doc_words'} AS words"
-    columns = [*_JUDGED, words, *["changed_by"] * traced]
+    columns = [*_JUDGED, words, *_for_copies(recipe), *["changed_by"] * traced]
     signals = views.signals(score_tables, recipe.columns())
     if recipe.columns().intersection(CLUSTER_COLUMNS):
-        judged = judge(views.with_clusters(signals), recipe)
-        return judged.selectExpr(*columns, *CLUSTER_COLUMNS)
-    # Joining afterwards keeps the signals, and above all the line arrays, out of the shuffle.
-    return views.with_clusters(judge(signals, recipe).selectExpr(*columns))
+        judged = judge(views.with_clusters(signals), recipe).selectExpr(*columns, *CLUSTER_COLUMNS)
+    else:
+        judged = views.with_clusters(judge(signals, recipe).selectExpr(*columns))
+    return with_recipe_columns(judged, afterwards).drop(*fineweb2.COLUMNS)
+
+
+def _is_narrow(copies: str | Upsampling | None) -> bool:
+    """Whether `copies` reads only what is left of a document's row, and its cluster."""
+    if not isinstance(copies, str) or any(sql.calls(copies, DISTRIBUTION_FUNCTIONS)):
+        return False
+    return stored_columns(copies) <= {*_FACTS, *CLUSTER_COLUMNS, *fineweb2.COLUMNS}
+
+
+def _for_copies(recipe: Recipe) -> list[str]:
+    from redpajama_spark.recipes.copies import CHARS
+
+    if not isinstance(recipe.copies, Upsampling):
+        return [COPIES] if recipe.copies else []
+    chars = _KEPT_CHARS if recipe.rules("keep_lines") else "doc_chars"
+    return [QUALITY, TOPIC, f"{chars} AS {CHARS}", f"{TOKENS} * {chars} / doc_chars AS {TOKENS}"]
+
+
+def final_decisions(
+    deduplicated: "DataFrame",
+    views: SignalViews,
+    recipe: Recipe,
+    scopes: Sequence[Sequence[str]],
+    keep: Keep = computed_once,
+) -> "DataFrame":
+    """Add `copies` and `cut_paragraphs`. Paragraphs are compared within each of `scopes`."""
+    from redpajama_spark.dedup.paragraphs import find_repeats
+    from redpajama_spark.recipes.copies import with_copies
+
+    decided = with_copies(deduplicated, recipe)
+    if not recipe.dedup_paragraphs or not scopes:
+        return decided.selectExpr("*", NO_CUT_PARAGRAPHS)
+    decided, parts = keep(decided, "whole"), []
+    for scope in scopes:
+        kept = decided.where("dropped_by IS NULL").where(decided["snapshot"].isin(*scope))
+        hashes = views.of_snapshots(scope).token_hashes()
+        parts.append(find_repeats(kept, hashes, recipe.dedup_paragraphs, keep))
+    repeats = reduce(lambda one, other: one.unionByName(other), parts)
+    changes = repeats.join(views.signals().select("id", "line_words"), "id").selectExpr(
+        *("id", "cut_paragraphs", "is_dropped", "kept_lines AS new_lines"),
+        f"{_over_kept_lines('line_words')} AS new_words",
+    )
+    changed = {
+        "dropped_by": f"if(is_dropped, '{DUPLICATE_PARAGRAPHS}', dropped_by)",
+        "kept_lines": "coalesce(new_lines, kept_lines)",
+        "words": "coalesce(new_words, words)",
+    }
+    columns = (f"{changed.get(name, name)} AS {name}" for name in decided.columns)
+    return decided.join(changes, "id", "left").selectExpr(*columns, "cut_paragraphs")

@@ -1,9 +1,7 @@
 """Apply the recipe, keep the best of each cluster, and replace the snapshots that differ."""
 
-import itertools
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING, Any
 
@@ -13,11 +11,16 @@ from redpajama_spark.annotate.matches import count_matches, match_tables
 from redpajama_spark.annotate.missing import require_annotated
 from redpajama_spark.annotate.run import DOCUMENTS_IN_A_FILE
 from redpajama_spark.build.decisions import (
-    has_percentiles,
+    final_decisions,
     judged_documents,
-    recipe_tables,
     resolved,
 )
+from redpajama_spark.build.recipe_inputs import (
+    recipe_tables,
+    warn_of_unknown_values,
+    with_fallbacks,
+)
+from redpajama_spark.build.tally import Tally, repeated, tally_decisions
 from redpajama_spark.dedup.run import require_deduplicated
 from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.fingerprints import fingerprint
@@ -39,33 +42,26 @@ if TYPE_CHECKING:
 
 # Raise this when the same recipe and signals would give another corpus.
 _BUILD_VERSION = 1
-_CHOSEN = ("id", "snapshot", "language", "batch", "cluster_size", "kept_lines", "splices")
-
-
-@dataclass
-class _Tally:
-    """One snapshot's decisions, summed."""
-
-    dropped: Counter[str] = field(default_factory=Counter)
-    languages: dict[str, Counter[str]] = field(default_factory=lambda: defaultdict(Counter))
-    kept_characters: dict[str, int] = field(default_factory=dict)
-    digests: dict[str, list[int]] = field(default_factory=dict)
-    edited: int = 0
-    # For each language and reason: a hash of the ids.
-    decisions: dict[str, int] = field(default_factory=dict)
-    # For each rule and edit: whether it dropped or changed any document.
-    had_effect: dict[str, bool] = field(default_factory=dict)
+_CHOSEN = ("id", "snapshot", "language", "batch", "cluster_size", "kept_lines", "splices", "copies")
 
 
 def stale_scopes(job: Job) -> list[list[str]]:
     state, every_scope = job.lake.state, scopes(job)
-    tables = recipe_tables(job, job.recipe, [name for scope in every_scope for name in scope])
+    tables = recipe_tables(job, job.recipe, _in_scope(job))
     return [
         scope
         for scope in every_scope
         if {getattr(state.snapshots[name].corpus, "inputs", None) for name in scope}
         != {_inputs(job, scope, tables)}
     ]
+
+
+def _in_scope(job: Job) -> list[str]:
+    return [name for scope in scopes(job) for name in scope]
+
+
+def _recipe(job: Job) -> Recipe:
+    return with_fallbacks(job, job.recipe, _in_scope(job))
 
 
 def is_unnumbered(job: Job) -> bool:
@@ -76,16 +72,16 @@ def is_unnumbered(job: Job) -> bool:
 
 def build(job: Job) -> Build | None:
     """Return the new version of the corpus, or None if it is up to date."""
-    lake = job.lake
-    snapshots = [name for scope in scopes(job) for name in scope]
-    tables = recipe_tables(job, job.recipe, snapshots, will_annotate=False)
-    require_annotated(job, snapshots, [SIGNALS.name, *tables], job.recipe.columns())
+    lake, snapshots, recipe = job.lake, _in_scope(job), _recipe(job)
+    tables = recipe_tables(job, recipe, snapshots, will_annotate=False)
+    require_annotated(job, snapshots, [SIGNALS.name, *tables], recipe.columns())
     require_deduplicated(job)
     stale = stale_scopes(job)
     if not stale and not is_unnumbered(job):
         return None
     scores = pa.schema([field for scorer in job.scorers for field in scorer.schema])
-    warn_of_unused_lists(job.recipe, scores)
+    warn_of_unused_lists(recipe, scores)
+    warn_of_unknown_values(job, recipe, [name for scope in stale for name in scope])
     pages = sum(lake.state.snapshots[name].documents for scope in stale for name in scope)
     with job.tracking("build", "pages", pages) as tracker:
         with job.recorded("build") as run:
@@ -101,16 +97,16 @@ def build(job: Job) -> Build | None:
 
 
 def _inputs(job: Job, scope: Sequence[str], score_tables: Sequence[str]) -> str:
-    state = job.lake.state
-    # Percentiles are taken over the whole lake.
-    seen = job.lake.snapshots() if has_percentiles(job.recipe) else scope
+    state, recipe = job.lake.state, _recipe(job)
+    seen = job.lake.snapshots() if recipe.needs_whole_lake() else scope
+    deduplicated = seen if recipe.lacks_plan() else scope
     return fingerprint(
         _BUILD_VERSION,
         # As text, since the order of rules matters.
-        job.recipe.model_dump_json(exclude={"name", "needs"}),
+        recipe.model_dump_json(exclude={"name", "needs"}),
         job.settings.dedup.by_url,
         contents(state, seen, [SIGNALS.name, *score_tables, *match_tables(job)]),
-        {name: getattr(state.snapshots[name].duplicates, "digest", None) for name in scope},
+        {name: getattr(state.snapshots[name].duplicates, "digest", None) for name in deduplicated},
     )
 
 
@@ -121,18 +117,23 @@ def _build_scopes(
 
     lake = job.lake
     with recipe_semantics(lake.spark):
-        recipe = resolved(lake, job.recipe, tables)
+        with lake.scratch("build") as scratch:
+            recipe = resolved(job, _recipe(job), tables, scratch.keep)
         run.recipe = recipe.model_dump(mode="json")
         for scope in stale:
             with lake.scratch("build") as scratch:
                 tracker.step("applying the recipe")
-                judged = judged_documents(SignalViews(lake, scope), recipe, tables, traced=True)
+                views = SignalViews(lake, scope)
+                judged = judged_documents(views, recipe, tables, traced=True)
                 by_url = job.settings.dedup.by_url
                 judged = scratch.keep(judged if by_url else judged.drop("url"), "judged")
                 tracker.step("choosing among copies")
                 decided = drop_duplicates(judged, by_url=by_url, across_snapshots=True)
-                decided = scratch.keep(decided.drop("url", "date", "cluster_id"), "decided")
-                tallies = _tally(decided, recipe)
+                decided = final_decisions(
+                    decided.drop("url", "date", "cluster_id"), views, recipe, [scope], scratch.keep
+                )
+                decided = scratch.keep(decided, "decided")
+                tallies = tally_decisions(decided, recipe)
                 for name in scope:
                     tracker.step(f"writing {name}")
                     inputs = _inputs(job, scope, tables)
@@ -141,51 +142,11 @@ def _build_scopes(
                         run.save()
 
 
-def _tally(decided: "DataFrame", recipe: Recipe) -> dict[str, _Tally]:
-    from pyspark.sql import functions as F
-
-    from redpajama_spark.recipes.decide import CHANGING_PARTS
-    from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL
-
-    changing = [rule.name for rule in recipe.rules(*CHANGING_PARTS)]
-    groups = decided.groupBy("snapshot", "language", "dropped_by").agg(
-        F.expr("count(*) AS documents"),
-        F.expr("sum(words) AS words"),
-        F.expr("sum(doc_chars) AS characters"),
-        F.expr("count_if(kept_lines IS NOT NULL OR splices IS NOT NULL) AS edited"),
-        F.expr("bit_xor(xxhash64(id, cluster_size, kept_lines, splices)) AS digest"),
-        F.expr("bit_xor(xxhash64(id)) AS ids"),
-        F.array(*(F.bool_or(F.col("changed_by")[n]) for n in range(len(changing)))).alias(
-            "changed"
-        ),
-    )
-    order = {rule.name: rank for rank, rule in enumerate(recipe.rules())}
-    tallies: dict[str, _Tally] = defaultdict(_Tally)
-    for row in sorted(groups.collect(), key=lambda row: order.get(row.dropped_by, len(order))):
-        tally = tallies[row.snapshot]
-        effects = {*itertools.compress(changing, row.changed), row.dropped_by}
-        for name in [*order, *changing]:
-            tally.had_effect[name] = tally.had_effect.get(name, False) or name in effects
-        tally.decisions[f"{row.language}/{row.dropped_by or ''}"] = row.ids
-        counts = tally.languages[row.language]
-        counts["documents"] += row.documents
-        if row.dropped_by is None:
-            counts.update(kept=row.documents, words=row.words)
-            tally.kept_characters[row.language] = row.characters
-            tally.edited += row.edited
-            tally.digests[row.language] = [row.documents, row.digest]
-        else:
-            tally.dropped[row.dropped_by] += row.documents
-            is_copy = row.dropped_by in (DUPLICATE, DUPLICATE_URL)
-            counts["duplicates" if is_copy else "dropped"] += row.documents
-    return tallies
-
-
 def _store(
     job: Job,
     name: str,
     decided: "DataFrame",
-    tally: _Tally,
+    tally: Tally,
     inputs: str,
     run: Run,
     tracker: Tracker,
@@ -230,6 +191,8 @@ def _store(
             "languages": tally.languages,
             "hits": count_matches(job, name),
             "had_effect": tally.had_effect,
+            "repeated": tally.repeated,
+            "cut_paragraphs": tally.cut_paragraphs,
         },
     )
     run.counts[name] = snapshot.corpus.counts
@@ -272,6 +235,7 @@ def _number(job: Job, run: Run) -> Build:
         words=totals["words"],
         bytes=job.lake.tables.size(CORPUS.name),
         with_decisions=sorted(name for name, corpus in built.items() if corpus.decisions),
+        has_copies=sum(repeated(corpus)["copies"] for corpus in built.values()) > totals["kept"],
     )
     state.builds = [*state.builds, version][-job.settings.retention.keep_versions :]
     return version

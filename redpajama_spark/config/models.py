@@ -13,6 +13,7 @@ from redpajama_spark.config.own_scores import (
     OnnxEntry,
     PatternEntry,
     TableEntry,
+    TokenizerEntry,
 )
 from redpajama_spark.config.section import Section
 
@@ -116,7 +117,8 @@ class ModelEntry(ScoreEntry):
 class ClassifierEntry(ModelEntry):
     label: str | None = None
     """The label whose probability is the score. Without it, the score is one minus the
-    probability of `__label__cc`, as in RedPajama-V2."""
+    probability of `__label__cc`, as in RedPajama-V2. For a model of ratings it is the expected
+    rating, and for one of over two classes the probability of the likeliest."""
 
 
 class Ut1Entry(ScoreEntry):
@@ -131,6 +133,8 @@ class ScoreSettings(Section):
     """The UT1 lists behind `rps_doc_ut1_blacklist`: `ut1/blacklists.tar.gz`, or a path or URI."""
     classifiers: Named[ClassifierEntry] = Field(default_factory=dict)
     """fastText classifiers by name. Each gives one table and one column."""
+    tokens: Named[TokenizerEntry] = Field(default_factory=dict)
+    """Tokenizers by name. Each gives `<name>_tokens`, the number of a document's tokens."""
     dsir: Named[ModelEntry] = Field(default_factory=dict)
     """Models from `train dsir` by name. Each gives one table and two columns."""
     python: Named[FunctionEntry] = Field(default_factory=dict)

@@ -81,6 +81,13 @@ class FieldEntry(ScoreEntry):
     """The column's type. A value that is not of this type gives null."""
 
 
+class TokenizerEntry(ScoreEntry):
+    main_key = "tokenizer"
+
+    tokenizer: Annotated[str, Field(min_length=1), AfterValidator(anchored)]
+    """A name on the Hugging Face Hub, a tokenizer.json, or a folder that has one."""
+
+
 class OnnxEntry(ScoreEntry):
     main_key = "model"
 

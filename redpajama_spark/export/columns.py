@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Iterable, Sequence
 from datetime import UTC, datetime
+from functools import reduce
 from itertools import product
 from typing import TYPE_CHECKING, Any
 
@@ -11,8 +12,10 @@ import pyarrow as pa
 
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.export.formats.registry import COLUMNS
+from redpajama_spark.lake.runs import read_runs
 from redpajama_spark.lake.schemas import DOCUMENTS, PARTITIONS, SIGNALS
 from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.lake.versions import Version
 from redpajama_spark.lake.views import (
     CLUSTER_COLUMNS,
     PAGE_FIELDS,
@@ -21,9 +24,10 @@ from redpajama_spark.lake.views import (
     shown_scores,
     tables_holding,
 )
+from redpajama_spark.recipes.model import Recipe
 
 if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
+    from pyspark.sql import Column, DataFrame
 
 # On their way they have this prefix, so that no user's name meets one of the export's own.
 _PREFIX = "column_"
@@ -36,45 +40,96 @@ def added_columns(given: Iterable[str]) -> tuple[str, ...]:
     return tuple(name for name in names if name and name not in COLUMNS)
 
 
-def check_columns(lake: LakeStore, snapshots: Sequence[str], columns: Sequence[str]) -> list[str]:
-    """Return the `scores_` tables that hold them."""
-    scores = shown_scores(lake)
-    known = [
-        *_SEEN_BY_RULES,
-        *DOCUMENTS.schema.names,
-        *(c for held in scores.values() for c in held),
-    ]
-    for name in columns:
-        if name not in known:
+def check_columns(version: Version, snapshots: Sequence[str], columns: Sequence[str]) -> list[str]:
+    """Return the `scores_` tables that hold them, or that the recipe computes them from."""
+    lake, scores = version.lake, shown_scores(version.lake)
+    known = _stored_names(lake)
+    recipes = [recipe for recipe, _ in _recipes_with(version, snapshots, columns)]
+    read = {*columns, *(name for recipe in recipes for name in recipe.columns())}
+    own = [name for recipe in recipes for name in recipe.named]
+    for name in sorted(read.difference(own, known)):
+        raise UsageError(
+            f"--columns: the lake has no column '{name}'.{did_you_mean(name, [*known, *own])} "
+            "For a field of the input, give `metadata`, or add it under scores.fields."
+        )
+    for recipe, name in product(recipes, sorted(set(columns).difference(known))):
+        if name not in recipe.named:
             raise UsageError(
-                f"--columns: the lake has no column '{name}'.{did_you_mean(name, known)} For a "
-                "field of the input, give `metadata`, or add it under scores.fields."
+                f"--columns: some snapshots were built with the recipe '{recipe.name}', which has "
+                f"no column '{name}'. Leave them out with --snapshot."
             )
-    tables = tables_holding(scores, columns)
+    tables = tables_holding(scores, read)
     for table, name in product(tables, snapshots):
         if not lake.state.snapshots[name].is_annotated(table):
             raise UsageError(f"--columns: {table} lacks rows of {name}. Run `annotate` first.")
     return tables
 
 
+def _stored_names(lake: LakeStore) -> list[str]:
+    scores = (name for held in shown_scores(lake).values() for name in held)
+    return [*_SEEN_BY_RULES, *DOCUMENTS.schema.names, "copies", *scores]
+
+
+def _recipes_with(
+    version: Version, snapshots: Sequence[str], columns: Sequence[str]
+) -> list[tuple[Recipe, list[str]]]:
+    """If a column is stored nowhere: each recipe's own columns, and the snapshots that it built."""
+    if set(columns) <= set(_stored_names(version.lake)):
+        return []
+    built = {name: version.build.decided_by[name] for name in snapshots}
+    runs = read_runs(version.lake, f"run IN ({', '.join(map(str, set(built.values())))})")
+    parts = ("name", "columns", "percentiles", "quantiles")
+    return [
+        (
+            Recipe.model_validate(
+                {key: run["recipe"][key] for key in parts if key in run["recipe"]}
+            ),
+            [name for name in snapshots if built[name] == run["run"]],
+        )
+        for run in runs
+    ]
+
+
 def with_columns(
-    corpus: "DataFrame", lake: LakeStore, snapshots: Sequence[str], columns: Sequence[str]
+    corpus: "DataFrame",
+    own: Sequence["Column | str"],
+    version: Version,
+    snapshots: Sequence[str],
+    columns: Sequence[str],
 ) -> "DataFrame":
-    tables = check_columns(lake, snapshots, columns)
-    scored = {name for table in tables for name in lake.state.score_columns[table]}
-    of_page = [c for c in columns if c in DOCUMENTS.schema.names and c not in SIGNALS.schema.names]
-    others = [c for c in columns if c not in of_page and c in {*_SEEN_BY_RULES, *scored}]
-    views, sides = SignalViews(lake, snapshots), []
+    """Return the corpus's `own` columns, and then `columns`."""
+    lake, joined = version.lake, [name for name in columns if name != "copies"]
+    if not joined:
+        return corpus.select(*own, *(corpus[name].alias(_PREFIX + name) for name in columns))
+    of_page = [c for c in joined if c in DOCUMENTS.schema.names and c not in SIGNALS.schema.names]
+    others, sides = [name for name in joined if name not in of_page], []
     if of_page:
         sides.append(lake.tables.read(DOCUMENTS.name, snapshots=snapshots).select(*_KEYS, *of_page))
     if others:
-        signals = views.signals(tables, others)
-        signals = views.with_clusters(signals) if set(others) & set(CLUSTER_COLUMNS) else signals
-        sides.append(signals.select(*_KEYS, *others))
+        built = _recipes_with(version, snapshots, others) or [(Recipe(name=""), list(snapshots))]
+        parts = (
+            _seen_by(recipe, SignalViews(lake, names), lake, others) for recipe, names in built
+        )
+        sides.append(reduce(lambda one, other: one.unionByName(other), parts))
     added = one_row_each(sides)
-    renamed = added.select(*_KEYS, *(added[name].alias(_PREFIX + name) for name in columns))
+    renamed = added.select(*_KEYS, *(added[name].alias(_PREFIX + name) for name in joined))
     # With distinct keys, Spark leaves the join out of the passes that only measure the corpus.
-    return corpus.join(renamed.dropDuplicates(_KEYS), _KEYS, "left")
+    rows = corpus.withColumn(_PREFIX + "copies", corpus["copies"])
+    rows = rows.join(renamed.dropDuplicates(_KEYS), _KEYS, "left")
+    return rows.select(*own, *(_PREFIX + name for name in columns))
+
+
+def _seen_by(
+    recipe: Recipe, views: SignalViews, lake: LakeStore, columns: Sequence[str]
+) -> "DataFrame":
+    from redpajama_spark.recipes.columns import with_recipe_columns
+
+    read = {*columns, *recipe.columns()}
+    signals = views.signals(tables_holding(shown_scores(lake), read), read)
+    signals = views.with_clusters(signals) if read.intersection(CLUSTER_COLUMNS) else signals
+    rows = with_recipe_columns(signals, recipe).select(*_KEYS, *columns)
+    decimals = [name for name, kind in rows.dtypes if kind.startswith("decimal")]
+    return rows.select(*(rows[c].cast("double") if c in decimals else c for c in rows.columns))
 
 
 def arrays_of(chunk: pa.RecordBatch) -> dict[str, pa.Array]:

@@ -3,11 +3,11 @@
 import logging
 import time
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from datetime import UTC, datetime
 from typing import Any
 
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F
 
 from redpajama_spark import storage
@@ -18,10 +18,10 @@ from redpajama_spark.export.columns import check_columns, with_columns
 from redpajama_spark.export.destination import Destination, Folder
 from redpajama_spark.export.formats.registry import COLUMNS
 from redpajama_spark.export.hub import Hub
+from redpajama_spark.export.mixture import RECIPE_COPIES
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
 from redpajama_spark.export.plan import folder_layout
 from redpajama_spark.export.run import Corpus, OnProgress, export
-from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Display, Progress
@@ -33,7 +33,9 @@ from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version, pinned
 from redpajama_spark.lake.views import SignalViews, tables_holding
 from redpajama_spark.models.store import ModelStore
+from redpajama_spark.models.tokenizer import Tokenizer
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.recipes.decide import recipe_semantics
 from redpajama_spark.redpajama_v2.exporting import MEASURED
 from redpajama_spark.redpajama_v2.layout import BUCKETS, SIGNAL_KEYS, published_snapshot
 
@@ -53,7 +55,9 @@ def export_version(
     """Export a version or release, and return its manifest without the long parts."""
     with pinned(job.lake, release) as version, _progress(job.display) as on_progress:
         corpus = corpus_of(version, snapshots, options, job.models)
-        manifest, written = export(corpus, options, tokenizer, destination, on_progress)
+        # A recipe's column must come to what it did in the build.
+        with recipe_semantics(job.lake.spark) if options.columns else nullcontext():
+            manifest, written = export(corpus, options, tokenizer, destination, on_progress)
     brief = {key: manifest[key] for key in sorted(manifest.keys() - {"lineage", "plan", "shards"})}
     shards = {"shards": len(manifest["shards"]), "shards_written": written}
     return {"out": destination.location, "version": version.name, **brief, **shards}
@@ -113,17 +117,21 @@ def corpus_of(
     is_published, removals = options.spec.needs_published_columns, lake.state.removals
     through_batch = {name: built[name] for name in chosen}
 
+    repeats = version.build.has_copies and not options.upsample
+    if version.build.has_copies and options.upsample:
+        _log.warning("--upsample takes the place of the recipe's `copies` in this export.")
+
     identity = [version.build.time.isoformat(), version.name, chosen, removals]
     if options.columns:
-        tables = [SIGNALS.name, *check_columns(lake, chosen, options.columns)]
+        tables = [SIGNALS.name, *check_columns(version, chosen, options.columns)]
         identity.append(contents(lake.state, chosen, tables))
 
     def read() -> DataFrame:
         rows = version.read(chosen, options.languages)
+        own: list[Column | str] = [*_READ, *[F.col("copies").alias(RECIPE_COPIES)] * repeats]
         if is_published:
-            return _with_published_columns(rows, lake, chosen)
-        rows = rows.select(_READ)
-        return with_columns(rows, lake, chosen, options.columns) if options.columns else rows
+            return _with_published_columns(rows, own, lake, chosen)
+        return with_columns(rows, own, version, chosen, options.columns)
 
     def note_export(out: str) -> None:
         record = ExportRecord(
@@ -173,7 +181,9 @@ def _languages(lake: LakeStore) -> Iterable[str]:
         yield from snapshot.corpus.counts["languages"] if snapshot.corpus else ()
 
 
-def _with_published_columns(rows: DataFrame, lake: LakeStore, snapshots: list[str]) -> DataFrame:
+def _with_published_columns(
+    rows: DataFrame, own: Sequence[Column | str], lake: LakeStore, snapshots: list[str]
+) -> DataFrame:
     score_tables = tables_holding(lake.state.score_columns, SIGNAL_KEYS)
     signals = SignalViews(lake, snapshots).signals(score_tables)
     signals = signals.select(*_KEYS, *sorted({*MEASURED, *SIGNAL_KEYS} & set(signals.columns)))
@@ -189,7 +199,7 @@ def _with_published_columns(rows: DataFrame, lake: LakeStore, snapshots: list[st
     names = [F.lit(part) for name in snapshots for part in (name, published_snapshot(name))]
     edited = F.col("kept_lines").isNotNull() | F.col("splices").isNotNull()
     return (
-        rows.select(*_READ, edited.alias("edited"))
+        rows.select(*own, edited.alias("edited"))
         .join(documents, _KEYS, "inner")
         .join(signals, _KEYS, "inner")
         .withColumn("bucket", bucket)

@@ -18,13 +18,15 @@ from pyspark.sql import functions as F
 
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.options import OTHER_LANGUAGES, ExportOptions
-from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.lake.page_keys import split_key
+from redpajama_spark.models.tokenizer import Tokenizer
 
 _log = logging.getLogger(__name__)
 _TIERS_PER_E_FOLD = 500
 # Few tokenizers average this many bytes a token, so this much text nearly always fills a budget.
 _GENEROUS_BYTES_PER_TOKEN = 8
+# The column with `corpus.copies`. Rows have it only if some document has several.
+RECIPE_COPIES = "recipe_copies"
 Histogram = dict[str, list[tuple[int, int]]]
 
 
@@ -53,7 +55,7 @@ def with_copies(
         extra = F.lit(0) if plan.last_tier is None else (_tier(options) <= plan.last_tier)
         epochs = F.when(_pool(options) == pool, plan.epochs + extra.cast("int")).otherwise(epochs)
     once = F.least(epochs, F.lit(1))
-    copies = F.when(F.col("split") == "train", epochs * _upsampling(options)).otherwise(once)
+    copies = F.when(F.col("split") == "train", epochs * _upsampling(rows, options)).otherwise(once)
     return rows.withColumn("copies", copies).where(F.col("copies") > 0)
 
 
@@ -69,7 +71,7 @@ def plan_sampling(
         F.col("text_bytes").alias("size"),
         _pool(options).alias("pool"),
         _tier(options).alias("tier"),
-        F.when(F.col("split") == "train", _upsampling(options)).otherwise(1).alias("copies"),
+        F.when(F.col("split") == "train", _upsampling(rows, options)).otherwise(1).alias("copies"),
     ).where(F.col("pool").isin(list(weights)))
     sizes = _histogram(pooled)
     if absent := sorted(options.weights.keys() - sizes.keys()):
@@ -161,8 +163,8 @@ def _tier(options: ExportOptions) -> Column:
     return F.floor(F.log(rank) * _TIERS_PER_E_FOLD)
 
 
-def _upsampling(options: ExportOptions) -> Column:
-    copies = F.lit(1)
+def _upsampling(rows: DataFrame, options: ExportOptions) -> Column:
+    copies = F.col(RECIPE_COPIES) if RECIPE_COPIES in rows.columns else F.lit(1)
     for least, count in sorted(options.upsample.items()):
         copies = F.when(F.col("cluster_size") >= least, count).otherwise(copies)
     return copies

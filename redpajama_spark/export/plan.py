@@ -11,9 +11,9 @@ from pyspark.sql import functions as F
 from redpajama_spark.engine.partitions import partition_keys
 from redpajama_spark.errors import UsageError
 from redpajama_spark.export.formats.registry import Layout, load_format
-from redpajama_spark.export.mixture import SamplingPlan, plan_sampling, with_copies
+from redpajama_spark.export.mixture import RECIPE_COPIES, SamplingPlan, plan_sampling, with_copies
 from redpajama_spark.export.options import ExportOptions
-from redpajama_spark.export.tokenizer import Tokenizer
+from redpajama_spark.models.tokenizer import Tokenizer
 
 MAX_SHARDS = 1_000_000
 # A row's sort key is one positive 64-bit number: its shard's index, then this many random bits.
@@ -87,7 +87,7 @@ def shuffled(
     number = F.pmod(F.xxhash64(F.lit("shard"), *seeded), F.col("shards"))
     padded = F.format_string(f"%0{layout.digits}d", number)
     place = F.shiftrightunsigned(F.xxhash64(F.lit("place"), *seeded), 64 - _PLACE_BITS)
-    repeats = plan.takes or options.upsample
+    repeats = plan.takes or options.upsample or RECIPE_COPIES in corpus.columns
     rows = (
         with_copies(corpus, options, plan.takes)
         # Exploding copies every row, even one that is written once.
@@ -95,7 +95,7 @@ def shuffled(
         .withColumn("series", _series(layout))
         .join(F.broadcast(numbering), "series")
         .select(
-            *corpus.drop("text_bytes", "split").columns,
+            *corpus.drop("text_bytes", "split", RECIPE_COPIES).columns,
             "copy",
             F.replace("series", F.lit("#"), padded).alias("shard"),
             # One number, so that the sort need not look at the rows themselves.

@@ -20,8 +20,8 @@ from redpajama_spark.export.mixture import with_split
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.plan import make_plan, shuffled
 from redpajama_spark.export.shards import ShardWriter
-from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.models.tokenizer import Tokenizer
 from redpajama_spark.models.wordlists import WordLists
 
 _log = logging.getLogger(__name__)
@@ -129,7 +129,7 @@ def _manifest_header(
         "fingerprint": fingerprint(_LAYOUT_VERSION, corpus.identity, given, vocabulary),
         "format": options.format,
         "options": given,
-        "tokenizer": tokenizer and tokenizer.describe(options.spec),
+        "tokenizer": tokenizer and tokenizer.describe(options.spec.token_type),
         "lineage": corpus.lineage,
     }
     return dict(json.loads(json.dumps(header, default=str)))

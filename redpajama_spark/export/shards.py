@@ -15,8 +15,8 @@ from redpajama_spark import storage
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.export.files import Shard, Store
 from redpajama_spark.export.options import ExportOptions
-from redpajama_spark.export.tokenizer import Tokenizer
 from redpajama_spark.lake.data_files import runs_of
+from redpajama_spark.models.tokenizer import Tokenizer
 from redpajama_spark.models.wordlists import WordLists
 
 _CHUNK_BYTES = 4 << 20
@@ -51,7 +51,7 @@ class ShardWriter:
 
         described = {}
         if self.tokenizer:
-            described = self.tokenizer.describe(self.options.spec)
+            described = self.tokenizer.describe(self.options.spec.token_type)
             described["pretrained_name"] = self.tokenizer.pretrained_name
         shard = Shard(stem, self.options.compression, described, self.word_lists, self.store)
         # Trainers cannot map an empty file, so a shard too short for one example gets none.

@@ -22,6 +22,7 @@ from redpajama_spark.scores.function_pickles import with_functions_saved
 from redpajama_spark.scores.patterns import span_scorer
 from redpajama_spark.scores.registry import ScoreContext, scorers
 from redpajama_spark.scores.scorer import Score
+from redpajama_spark.scores.token_hashes import TOKEN_HASHER
 
 if TYPE_CHECKING:
     from pyspark.sql import SparkSession
@@ -65,9 +66,10 @@ class Job:
 
     @cached_property
     def scorers(self) -> list[Score]:
-        """Those of the settings, and those that find the places for the recipe's edits."""
+        """Those of the settings, and those that the recipe's edits and its dedup need."""
         found = with_checked_limits(scorers(self.settings, self.models, self._score_context))
-        return [*found, *map(span_scorer, self.recipe.patterns())]
+        found += map(span_scorer, self.recipe.patterns())
+        return [*found, TOKEN_HASHER] if self.recipe.dedup_paragraphs else found
 
     @cached_property
     def _score_context(self) -> ScoreContext:

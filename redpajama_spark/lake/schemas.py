@@ -19,6 +19,8 @@ PARTITIONS = ("snapshot", "language")
 SCORES_PREFIX = "scores_"
 # Begins the name of a score that holds the places which an edit by pattern replaces.
 PATTERN_SPANS_PREFIX = "pattern_spans_"
+# The score that `dedup_paragraphs` reads.
+TOKEN_HASHES = "token_hashes"
 # The tables and columns that every lake has, as the first release made them. Never edit the file.
 FIRST_COLUMNS = json.loads(Path(__file__).with_name("first_columns.json").read_bytes())
 
@@ -98,7 +100,11 @@ DUPLICATES = _per_document(
 )
 
 # Null in `dropped_by` means kept.
-DECISIONS = _per_document("decisions", ("kept", pa.bool_()), ("dropped_by", _TEXT))
+# Each line, counted from 1, that `dedup_paragraphs` cut, and the id of the page that has it.
+CUT_PARAGRAPHS = pa.list_(pa.struct([("line", _INT), ("kept_in", _TEXT)]))
+DECISIONS = _per_document(
+    "decisions", ("kept", pa.bool_()), ("dropped_by", _TEXT), ("cut_paragraphs", CUT_PARAGRAPHS)
+)
 
 # Applying these to a document's text gives its text in the corpus.
 EDIT_FIELDS = (("kept_lines", _TEXT), ("splices", SPLICES))
@@ -109,6 +115,8 @@ CORPUS = _per_document(
     ("text_bytes", _INT),
     ("cluster_size", _LONG),
     *EDIT_FIELDS,
+    # Null in the rows that the first release wrote, where it means 1.
+    ("copies", _INT),
 )
 # A release does not store these columns. It reads them from `documents`.
 PAGE_COLUMNS = ("url", "text", "text_bytes")

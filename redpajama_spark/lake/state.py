@@ -94,6 +94,8 @@ class Build(BaseModel):
     bytes: int
     # The snapshots whose decisions are stored.
     with_decisions: list[str] = []
+    # Whether any document has more than one copy.
+    has_copies: bool = False
 
 
 class Release(BaseModel):

@@ -54,7 +54,7 @@ class Version:
     def members(self, snapshots: Collection[str] = ()) -> "DataFrame":
         """Return which documents it holds, and their edits, without `url` and the text."""
         if self.release:
-            return _chosen(self._released(RELEASES.name), snapshots, ())
+            return _with_copies(_chosen(self._released(RELEASES.name), snapshots, ()))
         return self.read(snapshots).drop(*PAGE_COLUMNS)
 
     def has_decisions(self, snapshots: Collection[str] | None = None) -> bool:
@@ -77,9 +77,9 @@ class Version:
         listed = [name for name in held if name in snapshots or not snapshots]
         if not self.release:
             rows = tables.read(CORPUS.name, self.corpus_version, listed if snapshots else None)
-            return _chosen(rows, (), languages)
+            return _with_copies(_chosen(rows, (), languages))
         if self.lake.state.releases[self.release].materialized:
-            return _chosen(self._released(RELEASE_COPIES.name), snapshots, languages)
+            return _with_copies(_chosen(self._released(RELEASE_COPIES.name), snapshots, languages))
         documents = tables.read(DOCUMENTS.name, snapshots=listed)
         documents = documents.where(f"batch <= {max(held.values(), default=0):d}")
         documents = _chosen(documents, (), languages).select("id", "url", "text", *PARTITIONS)
@@ -105,6 +105,10 @@ class Version:
 
     def _released(self, table: str) -> "DataFrame":
         return self.lake.tables.read(table).where(one_of("release", [self.name])).drop("release")
+
+
+def _with_copies(rows: "DataFrame") -> "DataFrame":
+    return rows.fillna({"copies": 1})
 
 
 def _chosen(

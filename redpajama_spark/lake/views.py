@@ -13,6 +13,7 @@ from redpajama_spark.lake.schemas import (
     PATTERN_SPANS_PREFIX,
     SCORES_PREFIX,
     SIGNALS,
+    TOKEN_HASHES,
 )
 from redpajama_spark.lake.store import LakeStore
 
@@ -43,6 +44,7 @@ class SignalViews:
     ) -> "DataFrame":
         """Of `PAGE_FIELDS`, it has those that are among `columns`."""
         signals = self._with_page(self._read(SIGNALS.name), columns)
+        score_tables = set(score_tables) - {SCORES_PREFIX + TOKEN_HASHES}
         if not score_tables:
             return signals
         scores = one_row_each([self._read(name).drop("batch") for name in sorted(score_tables)])
@@ -53,6 +55,12 @@ class SignalViews:
         """Outside a cluster, `cluster_size` is 1 and the other two are null."""
         joined = documents.join(self._read(DUPLICATES.name), _KEYS, "left")
         return joined.select(*documents.columns, *CLUSTER_COLUMNS).fillna({"cluster_size": 1})
+
+    def of_snapshots(self, snapshots: Collection[str]) -> "SignalViews":
+        return SignalViews(self._lake, snapshots, self._versions)
+
+    def token_hashes(self) -> "DataFrame":
+        return self._read(SCORES_PREFIX + TOKEN_HASHES).select("id", TOKEN_HASHES)
 
     def _with_page(self, rows: "DataFrame", columns: Collection[str]) -> "DataFrame":
         from redpajama_spark.lake.page_keys import site
@@ -85,8 +93,8 @@ def _grouped(rows: "DataFrame") -> "DataFrame":
 
 
 def shown_scores(lake: LakeStore) -> dict[str, list[str]]:
-    """Return the own columns of each `scores_` table, but for the tables that only edits read."""
-    hidden = SCORES_PREFIX + PATTERN_SPANS_PREFIX
+    """Return the own columns of each `scores_` table, but for those that no rule can read."""
+    hidden = (SCORES_PREFIX + PATTERN_SPANS_PREFIX, SCORES_PREFIX + TOKEN_HASHES)
     return {
         table: [column for column in held if column not in (*_KEYS, "batch")]
         for table, held in lake.state.score_columns.items()

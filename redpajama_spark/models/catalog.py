@@ -77,6 +77,15 @@ PUBLISHED: dict[str, Published] = {
         "openhermes_reddit_eli5_vs_rw_v2_bigram_200k_train.bin",
         "MIT",
     ),
+    "classifiers/en/fineweb-edu.model.ftz": Published(
+        "https://huggingface.co/kenhktsui/fineweb-edu-fasttext-classifier/resolve/main/model.ftz",
+        "ODC-By",
+    ),
+    "classifiers/en/weborganizer-topic.model.bin": Published(
+        "https://huggingface.co/allenai/dolma3-fasttext-weborganizer-topic-classifier/resolve/main/"
+        "model.bin",
+        "see its model card",
+    ),
     "ut1/blacklists.tar.gz": Published(
         "https://dsi.ut-capitole.fr/blacklists/download/blacklists.tar.gz", "CC BY-SA"
     ),

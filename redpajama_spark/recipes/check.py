@@ -10,8 +10,9 @@ from sqlglot import exp
 
 from redpajama_spark.errors import UsageError, did_you_mean
 from redpajama_spark.lake.schemas import DOCUMENTS
+from redpajama_spark.models import fineweb2
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.grammar import OWN_SCORE, RuleError, checked_condition
+from redpajama_spark.recipes.grammar import OWN_SCORE, RuleError, checked_condition, checked_value
 from redpajama_spark.recipes.model import Recipe, stored_columns
 from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_COLUMNS, LINE_FACTS
 from redpajama_spark.scores.patterns import COUNT_PREFIX, LINE_PREFIX
@@ -32,6 +33,17 @@ def check_recipe(recipe: Recipe, columns: pa.Schema, missing: Mapping[str, str])
         if name.lower() in remedies or name.lower() not in types:
             remedies[name.lower()] = remedy
     problems: dict[str, str] = {}
+    for name in recipe.named.keys() & types.keys() - recipe.fallbacks.keys():
+        problems[name] = f"the column '{name}' has the name of a score. Rename one of them."
+    # Their types are not known until Spark sees them.
+    types |= dict.fromkeys(recipe.named, pa.bool_()) | dict.fromkeys(fineweb2.COLUMNS, pa.float64())
+    remedies = {name: remedy for name, remedy in remedies.items() if name not in recipe.named}
+    for name, expression in recipe.computed().items():
+        what = f"the column '{name}'" if name in recipe.named else "`copies`"
+        try:
+            _check_names(checked_value(expression), types, remedies)
+        except RuleError as error:
+            problems.setdefault(what, f"{what} {error}")
     for rule in recipe.rules():
         for condition in rule.variants():
             try:
@@ -47,13 +59,19 @@ def check_condition(condition: str, columns: pa.Schema) -> None:
     _check(condition, {field.name.lower(): field.type for field in columns}, {})
 
 
-def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[str, str]) -> None:
+def _check_names(
+    condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[str, str]
+) -> None:
     for name in sorted(stored_columns(condition)):
         if name in remedies:
             remedy = remedies[name].strip().rstrip(".")
             raise RuleError(f"uses {name}, which was never computed: {remedy}.")
         if name not in types:
             raise RuleError(_not_a_column(name, condition, types, [*types, *remedies]))
+
+
+def _check(condition: str, types: Mapping[str, pa.DataType], remedies: Mapping[str, str]) -> None:
+    _check_names(condition, types, remedies)
     for operand in _conditions(sql.parse(condition)):
         name = sql.column_name(operand) if isinstance(operand, exp.Column) else ""
         if name and name not in LINE_FACTS and types.get(name) not in _FLAG_TYPES:

@@ -11,9 +11,9 @@ from pyspark.sql import Column, DataFrame, SparkSession
 from pyspark.sql import functions as F
 
 from redpajama_spark.engine.session import temporary_conf, unlogged_query_errors
-from redpajama_spark.errors import UsageError
 from redpajama_spark.lake.page_keys import page_key
 from redpajama_spark.recipes import translate
+from redpajama_spark.recipes.columns import refusal, with_recipe_columns
 from redpajama_spark.recipes.model import Recipe
 from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, NO_LINES_LEFT
 
@@ -37,11 +37,12 @@ def recipe_semantics(spark: SparkSession) -> Iterator[None]:
 
 
 def judge(signals: DataFrame, recipe: Recipe) -> DataFrame:
-    """Add `dropped_by`, and for documents that pass, `kept_lines` and `splices`. No shuffle.
+    """Add the recipe's columns, `dropped_by`, `kept_lines` and `splices`. No shuffle.
 
     `changed_by` has a flag for each rule of `CHANGING_PARTS`: whether it cut or edited anything.
     """
     with recipe_semantics(signals.sparkSession):
+        signals = with_recipe_columns(signals, recipe)
         try:
             return _analysed(_judge(signals, recipe))
         except AnalysisException:
@@ -120,10 +121,7 @@ def _blame_a_rule(signals: DataFrame, recipe: Recipe) -> None:
         try:
             _analysed(signals.selectExpr(condition))
         except AnalysisException as error:
-            raise UsageError(
-                f"Recipe '{recipe.name}': Spark refuses the rule '{rule.name}' in {rule.part}. "
-                f"Correct it. {str(error).strip().splitlines()[0][:500]}"
-            ) from error
+            raise refusal(recipe, f"the rule '{rule.name}' in {rule.part}", error) from error
 
 
 def _keep_best(judged: DataFrame, key: Column, has_key: str, reason: str) -> DataFrame:

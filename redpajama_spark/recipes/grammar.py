@@ -11,25 +11,29 @@ from sqlglot.errors import ParseError, SqlglotError
 from redpajama_spark.errors import did_you_mean
 from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.vocabulary import (
+    DISTRIBUTION_FUNCTIONS,
     KEPT_TOTALS,
     LINE_COLUMNS,
     LINE_FUNCTIONS,
     PERCENTILE,
+    QUANTILE_BIN,
     is_line_array,
 )
 
 MAX_RULE_CHARS = 20_000
+MAX_BINS = 1000
 OWN_SCORE = (
     "To use a value of your own, have `annotate` store it as a score, and name its column in the "
     "rule: add a function, pattern, table, field or model under the setting `scores` "
     "(docs/own-logic.md)."
 )
-_OWN_FUNCTIONS = (PERCENTILE, *LINE_FUNCTIONS)
+_OWN_FUNCTIONS = (*DISTRIBUTION_FUNCTIONS, *LINE_FUNCTIONS)
 _VARIES = "whose value differs between runs. To sample, use `pmod(xxhash64(id), 100) < 10`"
 _UNSAFE = "which can reach beyond the stored columns. Use those only"
 _MANY_ROWS = (
     "which works on many rows, while a rule sees one document. For its lines use "
-    f"{', '.join(LINE_FUNCTIONS)}; for its language, percentile(value, 0.1)"
+    f"{', '.join(LINE_FUNCTIONS)}; for its language, percentile(value, 0.1) or "
+    "quantile_bin(value, 20)"
 )
 _REFUSED = {
     name: reason
@@ -63,6 +67,15 @@ class RuleError(Exception):
 
 def checked_condition(condition: str, part: str) -> str:
     """Return a rule's condition on one line and without comments. Raise RuleError if it is bad."""
+    condition = checked_value(condition, part)
+    tree = sql.parse(condition).unnest()
+    if isinstance(tree, _NUMBERS) or _own_function(tree):
+        raise RuleError("is a value, not a condition. Compare it with something.")
+    return condition
+
+
+def checked_value(condition: str, part: str = "keep") -> str:
+    """The same for an expression of any type."""
     if len(condition) > MAX_RULE_CHARS:
         raise RuleError(f"is over {MAX_RULE_CHARS:,} characters. Put many sites in `lists`.")
     try:
@@ -82,8 +95,6 @@ def checked_condition(condition: str, part: str) -> str:
     except (SqlglotError, RecursionError) as error:
         problem = "has an unclosed quote or comment, or is nested too deeply"
         raise RuleError(f"{problem}: {condition[:200]}. Correct it.") from error
-    if isinstance(tree.unnest(), _NUMBERS) or _own_function(tree.unnest()):
-        raise RuleError("is a value, not a condition. Compare it with something.")
     return condition
 
 
@@ -158,11 +169,24 @@ def _check_known(name: str) -> None:
 def _check_arguments(call: sql.Call) -> None:
     if call.name in LINE_FUNCTIONS and len(call.arguments) != 1:
         raise RuleError(f"must give {call.name}() one argument, as in {call.name}(line_words).")
-    if call.name != PERCENTILE:
+    if call.name not in DISTRIBUTION_FUNCTIONS:
+        return
+    if inner := [one for part in call.arguments for one in sql.calls(part, DISTRIBUTION_FUNCTIONS)]:
+        raise RuleError(
+            f"must give {call.name}() a value without {inner[0].name}(). Name that value under "
+            "`columns`, and give the name."
+        )
+    if call.name == QUANTILE_BIN:
+        count = "".join(call.arguments[1:2])
+        if not (count.isdecimal() and len(count) < 9 and 2 <= int(count) <= MAX_BINS):
+            raise RuleError(
+                f"must give quantile_bin() a value and from 2 to {MAX_BINS:,} bins, as in "
+                "quantile_bin(dclm_score, 20). Any groups come after those."
+            )
         return
     try:
-        value, share = call.arguments
-        if not 0 <= float(share) <= 1 or any(sql.calls(value, [PERCENTILE])):
+        _, share = call.arguments
+        if not 0 <= float(share) <= 1:
             raise ValueError
     except ValueError:
         raise RuleError(
@@ -182,7 +206,7 @@ def _scope(node: Any, part: str) -> str:
     """Return the part whose columns `node` sees: `keep_lines` inside a line function."""
     while node := node.parent:
         if name := _own_function(node):
-            return "keep" if name == PERCENTILE else "keep_lines"
+            return "keep" if name in DISTRIBUTION_FUNCTIONS else "keep_lines"
     return part
 
 

@@ -1,6 +1,6 @@
 """Evaluate one rule at a time, exactly as `judge` does, for commands that explain decisions.
 
-Use the columns inside `recipe_semantics`, on a recipe whose percentiles are resolved.
+Use the columns inside `recipe_semantics`, with a resolved recipe, on `with_recipe_columns`.
 """
 
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ from typing import TYPE_CHECKING, Any
 
 from sqlglot import exp
 
+from redpajama_spark.models import fineweb2
 from redpajama_spark.recipes import sql, translate
-from redpajama_spark.recipes.model import Recipe, Rule
-from redpajama_spark.recipes.vocabulary import PERCENTILE
+from redpajama_spark.recipes.model import Recipe, Rule, call_key
+from redpajama_spark.recipes.vocabulary import PERCENTILE, QUANTILE_BIN
 
 if TYPE_CHECKING:
     from pyspark.sql import Column
@@ -30,14 +31,27 @@ class Comparison:
 
 
 def effective_sql(recipe: Recipe, rule: Rule, language: str) -> str | None:
-    """Return the rule as it applies to `language`, with numbers for percentiles; None if off."""
-
-    def number(call: sql.Call) -> str:
-        value = recipe.percentiles.get(translate.percentile_key(call), {}).get(language)
-        return "NULL" if value is None else repr(value)
-
+    """Return the rule as it applies to `language`, or None if it is off."""
     form = rule.sql_for(language)
-    return None if form is None else sql.replace_calls(form, [PERCENTILE], number)
+    return None if form is None else with_numbers(recipe, form, language)
+
+
+def with_numbers(recipe: Recipe, expression: str, language: str) -> str:
+    """Write in the numbers that percentiles and FineWeb-2's thresholds have in `language`."""
+
+    def number(value: float | None) -> str:
+        # After a minus, another would begin a comment.
+        return "NULL" if value is None else f"({value!r})" if value < 0 else repr(value)
+
+    def percentile(call: sql.Call) -> str:
+        return number(recipe.percentiles.get(call_key(call), {}).get(language))
+
+    expression = sql.replace_calls(expression, [PERCENTILE], percentile)
+    # A call of `quantile_bin` is known by its text, which must stay.
+    if fineweb2.PREFIX not in expression.lower() or any(sql.calls(expression, [QUANTILE_BIN])):
+        return expression
+    numbers = {name: number(value) for name, value in fineweb2.thresholds(language).items()}
+    return sql.replace_names(expression, numbers, form="{}")
 
 
 def verdict(recipe: Recipe, rule: Rule) -> "Column":
@@ -86,4 +100,5 @@ def _bounds(term: Any) -> list[tuple[Any, str, float | None]]:
 
 
 def _number(node: Any) -> float | None:
+    node = node.unnest()
     return float(node.sql()) if node.is_number else None

@@ -12,7 +12,7 @@ from redpajama_spark.recipes import sql
 from redpajama_spark.recipes.check import check_condition
 from redpajama_spark.recipes.grammar import RuleError, checked_condition
 from redpajama_spark.recipes.model import stored_columns
-from redpajama_spark.recipes.vocabulary import PERCENTILE
+from redpajama_spark.recipes.vocabulary import DISTRIBUTION_FUNCTIONS
 from redpajama_spark.scores.scorer import LimitedScore, Score
 
 
@@ -32,8 +32,10 @@ def with_checked_limits(scores: Sequence[Score]) -> list[Score]:
             used = stored_columns(where)
             for name in sorted(used & unknown.keys()):
                 raise RuleError(f"uses {name}, which {unknown[name]}. Use another column.")
-            if any(sql.calls(where, [PERCENTILE])):
-                raise RuleError("uses percentile(), which moves as the lake grows. Give a number.")
+            for call in sql.calls(where, DISTRIBUTION_FUNCTIONS):
+                raise RuleError(
+                    f"uses {call.name}(), which moves as the lake grows. Give a number."
+                )
             check_condition(where, columns)
         except RuleError as error:
             raise UsageError(f"The `where` of the score '{score.name}' {error}") from error

@@ -12,6 +12,7 @@ from redpajama_spark import storage
 from redpajama_spark.config.files import CONF, locate, preset_names, read_mapping
 from redpajama_spark.config.language_codes import base_code, spellings
 from redpajama_spark.errors import UsageError, did_you_mean
+from redpajama_spark.recipes import load_values
 from redpajama_spark.recipes.edits import read_edits
 from redpajama_spark.recipes.grammar import RuleError, checked_condition
 from redpajama_spark.recipes.model import PARTS, Recipe, Rules
@@ -25,6 +26,7 @@ MAX_FILES = 100
 # The name of a recipe that is given as a mapping without one.
 _UNNAMED = "custom"
 _TYPO_LIKENESS = 0.88
+_KEYS = ("extends", *(field.alias or name for name, field in Recipe.model_fields.items()))
 
 
 def load_recipe(recipe_or_name: str | Mapping[str, Any]) -> Recipe:
@@ -39,11 +41,12 @@ def load_recipe(recipe_or_name: str | Mapping[str, Any]) -> Recipe:
     for origin, content in files.items():
         _apply(merged, content, origin)
     try:
-        recipe = Recipe.model_validate(merged)
+        recipe = Recipe.model_validate(merged | load_values.sections(merged, uri))
     except ValidationError as error:
         problem = error.errors()[0]
         place = ".".join(map(str, problem["loc"]))
         raise UsageError(f"{uri}: {place}: {problem['msg']}. Correct or remove it.") from error
+    load_values.check(recipe, uri)
     names = [rule.name for rule in recipe.rules()]
     if twice := [name for name in names if names.count(name) > 1]:
         raise UsageError(f"{uri}: two parts have a rule called '{twice[0]}'. Rename one of them.")
@@ -72,7 +75,7 @@ def _read_with_parents(
             f"{uri}: `scores` is a setting, and no part of a recipe. Put it in a file of its own "
             "for --config, or give it with --set."
         )
-    _refuse_unknown(content, ["extends", *Recipe.model_fields], uri, "key")
+    _refuse_unknown(content, _KEYS, uri, "key")
     parents = content.get("extends") or []
     for parent in map(str, parents if isinstance(parents, list) else [parents]):
         beside = storage.join(uri.rpartition("/")[0] or ".", parent)
@@ -107,8 +110,11 @@ def _apply(recipe: dict[str, Any], content: dict[str, Any], origin: str) -> None
         _refuse_unknown(overrides, Rules.model_fields, where, "key")
         for part in Rules.model_fields:
             _override(own[part], recipe, overrides, part, where)
-    for key in ("needs", "percentiles"):
-        recipe[key].update(_mapping(content, key, origin))
+    for key in ("needs", "percentiles", "quantiles"):
+        recipe.setdefault(key, {}).update(_mapping(content, key, origin))
+    for key in ("columns", "fallbacks"):
+        load_values.merge_columns(recipe, key, _mapping(content, key, origin), origin)
+    load_values.merge_sections(recipe, content, origin)
     if any(
         sum(len(rules[p]) for p in PARTS) > MAX_RULES for rules in (recipe, *languages.values())
     ):

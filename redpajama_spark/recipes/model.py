@@ -1,19 +1,38 @@
 """A recipe, merged with those that it extends. It is plain data, and is stored as JSON."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Literal, get_args
+from graphlib import TopologicalSorter
+from typing import Any, Literal, get_args
 
-from pydantic import Field
+from pydantic import Field, SerializerFunctionWrapHandler, model_serializer
 
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.section import Section
+from redpajama_spark.fingerprints import fingerprint
+from redpajama_spark.models import fineweb2
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.vocabulary import KEPT_TOTALS, LINE_FACTS, LINE_FUNCTIONS, LINE_INDEX
+from redpajama_spark.recipes.sections import ParagraphDedup, Upsampling
+from redpajama_spark.recipes.vocabulary import (
+    DISTRIBUTION_FUNCTIONS,
+    DOWNSAMPLED,
+    DUPLICATE_PARAGRAPHS,
+    KEPT_TOTALS,
+    LINE_FACTS,
+    LINE_FUNCTIONS,
+    LINE_INDEX,
+    PERCENTILE,
+    QUANTILE_BIN,
+)
 from redpajama_spark.scores.patterns import spans_column
 
 Part = Literal["keep", "keep_lines", "keep_after"]
 PARTS: tuple[Part, ...] = get_args(Part)
 Entries = dict[str, str | None]
+# The columns that `copies` is evaluated into: the first for an expression, the rest for upsampling.
+COPIES, QUALITY, TOPIC, TOKENS = "_copies", "_quality", "_topic", "_tokens"
+# Left out of the JSON while unused, so that the builds of older recipes stay up to date.
+_LATER_KEYS = ("named", "fallbacks", "copies", "dedup_paragraphs", "quantiles")
 
 
 @dataclass(frozen=True)
@@ -38,7 +57,7 @@ class Rule:
         return [form for form in forms if form is not None]
 
     def columns(self) -> set[str]:
-        """Return the stored columns that the rule reads, in any language."""
+        """Return the columns that the rule names, in any language."""
         return {column for variant in self.variants() for column in stored_columns(variant)}
 
 
@@ -66,6 +85,22 @@ class Recipe(Rules):
     """What to tell a user whose lake lacks a column."""
     percentiles: dict[str, dict[str, float]] = Field(default_factory=dict)
     """What each `percentile(...)` came to, by language."""
+    named: dict[str, str] = Field(default_factory=dict, alias="columns")
+    """Expressions about a whole document, which everything else can use by name."""
+    fallbacks: dict[str, str] = Field(default_factory=dict)
+    """Expressions that stand in for a signal or score that the lake lacks."""
+    copies: str | Upsampling | None = None
+    dedup_paragraphs: ParagraphDedup | None = None
+    quantiles: dict[str, dict[str, list[float]]] = Field(default_factory=dict)
+    """The cuts of each `quantile_bin(...)`, by language and groups, which `/` separates."""
+
+    @model_serializer(mode="wrap")
+    def _as_written(self, serialize: SerializerFunctionWrapHandler) -> dict[str, Any]:
+        return {
+            "columns" if key == "named" else key: value
+            for key, value in serialize(self).items()
+            if value or key not in _LATER_KEYS
+        }
 
     def rules(self, *parts: str) -> list[Rule]:
         """Return the rules of `parts`, or all conditions, in the order in which they apply."""
@@ -84,12 +119,55 @@ class Recipe(Rules):
 
     def columns(self) -> set[str]:
         """Return, in lower case, every stored column that judging a document reads."""
-        columns = {"language"}.union(*(rule.columns() for rule in self.rules()))
+        columns = {"language", *self.used_names()} - {*self.named, *fineweb2.THRESHOLDS}
+        if fineweb2.COPIES in columns:
+            columns = columns - {fineweb2.COPIES} | {"cluster_size"}
         if self.rules("keep_lines", "keep_after"):
             columns.add("line_chars")
         for edit in self.rules("edits"):
             columns.add(spans_column(edit.pattern) if edit.pattern else "edit_spans")
         return columns
+
+    def computed(self) -> dict[str, str]:
+        """Return the expressions to evaluate before the rules, each after those that it uses."""
+        uses = {
+            name: sorted(sql.column_names(text) & {*self.named})
+            for name, text in self.named.items()
+        }
+        computed = {name: self.named[name] for name in TopologicalSorter(uses).static_order()}
+        if isinstance(copies := self.copies, Upsampling):
+            return computed | {QUALITY: copies.by, TOPIC: copies.within, TOKENS: copies.page_tokens}
+        return computed | {COPIES: copies} if copies else computed
+
+    def conditions(self) -> list[str]:
+        return [form for rule in self.rules() for form in rule.variants()]
+
+    def used_names(self) -> set[str]:
+        """Return the columns that it names, whether they are stored or not."""
+        return set[str]().union(
+            *map(stored_columns, [*self.computed().values(), *self.conditions()])
+        )
+
+    def unresolved(self, *expressions: str) -> Iterator[sql.Call]:
+        """Yield the calls of `percentile` and `quantile_bin` that have no numbers yet."""
+        for expression in expressions:
+            for call in sql.calls(expression, DISTRIBUTION_FUNCTIONS):
+                known = self.percentiles if call.name == PERCENTILE else self.quantiles
+                if call_key(call) not in known:
+                    yield call
+
+    def later_reasons(self) -> list[str]:
+        """Return the reasons for which it can drop a page that has passed rules and dedup."""
+        parts = {DOWNSAMPLED: self.copies, DUPLICATE_PARAGRAPHS: self.dedup_paragraphs}
+        return [reason for reason, part in parts.items() if part]
+
+    def lacks_plan(self) -> bool:
+        return isinstance(self.copies, Upsampling) and not self.copies.plan
+
+    def needs_whole_lake(self) -> bool:
+        """Whether what it decides for one snapshot depends on all the others."""
+        calls = self.unresolved(*self.computed().values(), *self.conditions())
+        return self.lacks_plan() or any(calls)
 
     def patterns(self) -> list[str]:
         """Return the distinct regular expressions of its edits."""
@@ -98,6 +176,23 @@ class Recipe(Rules):
 
 def _text(form: str | PatternEdit | None) -> str | None:
     return form.replace if isinstance(form, PatternEdit) else form
+
+
+def call_key(call: sql.Call) -> str:
+    """Return the name under which a recipe stores the numbers of a call."""
+    written = f"{call.name}({', '.join(call.arguments)})"
+    if call.name == PERCENTILE:
+        return written
+    # Reports pass on a rule's value as sqlglot spells it.
+    return str(sql.parse(written).sql("spark", normalize_functions="lower"))
+
+
+def bin_column(call: sql.Call) -> str:
+    return f"_bin_{fingerprint(call_key(call))}"
+
+
+def with_bin_columns(expression: str) -> str:
+    return sql.replace_calls(expression, [QUANTILE_BIN], bin_column)
 
 
 def expand(condition: str) -> str:

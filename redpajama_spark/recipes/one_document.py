@@ -4,8 +4,10 @@ Only what means exactly the same here as in Spark is evaluated. Anything else, s
 of text with a number, raises `Unsupported`, and the caller asks Spark.
 """
 
+import json
 import math
 import operator
+from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
 from decimal import Decimal
 from fnmatch import fnmatchcase
@@ -15,10 +17,16 @@ from typing import Any
 
 from sqlglot import exp
 
+from redpajama_spark.models import fineweb2
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.inspection import effective_sql
-from redpajama_spark.recipes.model import Recipe, Rule, expand
-from redpajama_spark.recipes.vocabulary import LINE_FUNCTIONS, LINE_INDEX, is_line_array
+from redpajama_spark.recipes.inspection import effective_sql, with_numbers
+from redpajama_spark.recipes.model import Recipe, Rule, bin_column, call_key, expand
+from redpajama_spark.recipes.vocabulary import (
+    LINE_FUNCTIONS,
+    LINE_INDEX,
+    QUANTILE_BIN,
+    is_line_array,
+)
 
 _INT_LIMIT = 2**31
 _COMPARISONS: dict[Any, Any] = {
@@ -52,18 +60,46 @@ class Document:
     def __init__(self, recipe: Recipe, row: Mapping[str, Any]) -> None:
         self._recipe, self._row = recipe, {name.lower(): value for name, value in row.items()}
         self._lines = range(len(self._row.get("line_chars") or ()))
+        if recipe.used_names().intersection(fineweb2.COLUMNS):
+            language, size = self._row["language"], self._row.get("cluster_size", 1)
+            self._row |= fineweb2.thresholds(language)
+            self._row[fineweb2.COPIES] = fineweb2.copies(language, size)
+        for name, expression in recipe.computed().items():
+            if name in recipe.named:
+                numbered = with_numbers(recipe, expression, self._row["language"])
+                self._row[name] = self._value(self._parsed(numbered), None, self._lines)
+
+    @property
+    def columns(self) -> dict[str, Any]:
+        """The values of the recipe's own columns."""
+        return {name: self._row[name] for name in self._recipe.named}
 
     def verdict(self, rule: Rule) -> bool | list[bool]:
         """Whether it passes the rule; for `keep_lines`, whether each line does."""
         condition = effective_sql(self._recipe, rule, self._row["language"]) or "true"
         if rule.part == "keep_lines":
-            tree = sql.parse(expand(condition))
+            tree = self._parsed(condition)
             return [_truth(self._value(tree, line, ())) is True for line in self._lines]
         return _truth(self.measurement(rule, condition)) is True
 
     def measurement(self, rule: Rule, expression: str) -> Any:
         lines = self._kept_lines if rule.part == "keep_after" else self._lines
-        return self._value(sql.parse(expand(expression)), None, lines)
+        return self._value(self._parsed(expression), None, lines)
+
+    def _parsed(self, expression: str) -> Any:
+        return sql.parse(expand(sql.replace_calls(expression, [QUANTILE_BIN], self._binned)))
+
+    def _binned(self, call: sql.Call) -> str:
+        """Add the call's bin to the row, and return its name there."""
+        parts = (self._value(self._parsed(one), None, self._lines) for one in call.arguments)
+        value, _, *groups = parts
+        if isinstance(value, str) or not all(isinstance(one, str | int | None) for one in groups):
+            raise Unsupported(QUANTILE_BIN)
+        names = (one if isinstance(one, str) else json.dumps(one) for one in groups)
+        cuts = self._recipe.quantiles[call_key(call)].get("/".join([self._row["language"], *names]))
+        is_known = cuts is not None and value is not None
+        self._row[bin_column(call)] = bisect_right(cuts or [], float(value)) if is_known else None
+        return bin_column(call)
 
     @cached_property
     def _kept_lines(self) -> list[int]:

@@ -96,10 +96,10 @@ def replace_calls(sql: str, names: Collection[str], replacement: Callable[[Call]
     return sql
 
 
-def replace_names(sql: str, replacements: Mapping[str, str]) -> str:
+def replace_names(sql: str, replacements: Mapping[str, str], form: str = "({})") -> str:
     for token in reversed(_tokens(sql)):
         if token.name is not None and token.name in replacements:
-            sql = f"{sql[: token.start]}({replacements[token.name]}){sql[token.end :]}"
+            sql = sql[: token.start] + form.format(replacements[token.name]) + sql[token.end :]
     return sql
 
 

@@ -8,7 +8,7 @@ from collections.abc import Callable, Mapping
 from redpajama_spark.config.language_codes import spellings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.recipes import sql
-from redpajama_spark.recipes.model import Recipe, Rule, expand
+from redpajama_spark.recipes.model import Recipe, Rule, call_key, expand, with_bin_columns
 from redpajama_spark.recipes.vocabulary import (
     EDITS,
     LINE_FUNCTIONS,
@@ -29,14 +29,10 @@ def for_each_line(value: str) -> str:
 _ALL_LINES = for_each_line("_line")
 
 
-def percentile_key(call: sql.Call) -> str:
-    return f"{PERCENTILE}({', '.join(call.arguments)})"
-
-
 def plain_sql(recipe: Recipe, expression: str, part: str, marks: str = _ALL_LINES) -> str:
     """Translate one expression of `part`. For `keep_lines` the result is about line `_line`."""
     expression = sql.replace_calls(expression, [PERCENTILE], lambda call: _look_up(recipe, call))
-    expression = expand(expression)
+    expression = expand(with_bin_columns(expression))
     if part == "keep_lines":
         return _at_line(expression)
     lines = marks if part == "keep_after" else _ALL_LINES
@@ -147,7 +143,7 @@ def _by_language(rule: Rule, translate: Callable[[str], str], off: str) -> str:
 
 
 def _look_up(recipe: Recipe, call: sql.Call) -> str:
-    key = percentile_key(call)
+    key = call_key(call)
     if key not in recipe.percentiles:
         raise UsageError(f"Recipe '{recipe.name}': {key} has no value yet. Resolve it first.")
     values = recipe.percentiles[key]

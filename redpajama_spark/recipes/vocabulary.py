@@ -13,6 +13,10 @@ NO_LINES_LEFT = "no_lines_left"
 DUPLICATE_URL = "duplicate_url"
 DUPLICATE = "duplicate"
 BUILT_IN_REASONS = (NO_LINES_LEFT, DUPLICATE_URL, DUPLICATE)
+# These arise only with `copies` and `dedup_paragraphs`. Other recipes may name a rule so.
+DOWNSAMPLED = "downsampled"
+DUPLICATE_PARAGRAPHS = "duplicate_paragraphs"
+MAX_COPIES = 1000
 
 # Each edit's spans, and what replaces them unless the recipe says otherwise.
 EDITS = {
@@ -23,6 +27,9 @@ EDITS = {
 }
 
 PERCENTILE = "percentile"
+QUANTILE_BIN = "quantile_bin"
+# These look at all documents of a language, so a build first turns them into numbers.
+DISTRIBUTION_FUNCTIONS = (PERCENTILE, QUANTILE_BIN)
 LINE_FUNCTIONS = ("line_count", "line_sum", "line_mean", "line_max")
 
 LINE_INDEX = "line_index"

@@ -135,7 +135,9 @@ class ShardReader:
         comparable = minhash.identity() == PUBLISHED_MINHASH.identity()
         all_signed = comparable and all("minhash" in values for values in published)
         lists = self.lists.get(shard.language, WordLists())
-        measured = measure(documents["text"], lists, None if all_signed else minhash)
+        measured = measure(
+            documents["text"], lists, None if all_signed else minhash, shard.language
+        )
 
         columns = {name: documents[name] for name in documents.schema.names}
         columns["minhash"] = pa.nulls(len(rows), pa.binary())

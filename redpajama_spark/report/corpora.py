@@ -9,7 +9,19 @@ from typing import TYPE_CHECKING, Any
 
 from redpajama_spark import storage
 from redpajama_spark.annotate.missing import require_annotated
-from redpajama_spark.build.decisions import KEPT_WORDS, judged_documents, recipe_tables, resolved
+from redpajama_spark.build.decisions import (
+    KEPT_WORDS,
+    NO_CUT_PARAGRAPHS,
+    computed_once,
+    final_decisions,
+    judged_documents,
+    resolved,
+)
+from redpajama_spark.build.recipe_inputs import (
+    recipe_tables,
+    warn_of_unknown_values,
+    with_fallbacks,
+)
 from redpajama_spark.config.files import preset_names
 from redpajama_spark.dedup.run import require_deduplicated
 from redpajama_spark.errors import UsageError, did_you_mean
@@ -36,7 +48,9 @@ NOT_BUILT = "not_built"
 UNRECORDED = "unrecorded"
 
 _RECIPE_PREFIX = "recipe:"
-_EDITS = ("kept_lines", "splices")
+# What a corpus does with a document that it keeps.
+_EDITS = ("kept_lines", "splices", "copies")
+_VERDICT = ("dropped_by", "cut_paragraphs")
 _FACTS = ("batch", "url", "words", "doc_chars", "cluster_id", "cluster_size", "similarity")
 
 
@@ -66,7 +80,9 @@ class DecisionInputs:
         return sorted(self.recipe.columns() - {*stored, *fixed, *CLUSTER_COLUMNS})
 
     def signals(self, selection: Selection) -> "DataFrame":
-        """Return the columns that the rules read."""
+        """Return the columns that the rules read, the recipe's own among them."""
+        from redpajama_spark.recipes.columns import with_recipe_columns
+
         views = self.views(selection)
         if lost := self.lost_columns():
             raise UsageError(
@@ -75,20 +91,26 @@ class DecisionInputs:
             )
         signals = views.signals(self.score_tables, self.recipe.columns())
         reads_clusters = not self.recipe.columns() <= {name.lower() for name in signals.columns}
-        return views.with_clusters(signals) if reads_clusters else signals
+        signals = views.with_clusters(signals) if reads_clusters else signals
+        return with_recipe_columns(signals, self.recipe)
 
-    def verdicts(self, selection: Selection, with_copies: bool) -> "DataFrame":
-        """Decide as `build` does. Without `with_copies`, apply the rules but drop no duplicate."""
+    def verdicts(self, selection: Selection, only_rules: bool = False) -> "DataFrame":
+        """Decide as `build` does, or with `only_rules` leave out all that comes after them."""
         from redpajama_spark.recipes.decide import drop_duplicates
 
-        # Captures of one URL can be in different clusters, so dedup by URL must see them all.
-        is_early = selection.is_cheap and not self.by_url
+        # Captures of one URL can be in different clusters, and a paragraph can be anywhere.
+        is_early = selection.is_cheap and not self.by_url and not self.recipe.dedup_paragraphs
         views = self.views(selection if is_early else EVERYTHING)
         decided = judged_documents(views, self.recipe, self.score_tables)
-        if with_copies:
+        if only_rules:
+            decided = decided.selectExpr("*", "1 AS copies", NO_CUT_PARAGRAPHS)
+        else:
+            across = self.across_snapshots
             decided = drop_duplicates(
-                _computed_once(decided), by_url=self.by_url, across_snapshots=self.across_snapshots
+                computed_once(decided), by_url=self.by_url, across_snapshots=across
             )
+            groups = [self.snapshots] if across else [[name] for name in self.snapshots]
+            decided = final_decisions(decided, views, self.recipe, groups)
         return decided if is_early else selection.narrow(decided)
 
 
@@ -105,22 +127,13 @@ class _NarrowedViews(SignalViews):
         return self._narrow(super().signals(score_tables, columns))
 
 
-def _computed_once(rows: "DataFrame") -> "DataFrame":
-    """Stand in for `build`'s scratch table, without writing one.
-
-    Spark pushes no filter or projection below this aggregate, so its readers share one shuffle.
-    """
-    from pyspark.sql import functions as F
-
-    return rows.groupBy("id").agg(F.first(F.struct(*rows.columns)).alias("row")).select("row.*")
-
-
 class RecipeCorpus:
     """What `build` would make of a recipe now. It refuses what `build` would refuse."""
 
     def __init__(self, job: Job, recipe: Recipe) -> None:
-        self._job, self._recipe = job, recipe
         self._in_scope = [name for scope in scopes(job) for name in scope]
+        recipe = with_fallbacks(job, recipe, self._in_scope)
+        self._job, self._recipe = job, recipe
         self._tables = recipe_tables(job, recipe, self._in_scope, will_annotate=False)
         require_annotated(job, self._in_scope, [SIGNALS.name, *self._tables], recipe.columns())
         require_deduplicated(job)
@@ -131,8 +144,12 @@ class RecipeCorpus:
 
     @cached_property
     def decision_inputs(self) -> list[DecisionInputs]:
+        from redpajama_spark.recipes.decide import recipe_semantics
+
         lake, dedup = self._job.lake, self._job.settings.dedup
-        recipe = resolved(lake, self._recipe, self._tables)
+        warn_of_unknown_values(self._job, self._recipe, self._in_scope)
+        with recipe_semantics(lake.spark):
+            recipe = resolved(self._job, self._recipe, self._tables)
         return [
             DecisionInputs(
                 lake, recipe, self._in_scope, self._tables, dedup.by_url, dedup.scope == "all"
@@ -141,8 +158,8 @@ class RecipeCorpus:
 
     def decisions(self, selection: Selection) -> "DataFrame":
         """Return a narrow row per document. `dropped_by` is null for those in the corpus."""
-        decided = self.decision_inputs[0].verdicts(selection, with_copies=True)
-        return decided.select("id", *PARTITIONS, *_FACTS, "dropped_by", *_EDITS)
+        decided = self.decision_inputs[0].verdicts(selection)
+        return decided.select("id", *PARTITIONS, *_FACTS, *_VERDICT, *_EDITS)
 
 
 class StoredCorpus:
@@ -190,21 +207,26 @@ class StoredCorpus:
         keys = ["id", *PARTITIONS]
         if self.version.has_decisions():
             return self._stored_decisions(selection)
-        # With dedup by URL, dedup must run again to tell a duplicate URL from a duplicate text.
+        # A page that passes the rules and is no member is a duplicate, unless more can drop it.
         parts = [
-            inputs.verdicts(selection, with_copies=inputs.by_url) for inputs in self.decision_inputs
+            one.verdicts(
+                selection, not (one.by_url or one.recipe.copies or one.recipe.dedup_paragraphs)
+            )
+            for one in self.decision_inputs
         ]
         verdicts = reduce(lambda one, other: one.unionByName(other), parts).drop(*_EDITS)
         members = self.version.members().selectExpr(*keys, *_EDITS, "true AS is_member")
         otherwise = f"if(cluster_id IS NULL, '{UNRECORDED}', '{DUPLICATE}')"
         reason = f"if(is_member, NULL, coalesce(dropped_by, {otherwise})) AS dropped_by"
         joined = verdicts.join(selection.narrow(members), keys, "full")
-        return joined.selectExpr(*keys, *_FACTS, reason, *_EDITS)
+        return joined.selectExpr(*keys, *_FACTS, reason, "cut_paragraphs", *_EDITS)
 
     def _stored_decisions(self, selection: Selection) -> "DataFrame":
         keys, version, inputs = ["id", *PARTITIONS], self.version, self.decision_inputs
         views = SignalViews(version.lake, list(version.build.decided_by), inputs[0].versions)
-        cuts_lines = any(one.recipe.rules("keep_lines") for one in inputs)
+        cuts_lines = any(
+            one.recipe.rules("keep_lines") or one.recipe.dedup_paragraphs for one in inputs
+        )
         counts = ["doc_chars", "doc_words", *["line_words"] * cuts_lines]
         facts = selection.narrow(views.signals()).select(*keys, "batch", "url", *counts)
         edits = selection.narrow(version.members()).select(*keys, *_EDITS)
@@ -215,7 +237,7 @@ class StoredCorpus:
         )
         decided = decided.selectExpr("*", f"{KEPT_WORDS if cuts_lines else 'doc_words'} AS words")
         return views.with_clusters(decided.drop("line_words")).select(
-            *keys, *_FACTS, "dropped_by", *_EDITS
+            *keys, *_FACTS, *_VERDICT, *_EDITS
         )
 
 

@@ -26,15 +26,26 @@ _TOP_DOMAINS = 20
 _CONTEXT_CHARACTERS = 60
 
 _CHANGE = """CASE
-    WHEN a.kept AND b.kept THEN if(a.edits <=> b.edits, 'unchanged', 'changed')
+    WHEN a.kept AND b.kept
+        THEN if(a.edits <=> b.edits AND a.copies = b.copies, 'unchanged', 'changed')
     WHEN a.kept THEN 'removed' WHEN b.kept THEN 'added' END"""
-# What keeps a document out of the other corpus, or else what differs in its text.
+# What keeps a document out of the other corpus, or else what differs.
 _RULE = f"""CASE change
     WHEN 'added' THEN coalesce(a.dropped_by, '{NOT_BUILT}')
     WHEN 'removed' THEN coalesce(b.dropped_by, '{NOT_BUILT}')
-    WHEN 'changed' THEN if(a.edits.kept_lines <=> b.edits.kept_lines, 'edits', 'keep_lines') END"""
+    WHEN 'changed' THEN CASE
+        WHEN a.edits <=> b.edits THEN 'copies'
+        WHEN a.edits.kept_lines <=> b.edits.kept_lines THEN 'edits'
+        WHEN a.paragraphs <=> b.paragraphs THEN 'keep_lines' ELSE 'dedup_paragraphs' END END"""
 _EXAMPLE = """to_json(struct(
-    id, rule, if(change = 'changed', array(a.edits, b.edits), NULL) AS edits))"""
+    id, rule, if(change = 'changed' AND rule != 'copies', array(a.edits, b.edits), NULL) AS edits,
+    if(a.copies != b.copies AND change = 'changed', array(a.copies, b.copies), NULL) AS copies))"""
+# Each side's totals, as SQL for one document that it keeps.
+_SIZES = {
+    "words": "{0}.words",
+    "copies": "{0}.copies",
+    "words_with_copies": "bigint({0}.words) * {0}.copies",
+}
 
 
 def diff(
@@ -56,13 +67,14 @@ def diff(
     with recipe_semantics(job.lake.spark):
         selection = sampled(job.lake, share)
         pairs = with_domains(job, _pairs(job, a, b, selection), selection)
-        tallies = tally(pairs, facets, ["words_a", "words_b"])
+        tallies = tally(pairs, facets, [f"{size}_{side}" for size in _SIZES for side in "ab"])
     counts = {change: total(tallies["all"][change]) for change in (*CHANGES, "unchanged")}
     in_both = counts["changed"] + counts["unchanged"]
     everything = [entry for entries in tallies["all"].values() for entry in entries]
     sizes = {
-        "a": {"documents": in_both + counts["removed"], "words": total(everything, "words_a")},
-        "b": {"documents": in_both + counts["added"], "words": total(everything, "words_b")},
+        side: {"documents": in_both + counts[own]}
+        | {size: total(everything, f"{size}_{side}") for size in _SIZES}
+        for side, own in (("a", "removed"), ("b", "added"))
     }
     return {
         "a": a.describe() | sizes["a"],
@@ -80,17 +92,24 @@ def diff(
 def _pairs(job: Job, a: ComparedCorpus, b: ComparedCorpus, selection: Selection) -> "DataFrame":
     """Return a row for each document that either corpus keeps."""
     keys = ["id", *PARTITIONS]
-    facts = "dropped_by IS NULL AS kept, dropped_by, words, struct(kept_lines, splices) AS edits"
+    facts = (
+        "dropped_by IS NULL AS kept, dropped_by, words, copies, cut_paragraphs.line AS paragraphs, "
+        "struct(kept_lines, splices) AS edits"
+    )
     left, right = (
         in_selected_snapshots(job, corpus.decisions(selection)).selectExpr(
             *keys, f"struct({facts}) AS {name}"
         )
         for name, corpus in (("a", a), ("b", b))
     )
-    words = [f"if({name}.kept, {name}.words, 0) AS words_{name}" for name in "ab"]
+    sizes = [
+        f"if({side}.kept, {value.format(side)}, 0) AS {size}_{side}"
+        for size, value in _SIZES.items()
+        for side in "ab"
+    ]
     return (
         left.join(right, keys, "full")
-        .selectExpr("*", f"{_CHANGE} AS change", *words)
+        .selectExpr("*", f"{_CHANGE} AS change", *sizes)
         .where("change IS NOT NULL")
         .selectExpr("*", f"{_RULE} AS rule")
     )
@@ -114,6 +133,8 @@ def _examples(lake: LakeStore, tallies: Tallies, count: int) -> dict[str, list[d
 
 def _example(pair: Mapping[str, Any], document: Mapping[str, Any]) -> dict[str, Any]:
     shown = {key: document[key] for key in ("id", "url", "language")} | {"rule": pair["rule"]}
+    if "copies" in pair:
+        shown["copies"] = pair["copies"]
     if "edits" not in pair:
         return shown | {"text": excerpt(document["text"])}
     before, after = edited([document["text"]] * 2, pair["edits"])

@@ -69,8 +69,10 @@ class DuckViews:
         """The kept documents, with their edits."""
         version = self._built()
         if version.release:
-            return self.duck.scan(RELEASES.name, self._held(), None, ids, version.release)
-        return self.duck.scan(CORPUS.name, self._held(), version.corpus_version, ids)
+            return _with_copies(
+                self.duck.scan(RELEASES.name, self._held(), None, ids, version.release)
+            )
+        return _with_copies(self.duck.scan(CORPUS.name, self._held(), version.corpus_version, ids))
 
     def _signals(self, columns: Collection[str] | None, ids: Ids) -> str:
         def wanted(names: Collection[str]) -> list[str]:
@@ -105,13 +107,13 @@ class DuckViews:
             return self.members(ids)
         if self._lake.state.releases[version.release].materialized:
             copies = self.duck.scan(RELEASE_COPIES.name, self._held(), None, ids, version.release)
-            return f"(SELECT * EXCLUDE (release) FROM {copies})"
+            return f"(SELECT * EXCLUDE (release) FROM {_with_copies(copies)})"
         self._add_function("edited_text", _edited, ["VARCHAR", "VARCHAR", d.sql_type(SPLICES)])
         documents = self.duck.scan(DOCUMENTS.name, self._held(), ids=ids)
         columns = ", ".join(CORPUS.schema.names)
         return f"""(
             SELECT {columns.replace("text_bytes", "strlen(text)::INTEGER AS text_bytes")} FROM (
-                SELECT id, url, cluster_size, kept_lines, splices, snapshot, language,
+                SELECT id, url, cluster_size, kept_lines, splices, copies, snapshot, language,
                     CASE WHEN kept_lines IS NULL AND splices IS NULL THEN pages.text
                         ELSE edited_text(pages.text, kept_lines, splices) END AS text
                 FROM {self.members(ids)} JOIN {documents} pages USING (id, snapshot, language)
@@ -148,6 +150,10 @@ class DuckViews:
             self.duck.connection.create_function(
                 name, function, parameters, "VARCHAR", type="arrow", null_handling="special"
             )
+
+
+def _with_copies(rows: str) -> str:
+    return f"(SELECT * REPLACE (coalesce(copies, 1) AS copies) FROM {rows})"
 
 
 def _sites(domains: pa.ChunkedArray) -> pa.Array:

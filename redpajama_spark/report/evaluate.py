@@ -38,6 +38,7 @@ CAVEAT = (
 _REFERENCE_TEXTS = 2000
 _TOP_DOMAINS = 10
 _MOST_CANDIDATES = 1_000_000
+_SIZES = ("words", "copies", "words_with_copies")
 _CANDIDATE = ("id", "snapshot", "language", "batch", "words", "doc_chars", "kept_lines", "splices")
 
 Draw = Sequence[tuple[str, float]]
@@ -48,7 +49,7 @@ class _TrainingPool:
     """One corpus: its sizes and shares, and some of its documents."""
 
     facts: dict[str, Any]
-    # By id, the documents that training texts are drawn from.
+    # The documents that training texts are drawn from, with an entry for each copy.
     documents: dict[str, dict[str, Any]]
 
 
@@ -75,7 +76,7 @@ def evaluate(
         for c in pools
     ]
     needed = {
-        one: pool.documents[one]
+        pool.documents[one]["id"]: pool.documents[one]
         for pool, its_draws in zip(pools, chosen, strict=True)
         for draw in its_draws
         for one, _ in draw
@@ -126,8 +127,10 @@ def _pools(
                     f"The {corpus.describe()['label']} has no words to train on. {remedy}"
                 )
             # Take 1.5 times what the draws need on average, since lengths vary widely.
-            count = math.ceil(DRAWS * (1.5 * words * facts["documents"] / facts["words"] + 100))
-            count = min(count, facts["documents"], _MOST_CANDIDATES)
+            count = math.ceil(
+                DRAWS * (1.5 * words * facts["copies"] / facts["words_with_copies"] + 100)
+            )
+            count = min(count, facts["copies"], _MOST_CANDIDATES)
             pools.append(
                 _TrainingPool(corpus.describe() | facts, _candidates(members, count, seed))
             )
@@ -136,21 +139,24 @@ def _pools(
 
 def _facts(job: Job, kept: Sequence["DataFrame"], selection: Selection) -> Iterator[dict[str, Any]]:
     a, b = (
-        rows.selectExpr("id", "snapshot", "language", "words", "cluster_size", f"'{name}' AS side")
+        rows.selectExpr(
+            *("id", "snapshot", "language", "words", "cluster_size", "copies"),
+            *("bigint(words) * copies AS words_with_copies", f"'{name}' AS side"),
+        )
         for name, rows in zip("ab", kept, strict=True)
     )
     facets = {
         "copies": Facet("coalesce(cluster_size > 1, false)", "side"),
         "domain": Facet("domain", "side", _TOP_DOMAINS),
     }
-    tallies = tally(with_domains(job, a.unionByName(b), selection), facets, ["words"])
+    tallies = tally(with_domains(job, a.unionByName(b), selection), facets, _SIZES)
     for name in "ab":
         everything, domains = tallies["copies"][name], tallies["domain"][name]
         documents = total(everything)
         copied = documents_by_key(everything).get("true", 0)
         yield {
             "documents": documents,
-            "words": total(everything, "words"),
+            **{size: total(everything, size) for size in _SIZES},
             "had_copies_share": round(copied / max(documents, 1), 6),
             "top_domains": documents_by_key(domains),
             "top_domains_share": round(total(domains) / max(documents, 1), 6),
@@ -161,9 +167,14 @@ def _candidates(members: "DataFrame", count: int, seed: int) -> dict[str, dict[s
     """Return the `count` documents whose places come soonest after the start of a draw."""
     from pyspark.sql import functions as F
 
-    placed = members.where("words > 0").selectExpr(*_CANDIDATE, f"{uniform('id', seed)} AS place")
-    nearest = placed.orderBy(F.expr(f"place * {DRAWS} % 1"), "id")
-    return {row.id: row.asDict(True) for row in nearest.limit(count).collect()}
+    # Each copy is drawn on its own, as from an export.
+    names = (
+        "explode(transform(sequence(1, copies), n -> if(n = 1, id, concat(id, '/', n)))) AS name"
+    )
+    copies = members.where("words > 0").selectExpr(*_CANDIDATE, names)
+    placed = copies.selectExpr("*", f"{uniform('name', seed)} AS place")
+    nearest = placed.orderBy(F.expr(f"place * {DRAWS} % 1"), "name")
+    return {row.name: row.asDict(True) for row in nearest.limit(count).collect()}
 
 
 def _texts(lake: LakeStore, documents: Sequence[Mapping[str, Any]]) -> Iterator[tuple[str, str]]:
@@ -189,7 +200,7 @@ def _training(
     draw: Draw, pool: Mapping[str, Mapping[str, Any]], texts: Mapping[str, str]
 ) -> list[bytes]:
     # A takedown can erase a document between its being drawn and read.
-    draw = [(one, share) for one, share in draw if one in texts]
-    whole = edited([texts[one] for one, _ in draw], [pool[one] for one, _ in draw])
+    draw = [(one, share) for one, share in draw if pool[one]["id"] in texts]
+    whole = edited([texts[pool[one]["id"]] for one, _ in draw], [pool[one] for one, _ in draw])
     shares = (share for _, share in draw)
     return [text[: round(len(text) * s)].encode() for text, s in zip(whole, shares, strict=True)]

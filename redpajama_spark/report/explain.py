@@ -1,10 +1,13 @@
 """What became of a page, and why."""
 
+import itertools
 import math
+from bisect import bisect_right
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import ExitStack, nullcontext, suppress
 from datetime import UTC, datetime
+from decimal import Decimal
 from typing import Any
 
 from redpajama_spark.errors import UsageError
@@ -21,7 +24,7 @@ from redpajama_spark.report.pages import as_id, ids_named, takedowns_of
 from redpajama_spark.report.selection import among, rows_by_id
 from redpajama_spark.report.stored_verdicts import stored_choices, stored_rule_verdicts
 from redpajama_spark.report.texts import excerpt
-from redpajama_spark.report.verdicts import Documents, choices, rule_verdicts
+from redpajama_spark.report.verdicts import Documents, Verdicts, choices, rule_verdicts
 
 Explanation = dict[str, Any]
 
@@ -177,10 +180,14 @@ def _decided(
 ) -> Iterator[tuple[str, Explanation]]:
     chosen, rules = _verdicts(lake, corpus, documents, duck) if corpus and documents else ({}, {})
     releases, scores = _releases(lake, documents), _scores(lake, documents, duck)
+    cut = {one: choice.get("cut_paragraphs") or [] for one, choice in chosen.items()}
+    holders = rows_by_id(lake, {p["kept_in"] for some in cut.values() for p in some}, ["url"])
     for one, document in documents.items():
-        choice, verdicts = chosen.get(one, {}), rules.get(one, [])
+        choice, (verdicts, columns) = chosen.get(one, {}), rules.get(one, Verdicts([], {}))
         reason = choice.get("dropped_by", NOT_BUILT)
-        text = document["text"]
+        text, marks = document["text"], choice.get("kept_lines")
+        # A takedown may have erased the page that had the paragraph.
+        repeats = {p["line"]: holders.get(p["kept_in"]) for p in cut.get(one, [])}
         explanation = {
             "status": "kept" if reason is None else "dropped" if choice else "not_built",
             "kept": reason is None,
@@ -189,37 +196,59 @@ def _decided(
             "excerpt": excerpt(text),
             "origin": origin(one) | {key: document[key] for key in _ORIGIN},
             "rules": [rule | {"values": _for_json(rule["values"])} for rule in verdicts],
+            "columns": _for_json(columns),
+            "copies": choice.get("copies") or 0,
             "scores": _for_json(scores[one]),
             "cluster": choice.get("cluster"),
             "preferred_capture": choice.get("preferred_capture"),
-            "lines_cut": _lines_cut(text, choice.get("kept_lines"), verdicts),
-            "edits": [
-                splice | {"original": text[splice["start"] : splice["end"]]}
-                for splice in choice.get("splices") or []
-            ],
+            "lines_cut": _lines_cut(text, marks, verdicts, repeats),
+            "edits": _edits(text, choice.get("splices") or [], repeats),
             "releases": sorted(releases[one]),
         }
         yield one, explanation
 
 
 def _for_json(values: Mapping[str, Any]) -> dict[str, Any]:
-    """JSON has no NaN and no infinity."""
+    """JSON has no NaN, no infinity and no decimals."""
+    numbers = {
+        n: float(value) if isinstance(value, Decimal) else value for n, value in values.items()
+    }
     return {
         name: str(value) if isinstance(value, float) and not math.isfinite(value) else value
-        for name, value in values.items()
+        for name, value in numbers.items()
     }
 
 
 def _lines_cut(
-    text: str, kept_lines: str | None, rules: Sequence[Mapping[str, Any]]
+    text: str,
+    kept_lines: str | None,
+    rules: Sequence[Mapping[str, Any]],
+    repeats: Mapping[int, Any],
 ) -> list[dict[str, Any]]:
-    """Return the lines that the corpus lacks, numbered from 1, with the first rule each fails."""
+    """Return the lines that the corpus lacks, numbered from 1, with the first rule each fails.
+
+    `repeats` has the page that kept each line that `dedup_paragraphs` cut.
+    """
     reasons = {n: rule["name"] for rule in reversed(rules) for n in rule.get("failing_lines", [])}
-    marked = zip(kept_lines or "", text.split("\n"), strict=False)
+    cut = []
+    for number, line in enumerate(text.split("\n"), start=1):
+        about = {"line": number, "rule": reasons.get(number), "text": line}
+        if number in repeats:
+            cut.append(about | {"rule": "dedup_paragraphs", "kept_in": repeats[number]})
+        elif kept_lines and kept_lines[number - 1 : number] == "0":
+            cut.append(about)
+    return cut
+
+
+def _edits(
+    text: str, splices: Sequence[dict[str, Any]], cut_lines: Collection[int]
+) -> list[dict[str, Any]]:
+    """Paragraphs are cut after the edits are chosen, so some edits are on lines that have gone."""
+    starts = list(itertools.accumulate((len(line) + 1 for line in text.split("\n")), initial=0))
     return [
-        {"line": number, "rule": reasons.get(number), "text": line}
-        for number, (mark, line) in enumerate(marked, start=1)
-        if mark == "0"
+        splice | {"original": text[splice["start"] : splice["end"]]}
+        for splice in splices
+        if bisect_right(starts, splice["start"]) not in cut_lines
     ]
 
 

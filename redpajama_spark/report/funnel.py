@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from redpajama_spark.annotate.matches import latest_matches, own_matches
+from redpajama_spark.build.tally import repeated
 from redpajama_spark.lake.schemas import CORPUS
 from redpajama_spark.lake.source_totals import COUNTS, source_totals
 from redpajama_spark.lake.store import LakeStore
@@ -41,6 +42,7 @@ def _ingested(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
 def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
     dropped: Counter[str] = Counter()
     effects: Counter[str] = Counter()
+    sizes: Counter[str] = Counter()
     hits = own_matches(lake, snapshots)
     for matches in latest_matches(lake, snapshots).values():
         hits.update(matches)
@@ -49,6 +51,7 @@ def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
         if corpus := lake.state.snapshots[name].corpus:
             for rule, acted in corpus.counts.get("had_effect", {}).items():
                 effects[rule] += acted
+            sizes.update(repeated(corpus), paragraphs=corpus.counts.get("cut_paragraphs", 0))
             dropped.update(corpus.counts["dropped"])
             for language, counts in corpus.counts["languages"].items():
                 languages[language].update(counts)
@@ -65,6 +68,9 @@ def _built(lake: LakeStore, snapshots: Sequence[str]) -> dict[str, Any]:
         "unmatched_rules": [rule for rule, acted in effects.items() if not acted],
         "kept": totals["kept"],
         "words": totals["words"],
+        "copies": sizes["copies"],
+        "words_with_copies": sizes["words"],
+        "cut_paragraphs": sizes["paragraphs"],
         "languages": {code: {k: languages[code][k] for k in _PER_LANGUAGE} for code in by_size},
         "corpus": lake.tables.address(CORPUS.name) if latest else None,
     }

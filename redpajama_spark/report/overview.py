@@ -16,6 +16,7 @@ from redpajama_spark.report.texts import excerpt
 _INGESTED = ("sources", "records", "skipped", "rejected", "documents", "reject_reasons")
 _FACETS = {
     "reason": Facet("coalesce(dropped_by, '')"),
+    "copies": Facet("if(dropped_by IS NULL, copies, NULL)"),
     "language": Facet("language"),
     "domain": Facet("domain", top=12),
     "cluster": Facet("cluster_id", top=3),
@@ -33,9 +34,13 @@ def overview(job: Job, corpus: ComparedCorpus, share: float | None) -> dict[str,
         selection = sampled(lake, share)
         decided = in_selected_snapshots(job, corpus.decisions(selection))
         counted = with_domains(job, decided, selection).selectExpr(
-            "*", "int(dropped_by IS NULL) AS kept", "if(dropped_by IS NULL, words, 0) AS kept_words"
+            "*",
+            "int(dropped_by IS NULL) AS kept",
+            "if(dropped_by IS NULL, words, 0) AS kept_words",
+            "if(dropped_by IS NULL, bigint(words) * copies, 0) AS words_with_copies",
+            "greatest(size(cut_paragraphs), 0) AS paragraphs",
         )
-        tallies = tally(counted, _FACETS, ["kept", "kept_words"])
+        tallies = tally(counted, _FACETS, ["kept", "kept_words", "words_with_copies", "paragraphs"])
         languages = documents_by_key(tallies["language"][""])
         recipes: list[dict[str, Any]] = [
             {
@@ -50,6 +55,7 @@ def overview(job: Job, corpus: ComparedCorpus, share: float | None) -> dict[str,
         ]
     ingested = funnel(lake, job.snapshots)
     reasons = tallies["reason"][""]
+    copies = sorted(tallies["copies"][""], key=lambda entry: int(entry["key"]))
     facts: dict[str, Any] = {
         "lake": lake.location,
         "snapshots": job.snapshots,
@@ -60,6 +66,10 @@ def overview(job: Job, corpus: ComparedCorpus, share: float | None) -> dict[str,
         "documents": total(reasons),
         "kept": total(reasons, "kept"),
         "words": total(reasons, "kept_words"),
+        "copies": sum(int(entry["key"]) * entry["documents"] for entry in copies),
+        "words_with_copies": total(reasons, "words_with_copies"),
+        "by_copies": documents_by_key(copies),
+        "cut_paragraphs": total(reasons, "paragraphs"),
         "dropped": {reason: count for reason, count in documents_by_key(reasons).items() if reason},
         "languages": _kept_of(tallies["language"][""]),
         "domains": _kept_of(tallies["domain"][""]),

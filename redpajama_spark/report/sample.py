@@ -76,7 +76,8 @@ def _pages(queries: Queries, choice: Choice) -> str:
 def _reason(version: Version, given: str) -> str:
     recipes = [inputs.recipe for inputs in StoredCorpus(version).decision_inputs]
     rules = [rule.name for recipe in recipes for rule in recipe.rules("keep", "keep_after")]
-    known = list(dict.fromkeys([*rules, *BUILT_IN_REASONS]))
+    later = (reason for recipe in recipes for reason in recipe.later_reasons())
+    known = list(dict.fromkeys([*rules, *BUILT_IN_REASONS, *later]))
     for name in (given, *(name for name in known if name.lower() == given.strip().lower())):
         if name in known:
             return name

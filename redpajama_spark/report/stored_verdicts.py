@@ -14,7 +14,13 @@ from redpajama_spark.recipes.vocabulary import DUPLICATE, DUPLICATE_URL, is_line
 from redpajama_spark.report.corpora import DecisionInputs
 from redpajama_spark.report.duck_views import DuckViews
 from redpajama_spark.report.pages import ids_named
-from redpajama_spark.report.verdicts import LISTED_COPIES, Documents, described_rule, shown_values
+from redpajama_spark.report.verdicts import (
+    LISTED_COPIES,
+    Documents,
+    Verdicts,
+    described_rule,
+    shown_values,
+)
 from redpajama_spark.urls import page_key, site_of
 
 _Row = dict[str, Any]
@@ -31,11 +37,12 @@ def stored_choices(
         rivals = list(version.build.decided_by) if inputs.across_snapshots else own
         views = DuckViews(duck, lake, rivals, version)
         clusters = _clusters(views, inputs, rivals, ids)
-        edits = _by_id(duck, f"SELECT id, kept_lines, splices FROM {views.members(ids)}")
+        edits = _by_id(duck, f"SELECT id, kept_lines, splices, copies FROM {views.members(ids)}")
         for one, row in _by_id(duck, f"FROM {views.decisions(ids)}").items():
             is_second = row["dropped_by"] == DUPLICATE_URL
             found[one] = {
                 "dropped_by": row["dropped_by"],
+                "cut_paragraphs": row["cut_paragraphs"],
                 **edits.get(one, {}),
                 "cluster": clusters.get(one),
                 "preferred_capture": _preferred(views, inputs, documents[one])
@@ -93,7 +100,7 @@ def _preferred(views: DuckViews, inputs: DecisionInputs, document: Any) -> _Row 
 
 def stored_rule_verdicts(
     duck: Duck, inputs: DecisionInputs, documents: Documents
-) -> dict[str, list[_Row]]:
+) -> dict[str, Verdicts]:
     """Raises `Unsupported` for a rule that only Spark can evaluate."""
     ids = [one for one, row in documents.items() if row["snapshot"] in inputs.snapshots]
     recipe, found = inputs.recipe, {}
@@ -114,10 +121,11 @@ def stored_rule_verdicts(
         if "site" in used:
             row["site"] = site_of(page["domain"])
         document = Document(recipe, row)
+        values = row | document.columns
         scalars = {
-            n for n, v in row.items() if not (isinstance(v, list | bytes) or is_line_array(n))
+            n for n, v in values.items() if not (isinstance(v, list | bytes) or is_line_array(n))
         }
-        found[one] = [
+        rules = [
             described_rule(
                 rule,
                 condition,
@@ -130,6 +138,7 @@ def stored_rule_verdicts(
             for rule in recipe.rules()
             if (condition := effective_sql(recipe, rule, page["language"]))
         ]
+        found[one] = Verdicts(rules, document.columns)
     return found
 
 

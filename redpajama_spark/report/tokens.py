@@ -12,12 +12,14 @@ import numpy as np
 import pyarrow.compute as pc
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.export.tokenizer import Tokenizer
+from redpajama_spark.models.tokenizer import Tokenizer
 from redpajama_spark.report.queries import Queries
 
 # Documents in all, shared out by bytes, and the least for one language.
 _SAMPLE, _LEAST = 1000, 30
 _IDS_AT_A_TIME = 500
+# A document counts as often as an export writes it.
+_SIZE = "CAST(text_bytes AS BIGINT) * copies"
 # Of a normal distribution, 95% is within this many standard deviations.
 _DEVIATIONS = 1.96
 
@@ -26,7 +28,8 @@ def estimate_tokens(queries: Queries, tokenizer: Tokenizer) -> dict[str, Any]:
     if not queries.version:
         raise UsageError("--tokenizer counts a corpus, and there is none yet. Run `run` first.")
     totals = queries.run(
-        "SELECT language, count(*) AS documents, sum(text_bytes) AS bytes FROM corpus GROUP BY 1"
+        "SELECT language, count(*) AS documents, sum(copies) AS copies, "
+        f"sum({_SIZE}) AS bytes FROM corpus GROUP BY 1"
     ).to_pylist()
     totals.sort(key=lambda row: (-row["bytes"], row["language"]))
     whole = sum(row["bytes"] for row in totals)
@@ -41,7 +44,7 @@ def estimate_tokens(queries: Queries, tokenizer: Tokenizer) -> dict[str, Any]:
         own = [(size, tokens) for language, size, tokens in counted if language == row["language"]]
         expected, error = ratio_estimate(own, row["bytes"], sure[row["language"]])
         # An export ends each document with one more token.
-        ranged = _ranged(expected + row["documents"], error)
+        ranged = _ranged(expected + row["copies"], error)
         languages[row["language"]] = {"documents": row["documents"], "sampled": len(own), **ranged}
         variance += error**2
     expected = sum(one["expected"] for one in languages.values())
@@ -74,18 +77,20 @@ def _counted(
     queries: Queries, tokenizer: Tokenizer, sure: dict[str, float]
 ) -> list[tuple[str, int, int]]:
     cases = " ".join(f"WHEN {queries.literal(code)} THEN {size:e}" for code, size in sure.items())
-    drawn = f"text_bytes >= {queries.uniform('id')} * CASE language {cases} END"
+    drawn = f"{_SIZE} >= {queries.uniform('id')} * CASE language {cases} END"
     ids = queries.run(f"SELECT id FROM corpus WHERE {drawn} ORDER BY id")[0].to_pylist()
     counted: list[tuple[str, int, int]] = []
     for start in range(0, len(ids), _IDS_AT_A_TIME):
         some = ids[start : start + _IDS_AT_A_TIME]
-        rows = queries.run("SELECT language, text_bytes, text FROM corpus ORDER BY id", some)
+        rows = queries.run(
+            f"SELECT language, {_SIZE} AS size, copies, text FROM corpus ORDER BY id", some
+        )
         for batch in rows.to_batches(64):
             tokens = pc.list_value_length(tokenizer.encode(batch["text"])).to_numpy() - 1
             columns = (
                 batch["language"].to_pylist(),
-                batch["text_bytes"].to_pylist(),
-                tokens.tolist(),
+                batch["size"].to_pylist(),
+                (tokens * batch["copies"].to_numpy().astype(np.int64)).tolist(),
             )
             counted += zip(*columns, strict=True)
     return counted

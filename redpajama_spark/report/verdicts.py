@@ -1,7 +1,7 @@
 """Why a corpus keeps or drops each of a few documents: rule by rule, and among its copies."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from redpajama_spark.lake.schemas import DUPLICATES
 from redpajama_spark.recipes.model import Recipe, Rule
@@ -15,6 +15,13 @@ if TYPE_CHECKING:
 
 Documents = Mapping[str, Mapping[str, Any]]
 LISTED_COPIES = 10_000
+
+
+class Verdicts(NamedTuple):
+    """Each rule that applies to a document, and the values of the recipe's own columns."""
+
+    rules: list[dict[str, Any]]
+    columns: dict[str, Any]
 
 
 def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str, Any]]:
@@ -41,6 +48,8 @@ def choices(corpus: ComparedCorpus, documents: Documents) -> dict[str, dict[str,
             "dropped_by": row.dropped_by,
             "kept_lines": row.kept_lines if row.dropped_by is None else None,
             "splices": row.asDict(True)["splices"] if row.dropped_by is None else None,
+            "copies": row.copies if row.dropped_by is None else None,
+            "cut_paragraphs": row.asDict(True)["cut_paragraphs"],
             "cluster": _cluster(row, kept.get(row.cluster_id)),
             "preferred_capture": _preferred_capture(row, rows),
         }
@@ -83,13 +92,13 @@ def _named(row: "Row | None") -> dict[str, Any] | None:
     return None if row is None else {"id": row.id, "url": row.url}
 
 
-def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, list[dict[str, Any]]]:
+def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, Verdicts]:
     """Return every rule that applies to each document, with its values and whether it passed."""
     from redpajama_spark.recipes.inspection import effective_sql, measurement, verdict
 
     ids = [one for one, document in documents.items() if document["snapshot"] in inputs.snapshots]
     recipe, rules = inputs.recipe, inputs.recipe.rules()
-    if not ids or not rules:
+    if not ids or not (rules or recipe.named):
         return {}
     signals = inputs.signals(with_ids(ids))
     scalars = {n.lower() for n, kind in signals.dtypes if not kind.startswith(("array", "binary"))}
@@ -104,9 +113,9 @@ def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, lis
         columns |= {(rule.name, value): measurement(recipe, rule, value) for value in values}
     aliased = (column.alias(f"_{place}") for place, column in enumerate(columns.values()))
     found = {}
-    for row in signals.select("id", *aliased).collect():
-        cells, language = dict(zip(columns, row[1:], strict=True)), documents[row.id]["language"]
-        found[row.id] = [
+    for row in signals.select(*aliased, "id", *recipe.named).collect():
+        cells, language = dict(zip(columns, row, strict=False)), documents[row.id]["language"]
+        described = [
             described_rule(
                 rule,
                 condition,
@@ -116,6 +125,7 @@ def rule_verdicts(inputs: DecisionInputs, documents: Documents) -> dict[str, lis
             for rule in rules
             if (condition := effective_sql(recipe, rule, language))
         ]
+        found[row.id] = Verdicts(described, {name: row[name] for name in recipe.named})
     return found
 
 

@@ -1,7 +1,9 @@
 """Scores from fastText classifiers."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -19,6 +21,7 @@ from redpajama_spark.scores.kind import Entry, Kind
 CRAWL_LABEL = f"{LABEL_PREFIX}cc"
 # The labels of a model that imitates a column: each is one of these, and then a value of it.
 NUMBER_LABEL, CLASS_LABEL = f"{LABEL_PREFIX}number=", f"{LABEL_PREFIX}class="
+_RATING = re.compile(rf"{LABEL_PREFIX}\d+(\.\d+)?")
 
 
 @dataclass(frozen=True)
@@ -39,7 +42,7 @@ class ClassifierScorer(ColumnScorer):
             return None
         texts = documents["text"].to_pylist()
         model, label = fasttext_model(file), self._label_in(file)
-        if label is None and _all_start(fasttext_labels(file), NUMBER_LABEL):
+        if label is None and _has_numbers(fasttext_labels(file)):
             return [expected_values(model, texts)]
         if len(self.columns) == 1:
             return [classify(model, texts, label)]
@@ -48,8 +51,8 @@ class ClassifierScorer(ColumnScorer):
 
     def _label_in(self, file: ModelFile) -> str | None:
         labels = fasttext_labels(file)
-        is_imitation = _all_start(labels, NUMBER_LABEL) or _all_start(labels, CLASS_LABEL)
-        if self.label is None and (is_imitation or (len(labels) == 2 and CRAWL_LABEL in labels)):
+        needs_none = _has_numbers(labels) or _has_classes(labels)
+        if self.label is None and (needs_none or (len(labels) == 2 and CRAWL_LABEL in labels)):
             return None
         given = self.label or ""
         for spelling in (given, LABEL_PREFIX + given, class_label(given)) if given else ():
@@ -79,7 +82,9 @@ def expected_values(model: Any, texts: Sequence[str | None]) -> list[float | Non
     """Return the mean of the labels' numbers, each weighted by its probability."""
 
     def mean(labels: Sequence[str], chances: Sequence[float]) -> float:
-        numbers = [float(label.removeprefix(NUMBER_LABEL)) for label in labels]
+        numbers = [
+            float(label.removeprefix(NUMBER_LABEL).removeprefix(LABEL_PREFIX)) for label in labels
+        ]
         return float(f"{np.dot(numbers, chances) / np.sum(chances, dtype=float):.8g}")
 
     found = model.predict([as_one_line(text or "") for text in texts], k=-1)
@@ -91,7 +96,7 @@ def likeliest_classes(model: Any, texts: Sequence[str | None]) -> tuple[list[Any
     """Return each text's class, and the probability of that."""
     labels, chances = model.predict([as_one_line(text or "") for text in texts], k=1)
     return (
-        [unquote(some[0].removeprefix(CLASS_LABEL)) if len(some) else None for some in labels],
+        [_class_of(some[0]) if len(some) else None for some in labels],
         [min(round(float(some[0]), 8), 1.0) if len(some) else None for some in chances],
     )
 
@@ -99,6 +104,23 @@ def likeliest_classes(model: Any, texts: Sequence[str | None]) -> tuple[list[Any
 def class_label(value: str) -> str:
     # A space would end the label.
     return CLASS_LABEL + quote(value, safe="")
+
+
+def _class_of(label: str) -> str:
+    is_quoted = label.startswith(CLASS_LABEL)
+    return (
+        unquote(label.removeprefix(CLASS_LABEL)) if is_quoted else label.removeprefix(LABEL_PREFIX)
+    )
+
+
+def _has_numbers(labels: Sequence[str]) -> bool:
+    """Of two labels such as 0 and 1, only the user knows which is the good one."""
+    is_rating = len(labels) > 2 and all(map(_RATING.fullmatch, labels))
+    return is_rating or _all_start(labels, NUMBER_LABEL)
+
+
+def _has_classes(labels: Sequence[str]) -> bool:
+    return _all_start(labels, CLASS_LABEL) or (len(labels) > 2 and not _has_numbers(labels))
 
 
 def _all_start(labels: Sequence[str], prefix: str) -> bool:
@@ -114,7 +136,9 @@ def _probability(labels: list[str], scores: Sequence[float], label: str | None) 
 
 def _scorer(entry: Entry, store: ModelStore) -> ClassifierScorer | None:
     models, columns = ModelsByLanguage.find(entry.value, store), classifier_columns(entry.name)
-    if models and all(_all_start(fasttext_labels(file), CLASS_LABEL) for file in models.values()):
+    # With `label`, a model that `train` did not make has always given one column.
+    gives_class = partial(_all_start, prefix=CLASS_LABEL) if entry.value.label else _has_classes
+    if models and all(gives_class(fasttext_labels(file)) for file in models.values()):
         label = replace(columns[0], name=f"{entry.name}_label", type=pa.string())
         return ClassifierScorer((*columns, label), models, entry.value.label)
     return ClassifierScorer(columns, models, entry.value.label) if models else None

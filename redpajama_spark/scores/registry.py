@@ -15,7 +15,8 @@ from typing import Any
 from redpajama_spark.config.entries import Limitable
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError
-from redpajama_spark.lake.schemas import DOCUMENTS, PATTERN_SPANS_PREFIX, TABLES
+from redpajama_spark.lake.schemas import DOCUMENTS, PATTERN_SPANS_PREFIX, TABLES, TOKEN_HASHES
+from redpajama_spark.models import fineweb2
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.scores import (
     ccnet_fields,
@@ -29,6 +30,7 @@ from redpajama_spark.scores import (
     patterns,
     perplexity,
     tables,
+    token_counts,
     ut1,
 )
 from redpajama_spark.scores.columns import SCORE_COLUMNS, ScoreColumn
@@ -56,6 +58,7 @@ KINDS = {
     "scores.tables": tables.KIND,
     "scores.fields": fields.KIND,
     "scores.onnx": onnx.KIND,
+    "scores.tokens": token_counts.KIND,
     "lists": lists.KIND,
     "decontaminate.sets": overlap.KIND,
 }
@@ -132,16 +135,16 @@ def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) 
     return scorer
 
 
-def _refuse_taken_names(entry: Entry, scorer: Score) -> None:
+def is_taken_name(name: str) -> bool:
+    """Whether a column of this name would mean something else in a rule."""
     taken = {*_RULE_WORDS, *(name for table in _SEEN_TABLES for name in TABLES[table].schema.names)}
-    prefixes = ("line_", "kept_", PATTERN_SPANS_PREFIX)
+    prefixes = ("line_", "kept_", PATTERN_SPANS_PREFIX, TOKEN_HASHES, fineweb2.PREFIX)
+    return name in taken or name.startswith(prefixes) or holds_matches(name)
+
+
+def _refuse_taken_names(entry: Entry, scorer: Score) -> None:
     for name in scorer.schema.names:
-        if (
-            name in taken
-            or name.startswith(prefixes)
-            or holds_matches(name)
-            or holds_matches(entry.name)
-        ):
+        if is_taken_name(name) or holds_matches(entry.name):
             raise UsageError(
                 f"{entry.setting} would give the column {name}, and such a name means something "
                 "else in a rule. Give the entry another name."

@@ -11,6 +11,7 @@ import pyarrow as pa
 from redpajama_spark.config.dedup import SIGNATURE_VALUES, MinHashSettings
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.errors import UsageError
+from redpajama_spark.models.fineweb2 import as_label
 from redpajama_spark.models.store import ModelStore, model_folders
 from redpajama_spark.models.wordlists import word_lists
 from redpajama_spark.signals.measure import measure
@@ -28,7 +29,7 @@ def quality_signals(texts: Texts, language: str = "en") -> pa.Table:
     if not isinstance(language, str) or not base_code(language).isalpha():
         raise UsageError(f"language must be one code such as 'en' or 'fra', not {language!r}.")
     lists = word_lists(_store(*model_folders()), base_code(language))
-    return pa.Table.from_batches([measure(texts, lists)])
+    return pa.Table.from_batches([measure(texts, lists, language=as_label(language))])
 
 
 @functools.lru_cache(maxsize=1)

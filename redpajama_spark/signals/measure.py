@@ -28,7 +28,10 @@ _BULLETS = "rps_lines_start_with_bulletpoint"
 
 
 def measure(
-    texts: pa.Array, lists: WordLists, minhash: MinHashSettings | None = None
+    texts: pa.Array,
+    lists: WordLists,
+    minhash: MinHashSettings | None = None,
+    language: str | None = None,
 ) -> pa.RecordBatch:
     """Return SIGNAL_SCHEMA's columns, and `minhash` if asked, for texts of one language.
 
@@ -38,7 +41,7 @@ def measure(
     parts = []
     for piece in pieces(as_texts(texts)):
         with scratch_for(piece):
-            parts.append(_measure_piece(piece, lists, minhash))
+            parts.append(_measure_piece(piece, lists, minhash, language))
     columns = [[part[name] for part in parts] for name in schema.names]
     joined = [pa.concat_arrays(column) if len(parts) > 1 else column[0] for column in columns]
     return pa.RecordBatch.from_arrays(joined, schema=schema)
@@ -53,7 +56,7 @@ def sign(texts: pa.Array, minhash: MinHashSettings) -> pa.RecordBatch:
 
 
 def _measure_piece(
-    texts: pa.Array, lists: WordLists, minhash: MinHashSettings | None
+    texts: pa.Array, lists: WordLists, minhash: MinHashSettings | None, language: str | None
 ) -> dict[str, pa.Array]:
     buffers = utf8_buffers(texts)
     layout = lay_out(buffers)
@@ -63,7 +66,7 @@ def _measure_piece(
     values: Columns = {
         **word_signals,
         **raw_word_signals(layout, raw_counts, has_words),
-        **token_signals(layout, raw_counts),
+        **token_signals(layout, raw_counts, language),
         **line_signals(layout, lines),
         **duplicate_block_signals(lines, paragraphs, layout.doc_chars),
     }

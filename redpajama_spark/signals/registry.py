@@ -119,6 +119,7 @@ _WORDS = (
         _count(f"doc_stop_words_{language}", f"Distinct tokens among: {words}")
         for language, words in SHORT_STOP_LISTS.items()
     ),
+    _count("doc_stop_words", "Distinct words of the language's own short stop list; 0 without one"),
     _count("doc_chunks", "Chunks: what lies between spaces"),
     _ratio("doc_mean_chunk_length", "Mean length of the chunks"),
     _ratio("doc_frac_chunks_without_letter", "Chunks without a letter / chunks"),

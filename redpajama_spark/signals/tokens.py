@@ -1,29 +1,21 @@
 """Signals on tokens: Gopher's word and n-gram measures, in a form that suits any script."""
 
-import functools
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.signals.columns import Columns, lengths, ratio
-from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, SHORT_STOP_LISTS, TOP_GRAM_SIZES
-from redpajama_spark.text.buffers import Int32s, UInt32s, scratch
+from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, TOP_GRAM_SIZES
+from redpajama_spark.signals.stop_words import stop_word_signals
 from redpajama_spark.text.equality import (
-    Lexicon,
     first_equals,
-    gather_distinct,
-    longest_document,
-    look_up,
-    make_lexicon,
 )
-from redpajama_spark.text.jit import kernel
-from redpajama_spark.text.layout import Layout, Spans
+from redpajama_spark.text.layout import Layout
 from redpajama_spark.text.ngrams import repeats
 from redpajama_spark.text.tokens import tokenise
 
 
-def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
+def token_signals(layout: Layout, raw_counts: NDArray[Any], language: str | None) -> Columns:
     tokens, counts, line_words, line_sentences = tokenise(layout)
     total, words, chars = lengths(tokens.firsts), counts["words"], layout.doc_chars
     columns = {
@@ -42,11 +34,7 @@ def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
     }
 
     ids = first_equals(tokens)
-    stop_words = np.zeros((len(SHORT_STOP_LISTS), len(total)), np.int32)
-    room = scratch(longest_document(tokens), np.uint32)
-    _count_distinct_listed(tokens, ids, _stop_lists(), room, stop_words)
-    for language, distinct in zip(SHORT_STOP_LISTS, stop_words, strict=True):
-        columns[f"doc_stop_words_{language}"] = distinct
+    columns |= stop_word_signals(layout, tokens, ids, language)
 
     grams = repeats(tokens, ids)
     for size in TOP_GRAM_SIZES:
@@ -55,26 +43,3 @@ def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
     for size in DUPLICATE_GRAM_SIZES:
         columns[f"doc_frac_dup_{size}gram"] = ratio(grams["later_copies"][:, size], chars)
     return columns
-
-
-@functools.cache
-def _stop_lists() -> Lexicon:
-    """Map each stop word to a bit for each list that has it."""
-    entries: dict[str, int] = {}
-    for bit, words in enumerate(SHORT_STOP_LISTS.values()):
-        for word in words.split():
-            entries[word] = entries.get(word, 0) | 1 << bit
-    return make_lexicon(entries)
-
-
-@kernel
-def _count_distinct_listed(
-    tokens: Spans, ids: Int32s, lists: Lexicon, distinct: UInt32s, out: Int32s
-) -> None:
-    data, starts, ends, _, firsts = tokens
-    for doc in range(len(firsts) - 1):
-        for index in range(gather_distinct(ids, firsts[doc], firsts[doc + 1], distinct)):
-            bits = look_up(lists, data, starts[distinct[index]], ends[distinct[index]])
-            if bits:
-                for bit in range(len(out)):
-                    out[bit, doc] += bits >> bit & 1

@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from redpajama_spark.export.tokenizer import load_tokenizer
+from redpajama_spark.models.tokenizer import load_tokenizer
 from tests.export.hub_stand_in import TOKEN, serving
 from tests.export.samples import byte_tokenizer
 

@@ -11,7 +11,7 @@ from tfrecord.writer import TFRecordWriter
 from redpajama_spark.export.options import ExportOptions
 from redpajama_spark.export.run import Corpus
 from redpajama_spark.export.shards import even_chunks
-from redpajama_spark.export.tokenizer import Tokenizer, load_tokenizer
+from redpajama_spark.models.tokenizer import Tokenizer, load_tokenizer
 from tests.export.samples import (
     TEXTS,
     as_ids,

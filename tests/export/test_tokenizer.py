@@ -5,7 +5,7 @@ import pyarrow as pa
 import pytest
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.export.tokenizer import load_tokenizer
+from redpajama_spark.models.tokenizer import load_tokenizer
 from tests.export.samples import BYTE_END, TEXTS, as_ids, byte_tokenizer, save_tokenizer
 
 

@@ -26,8 +26,16 @@ OTHER_COLUMNS = {
     "cluster_size": (pa.int64(), 1),
     "dclm_score": (pa.float64(), 0.5),
     "rps_doc_ml_wikiref_score": (pa.float64(), 0.5),
+    "edu_score": (pa.float64(), 1.0),
+    "quality_score": (pa.float64(), 0.5),
+    "topic_label": (pa.string(), "health"),
+    "model_tokens": (pa.int32(), 100),
+    "license": (pa.string(), "cc-by-4.0"),
+    "opted_out": (pa.bool_(), False),
+    "robots_blocked": (pa.bool_(), False),
 }
-_DEFAULT_LAKE = [name for name in OTHER_COLUMNS if name != "text" and "_score" not in name]
+_ABSENT = ("text", "topic_label", "model_tokens", "robots_blocked")
+_DEFAULT_LAKE = [name for name in OTHER_COLUMNS if name not in _ABSENT and "_score" not in name]
 DEFAULT_SCHEMA = pa.schema(
     [
         *SIGNAL_SCHEMA,
@@ -42,6 +50,13 @@ def recipe_from(folder, yaml, name="mine"):
     return load_recipe(str(path))
 
 
+def preset(name):
+    """Return a preset with cuts for its bins, which put the usual scores in the middle."""
+    cuts = {"en": [n / 10 for n in range(1, 20)]}
+    keys = (f"quantile_bin({score}_score, 20)" for score in ("dclm", "edu"))
+    return load_recipe(name).model_copy(update={"quantiles": dict.fromkeys(keys, cuts)})
+
+
 def signals_of(spark, folder, documents):
     """Return a DataFrame over Parquet, text included, for documents given as {id: fields}."""
     rows = [
@@ -52,7 +67,13 @@ def signals_of(spark, folder, documents):
         name: pa.array([row.get(name, default) for row in rows], kind)
         for name, (kind, default) in OTHER_COLUMNS.items()
     }
-    measured = measure(columns["text"], WordLists(None, ("badword",)), None)
+    lists, pairs = (
+        WordLists(None, ("badword",)),
+        zip(columns["text"], columns["language"], strict=True),
+    )
+    measured = pa.Table.from_batches(
+        [measure(pa.array([text]), lists, language=code.as_py()) for text, code in pairs]
+    ).combine_chunks()
     path = folder / f"{uuid.uuid4().hex}.parquet"
     pq.write_table(pa.table(columns | {name: measured[name] for name in SIGNAL_SCHEMA.names}), path)
     return spark.read.parquet(str(path))

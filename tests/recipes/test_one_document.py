@@ -5,12 +5,13 @@ import random
 import pytest
 
 from redpajama_spark.config.files import preset_names
+from redpajama_spark.recipes.columns import with_recipe_columns
 from redpajama_spark.recipes.decide import recipe_semantics
 from redpajama_spark.recipes.inspection import verdict
 from redpajama_spark.recipes.load import PRESETS, load_recipe
 from redpajama_spark.recipes.one_document import Document, Unsupported
 from tests.pipeline.helpers import prose
-from tests.recipes.support import signals_of
+from tests.recipes.support import preset, signals_of
 
 DOCUMENTS = {
     "prose": {"text": prose(0) + "\n\nMenu\nMenu\n" + prose(1), "url": "https://A.test/x_1%"},
@@ -70,9 +71,13 @@ def compare(signals, recipe):
     """Return the share of verdicts that Python gives."""
     rules, given = recipe.rules(), 0
     with recipe_semantics(signals.sparkSession):
-        rows = signals.select(
-            "*", *(verdict(recipe, r).alias(f"_{n}") for n, r in enumerate(rules))
-        ).collect()
+        rows = (
+            with_recipe_columns(signals, recipe)
+            .select(
+                *signals.columns, *(verdict(recipe, r).alias(f"_{n}") for n, r in enumerate(rules))
+            )
+            .collect()
+        )
     for row in rows:
         for n, rule in enumerate(rules):
             try:
@@ -96,7 +101,7 @@ def test_random_rules_get_sparks_verdict(signals, seed):
 @pytest.mark.slow
 @pytest.mark.parametrize("name", sorted(set(preset_names(PRESETS)) - {"none"}))
 def test_no_preset_needs_spark(signals, name):
-    assert compare(signals, load_recipe(name)) == 1
+    assert compare(signals, preset(name)) == 1
 
 
 @pytest.mark.parametrize(

@@ -7,8 +7,8 @@ import yaml
 from redpajama_spark.config.files import preset_names
 from redpajama_spark.engine.session import temporary_conf
 from redpajama_spark.recipes.decide import drop_duplicates, judge, recipe_semantics
-from redpajama_spark.recipes.load import PRESETS, load_recipe
-from tests.recipes.support import edited_texts, recipe_from, signals_of
+from redpajama_spark.recipes.load import PRESETS
+from tests.recipes.support import edited_texts, preset, recipe_from, signals_of
 
 ARTICLES = yaml.safe_load(Path(__file__).with_name("articles.yaml").read_text(encoding="utf-8"))
 GOOD = ARTICLES["en"]
@@ -35,6 +35,10 @@ DOCUMENTS = {
     "menu": GOOD + "".join(f"\nOur shop in {city}" for city in "ABCDEFGHIJ"),
     "contact": f"{GOOD}\nWrite to ann@example.org or to the server at 8.8.8.8 today.",
     "low_score": {"text": GOOD, "dclm_score": 0.01, "rps_doc_ml_wikiref_score": 0.2},
+    "best": {"text": "Short but fine.", "edu_score": 4.0},
+    "unlicensed": {"text": GOOD, "license": None},
+    "opted_out": {"text": GOOD, "opted_out": True},
+    "blocked": {"text": GOOD, "robots_blocked": True},
     "rude": f"{GOOD} Badword.",
     "numbers": UNTOUCHED,
     "letters": "a" * 100_000 + "@",
@@ -57,8 +61,20 @@ EXPECTED = {
         "digits": "no_lines_left",
     },
     "fineweb": {"en": KEPT, "contact": KEPT, "de": "english", "menu": "short_lines"},
-    "fineweb-2": {"de": KEPT, "de_unsure": "language_score", "en": "covered_language"},
+    "fineweb-2": {
+        **dict.fromkeys(["de", "zh", "ja", "ru", "th"], KEPT),
+        "de_unsure": "language_score",
+        "en": "covered_language",
+    },
     "dclm": {"en": KEPT, "low_score": "classifier", "twice": "repeated_lines"},
+    "dolma-3": {"en": KEPT, "de": "stop_words", "twice": "repeated_lines"},
+    "nemotron-cc": {"en": KEPT, "best": KEPT, "de": "english", "numbers": "word_count"},
+    "open": {
+        "en": KEPT,
+        "unlicensed": "licensed",
+        "opted_out": "not_opted_out",
+        "blocked": "robots_txt",
+    },
     "redpajama-v2": {"en": KEPT, "de": KEPT, "low_score": "classifier", "rude": "no_bad_words"},
 }
 EXPECTED_TEXTS = {
@@ -80,7 +96,7 @@ def judged(signals, recipe):
 
 @pytest.mark.parametrize("name", preset_names(PRESETS))
 def test_a_preset_keeps_good_pages_and_names_what_is_wrong_with_others(signals, name):
-    rows = judged(signals, load_recipe(name))
+    rows = judged(signals, preset(name))
 
     reasons = {row.id: row.dropped_by for row in rows}
     assert len(rows) == len(DOCUMENTS)
@@ -91,7 +107,7 @@ def test_a_preset_keeps_good_pages_and_names_what_is_wrong_with_others(signals, 
 
 @pytest.mark.parametrize("name", preset_names(PRESETS))
 def test_deciding_a_preset_reads_no_text(spark, signals, name):
-    recipe = load_recipe(name)
+    recipe = preset(name).model_copy(update={"copies": None})
     assert "text" in signals.columns
     with temporary_conf(spark, {"spark.sql.debug.maxToStringFields": "1000"}):
         decided = drop_duplicates(judge(signals, recipe), by_url=False)

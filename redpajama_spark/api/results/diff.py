@@ -33,11 +33,19 @@ def sample_note(result: Mapping[str, Any]) -> Iterator[str]:
         yield f"Counts are of a sample, {100 * result['sample']:g}% of the clusters, not scaled up."
 
 
+def shown_sizes(result: Mapping[str, Any]) -> dict[str, str]:
+    """Return the heading of each size of A and B. Copies are shown only if there are any."""
+    has_copies = any(result[side]["copies"] > result[side]["documents"] for side in "ab")
+    keys = ["documents", "words", *["copies", "words_with_copies"] * has_copies]
+    return {key: key.replace("_", " ").capitalize() for key in keys}
+
+
 def render_diff(result: Mapping[str, Any]) -> Iterator[str]:
     from redpajama_spark.report.diff import CHANGES, breakdown
 
-    sides = [(n.upper(), *(result[n][k] for k in ("label", "documents", "words"))) for n in "ab"]
-    yield from table([("", "", "Documents", "Words"), *sides], left=2)
+    sizes = shown_sizes(result)
+    sides = [(n.upper(), result[n]["label"], *(result[n][key] for key in sizes)) for n in "ab"]
+    yield from table([("", "", *sizes.values()), *sides], left=2)
     yield from sample_note(result)
     yield ""
     yield "From A to B: " + ", ".join(f"{result[key]:,} {key}" for key in (*CHANGES, "unchanged"))
@@ -53,5 +61,7 @@ def render_diff(result: Mapping[str, Any]) -> Iterator[str]:
             yield ""
             url = " ".join((example["url"] or "").split())
             yield f"{change.title()} ({example['rule']}): {example['id']} {url}"
+            if "copies" in example:
+                yield "  Copies: {} in A, {} in B".format(*example["copies"])
             marks = {"text": " ", "before": "A", "after": "B"}
             yield from (f"  {mark} {example[key]}" for key, mark in marks.items() if key in example)

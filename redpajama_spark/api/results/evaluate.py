@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping
 from typing import Any
 
 from redpajama_spark.api.results.base import Fields, Result
-from redpajama_spark.api.results.diff import sample_note
+from redpajama_spark.api.results.diff import sample_note, shown_sizes
 from redpajama_spark.text.terminal import byte_size, plural, table
 
 
@@ -34,7 +34,7 @@ def render_evaluation(result: Mapping[str, Any]) -> Iterator[str]:
     yield ""
     shares = {
         "Training text that repeats": "duplicate_share",
-        "Documents that had copies": "had_copies_share",
+        "Documents that had duplicates": "had_copies_share",
         "Documents in the top 10 domains": "top_domains_share",
     }
     yield from table(
@@ -42,7 +42,10 @@ def render_evaluation(result: Mapping[str, Any]) -> Iterator[str]:
             ("", "A", "B"),
             ("Bits per byte (lower is better)", *(f"{s['bits_per_byte']:.4f}" for s in sides)),
             (f"  {level}", *("{:.4f} to {:.4f}".format(*s["interval"]) for s in sides)),
-            *((key.title(), *(side[key] for side in sides)) for key in ("documents", "words")),
+            *(
+                (label, *(side[key] for side in sides))
+                for key, label in shown_sizes(result).items()
+            ),
             *((label, *(f"{side[key]:.1%}" for side in sides)) for label, key in shares.items()),
         ]
     )

@@ -31,6 +31,10 @@ class Explanation(Result):
     excerpt: str | None = None
     origin: Fields | None = None
     rules: list[Fields] | None = None
+    columns: Fields | None = None
+    """The values of the recipe's own columns."""
+    copies: int | None = None
+    """How often an export writes it."""
     scores: Fields | None = None
     """Every stored score of the page, as it is now."""
     cluster: Fields | None = None
@@ -60,12 +64,18 @@ def render_explanation(page: Mapping[str, Any]) -> Iterator[str]:
         yield ""
         rules = [_rule(rule, page["dropped_by"]) for rule in page["rules"]]
         yield from table([("", "Rule", "Value", "Condition"), *rules], left=4, indent="  ")
-    if page.get("scores"):
-        yield ""
-        scores = [(name, clipped(_score(value))) for name, value in page["scores"].items()]
-        yield from table([("Score", "Value"), *scores], left=2, indent="  ")
+    for key, heading in (("columns", "Column"), ("scores", "Score")):
+        if values := [(name, clipped(_score(v))) for name, v in (page.get(key) or {}).items()]:
+            yield ""
+            yield from table([(heading, "Value"), *values], left=2, indent="  ")
     cuts = [(c["line"], c["rule"] or "", clipped(c["text"])) for c in page.get("lines_cut", [])]
     yield from _listing("Lines cut", cuts)
+    repeats = [
+        (cut["line"], "kept in", _holder(cut["kept_in"], page["id"]))
+        for cut in page.get("lines_cut", [])
+        if "kept_in" in cut
+    ]
+    yield from _listing("Repeated paragraphs", repeats)
     edits = [(clipped(e["original"]), "->", repr(e["text"])) for e in page.get("edits", [])]
     yield from _listing("Edits", edits)
     others = [
@@ -80,7 +90,9 @@ def _verdict(page: Mapping[str, Any], corpus: Mapping[str, Any] | None) -> str:
         where = f" if {corpus['label']} is built"
     match page["status"]:
         case "kept":
-            return f"Kept{where}."
+            return f"Kept{where}" + (
+                f", with {page['copies']} copies." if page["copies"] > 1 else "."
+            )
         case "dropped":
             is_rule = any(rule["name"] == page["dropped_by"] for rule in page["rules"])
             return f"Dropped {'by the rule' if is_rule else 'as'} {page['dropped_by']}{where}."
@@ -113,6 +125,16 @@ def _facts(page: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
 
 def _copy(copy: Mapping[str, Any] | None) -> str | None:
     return (copy and f"{copy['id']} {copy['url'] or ''}") or None
+
+
+def _holder(holder: Mapping[str, Any] | None, own_id: str) -> str:
+    if holder is None:
+        return "a page that was taken down"
+    return (
+        "an earlier line of this page"
+        if holder["id"] == own_id
+        else clipped(_copy(holder) or "", 400)
+    )
 
 
 def _rule(rule: Mapping[str, Any], dropped_by: str | None) -> tuple[str, ...]:

@@ -36,6 +36,10 @@ class Funnel(Result):
     """The rules and edits that dropped or changed no document."""
     kept: int
     words: int
+    copies: int
+    """How many documents an export writes: each kept one, as often as the recipe says."""
+    words_with_copies: int
+    cut_paragraphs: int
     languages: dict[str, dict[str, int]]
     corpus: str | None
     """Where other tools find the table."""
@@ -63,6 +67,11 @@ def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
         yield _unmatched(funnel["recipe"], funnel["unmatched_rules"])
     if funnel["corpus"]:
         yield ""
+        if funnel["cut_paragraphs"]:
+            yield f"Repeated paragraphs cut: {funnel['cut_paragraphs']:,}"
+        if funnel["copies"] > funnel["kept"]:
+            words = plural(funnel["words_with_copies"], "word")
+            yield f"With their copies: {funnel['copies']:,} documents, {words}"
         words = plural(funnel["words"], "word")
         yield f"Corpus version {funnel['version']}, {words}: {funnel['corpus']}"
 

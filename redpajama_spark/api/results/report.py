@@ -18,6 +18,11 @@ class Report(Result):
     documents: int
     kept: int
     words: int
+    copies: int
+    words_with_copies: int
+    by_copies: dict[str, int]
+    """How many kept documents have each number of copies."""
+    cut_paragraphs: int
     dropped: dict[str, int]
     languages: dict[str, dict[str, int]]
     domains: dict[str, dict[str, int]]

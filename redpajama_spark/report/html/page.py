@@ -10,7 +10,12 @@ from typing import Any
 
 import jinja2
 
-from redpajama_spark.recipes.vocabulary import BUILT_IN_REASONS, DUPLICATE, DUPLICATE_URL
+from redpajama_spark.recipes.vocabulary import (
+    BUILT_IN_REASONS,
+    DOWNSAMPLED,
+    DUPLICATE,
+    DUPLICATE_URL,
+)
 from redpajama_spark.report.diff import CHANGES, breakdown
 from redpajama_spark.report.html import charts
 
@@ -51,7 +56,7 @@ def render_page(facts: Facts) -> str:
         facts,
         style=style,
         style_digest=base64.b64encode(hashlib.sha256(style.encode()).digest()).decode(),
-        copies=sum(facts["dropped"].get(reason, 0) for reason in _COPIES),
+        duplicates=sum(facts["dropped"].get(reason, 0) for reason in _COPIES),
         funnel=_funnel(facts),
         rules_by_recipe=list(_rules_by_recipe(facts["recipes"])),
         top_languages=_top_languages(facts["languages"]),
@@ -65,7 +70,7 @@ def _funnel(facts: Facts) -> Iterator[tuple[str, list[tuple[str, int]], int]]:
     rules = [rule for recipe in facts["recipes"] for rule in recipe["rules"]]
     early = [rule["name"] for rule in rules if rule["part"] == "keep"]
     late = [rule["name"] for rule in rules if rule["part"] != "keep"]
-    order = [*early, BUILT_IN_REASONS[0], *late, *BUILT_IN_REASONS, *facts["dropped"]]
+    order = [*early, BUILT_IN_REASONS[0], *late, *BUILT_IN_REASONS, DOWNSAMPLED, *facts["dropped"]]
     left = facts["documents"]
     yield "Documents", [("plain", left)], left
     for reason in dict.fromkeys(order):

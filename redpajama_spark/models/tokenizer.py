@@ -15,7 +15,6 @@ from numpy.typing import NDArray
 from redpajama_spark import storage
 from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
-from redpajama_spark.export.formats.registry import Format
 from redpajama_spark.models.cache import is_offline
 from redpajama_spark.models.tokenizing import Encoder, encoder
 
@@ -37,10 +36,10 @@ class Tokenizer:
     pretrained_name: str = field(compare=False)
     is_pretrained: bool = field(compare=False)
 
-    def describe(self, format: Format) -> dict[str, Any]:
-        """Return the manifest's entry. `dtype` is the type in which `format` stores ids, if any."""
+    def describe(self, token_type: Callable[[int], str] | None) -> dict[str, Any]:
+        """Return a manifest's entry. `token_type` is that of the export's format."""
         names = ("name", "sha256", "eos_token", "eos_id", "largest_id")
-        dtype = format.token_type and format.token_type(self.largest_id + 1)
+        dtype = token_type and token_type(self.largest_id + 1)
         return {name: getattr(self, name) for name in names} | {"dtype": dtype}
 
     def encode(self, texts: pa.Array) -> pa.ListArray:
@@ -66,9 +65,7 @@ def load_tokenizer(name: str, eos_token: str | None = None, only_counts: bool = 
 
     With `only_counts` any special token will do for the end token, as no id is kept.
     """
-    uri, find = _locate(name)
-    if uri is None:
-        raise UsageError(f"--tokenizer {name} has no tokenizer.json. Give one that has.")
+    uri, find = locate_tokenizer(name, "--tokenizer")
     definition = _read_json(uri)
     loaded = _parse(definition, uri)
     vocabulary: dict[str, int] = loaded.get_vocab()
@@ -123,8 +120,15 @@ def _as_pretrained(name: str, uri: str, find: _Files) -> tuple[str, bool]:
     return folder if storage.absolute(name) == uri else name, is_loadable
 
 
-def _locate(name: str) -> tuple[str | None, _Files]:
+def locate_tokenizer(name: str, setting: str) -> tuple[str, _Files]:
     """Return the URI of tokenizer.json, and a function that finds the files beside it."""
+    uri, find = _locate(name, setting)
+    if uri is None:
+        raise UsageError(f"{setting} {name} has no tokenizer.json. Give one that has.")
+    return uri, find
+
+
+def _locate(name: str, setting: str) -> tuple[str | None, _Files]:
     if storage.exists(name):
         uri = storage.absolute(name)
         files, path = storage.filesystem(uri)
@@ -137,7 +141,7 @@ def _locate(name: str) -> tuple[str | None, _Files]:
 
         return beside("tokenizer.json") if is_folder else uri, beside
     if name.lower().endswith(".json") or name.startswith((".", "/", "~")) or "://" in name:
-        raise UsageError(f"--tokenizer {name} does not exist. Give a tokenizer.json or a Hub name.")
+        raise UsageError(f"{setting} {name} does not exist. Give a tokenizer.json or a Hub name.")
 
     hub = require("huggingface_hub", "tokenize")
     errors = require("huggingface_hub.errors", "tokenize")
@@ -149,17 +153,17 @@ def _locate(name: str) -> tuple[str | None, _Files]:
             # This is also how the client says that it is offline and has no copy.
             if file != "tokenizer.json":
                 return None
-            raise _not_on_the_hub(name, error) from error
+            raise _not_on_the_hub(name, setting, error) from error
         except Exception as error:
-            raise _not_on_the_hub(name, error) from error
+            raise _not_on_the_hub(name, setting, error) from error
 
     return download("tokenizer.json"), download
 
 
-def _not_on_the_hub(name: str, error: Exception) -> UsageError:
+def _not_on_the_hub(name: str, setting: str, error: Exception) -> UsageError:
     reason = "REDPAJAMA_SPARK_OFFLINE is set" if is_offline() else str(error).partition("\n")[0]
     return UsageError(
-        f"--tokenizer {name} is no file, and its tokenizer.json could not be fetched from the Hub "
+        f"{setting} {name} is no file, and its tokenizer.json could not be fetched from the Hub "
         f"({reason}). Check the name, log in if the model is gated, or give a tokenizer.json."
     )
 
