@@ -36,16 +36,15 @@ Page = dict[str, str]
 
 
 def read_pages() -> list[Page]:
-    """Return every page's extracted text, and the WET text of the English ones."""
+    """Return every page's extracted text, and its WET text."""
     languages, pages = {}, []
     for path in crawl_files("wet"):
         with path.open("rb") as file:
             for record in ArchiveIterator(file):
                 codes = record.rec_headers["WARC-Identified-Content-Language"] or "und"
                 language = languages[record.rec_headers["WARC-Target-URI"]] = base_code(codes[:3])
-                if language == "en":
-                    text = record.content_stream().read().decode().strip()
-                    pages.append({"kind": WET, "language": language, "text": text})
+                text = record.content_stream().read().decode().strip()
+                pages.append({"kind": WET, "language": language, "text": text})
     for page in load_pages():
         if text := extract_text(page.html, page.content_type):
             language = languages.get(page.url, "und")

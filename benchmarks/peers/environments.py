@@ -16,7 +16,7 @@ REQUIREMENTS = {
     "datatrove": (
         "datatrove==0.10.1 xxhash<4 spacy python-magic faust-cchardet trafilatura==1.11.* "
         "lxml-html-clean fasttext-numpy2-wheel warcio orjson regex nltk tldextract tokenizers "
-        "ftfy fasteners pyahocorasick jieba sudachipy sudachidict_core kiwipiepy"
+        "ftfy fasteners pyahocorasick jieba sudachipy sudachidict_core kiwipiepy<0.22"
     ),
     "dolma": "dolma==1.2.1",
 }

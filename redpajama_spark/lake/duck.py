@@ -97,7 +97,7 @@ class Duck:
             else f"{name(column)}::{sql_type(field.type)} AS {name(column)}"
             for column, field in zip(definition.schema.names, definition.schema, strict=True)
         )
-        return f"(SELECT {columns} FROM {source} WHERE {' AND '.join(conditions)})"
+        return f"(FROM (SELECT {columns} FROM {source}) WHERE {' AND '.join(conditions)})"
 
     def _parquet(self, table: str, files: Iterable[DataFile], is_mixed: bool) -> str:
         address = delta_uri(self._tables.address(table))

@@ -60,9 +60,7 @@ def diff(
         "rule": Facet("rule", differing),
         "language": Facet("language", differing),
         "domain": Facet("domain", differing, _TOP_DOMAINS),
-        "example": Facet(
-            f"if(rule IS NULL, NULL, {_EXAMPLE})", "concat(change, ' ', rule)", examples
-        ),
+        "example": Facet("example", "concat(change, ' ', rule)", examples),
     }
     with recipe_semantics(job.lake.spark):
         selection = sampled(job.lake, share)
@@ -112,6 +110,8 @@ def _pairs(job: Job, a: ComparedCorpus, b: ComparedCorpus, selection: Selection)
         .selectExpr("*", f"{_CHANGE} AS change", *sizes)
         .where("change IS NOT NULL")
         .selectExpr("*", f"{_RULE} AS rule")
+        # Spark 4.2 loses columns if `tally` takes fields out of a struct.
+        .selectExpr("*", f"if(rule IS NULL, NULL, {_EXAMPLE}) AS example")
     )
 
 

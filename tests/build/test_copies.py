@@ -101,7 +101,7 @@ def test_upsample_takes_the_place_of_copies_and_validation_has_each_page_once(re
     flags = ["export", "--format", "jsonl", "--out"]
 
     warned = repeated.command(*flags, tmp_path / "a", "--upsample", "1=2").stderr
-    repeated.command(*flags, tmp_path / "b", "--validation", "0.5")
+    repeated.command(*flags, tmp_path / "b", "--validation", "0.9")
 
     assert "takes the place" in warned
     assert Counter(row["url"] for row in json_rows(tmp_path / "a")) == dict.fromkeys(COPIES, 2)

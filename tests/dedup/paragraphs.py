@@ -32,7 +32,7 @@ def recall_and_precision(texts, ours, theirs):
 
 
 def removed_by_lake(lake):
-    """Return the texts that reach paragraph dedup, in order of id, and the lines that each loses."""
+    """Return the texts that reach paragraph dedup, by id, and the lines that each loses."""
     texts = {row["id"]: row["text"] for row in lake.rows("documents", ["id", "text"])}
     judged, removed = [], []
     for row in lake.rows("decisions"):

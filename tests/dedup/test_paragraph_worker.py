@@ -14,7 +14,7 @@ from tests.pipeline.helpers import prose
 from tests.processes import environment
 from tests.reference.bff import tokens
 
-NOTICE = prose(-1, 40)
+NOTICE = prose(9999, 40)
 
 
 def run(texts, per_chunk=3, buckets=4, min_words=13, kept_lines=None, batch=5):

@@ -98,7 +98,7 @@ def test_predictions_releases_and_takedowns_know_of_cut_paragraphs(paragraphs, t
     rows = lake.command("sql", "SELECT text FROM corpus", "--release", "first", "--json").json
     assert {row["text"] for row in rows["rows"]} == set(before.values())
 
-    lake.command("remove", "--url", "https://a.test/first")
+    lake.command("remove", "--yes", "--url", "https://a.test/first")
     assert "taken down" in lake.command("explain", "https://a.test/second").stdout
     assert len(lake.rows("scores_token_hashes")) == len(PAGES) - 1
     lake.command("run")

@@ -6,7 +6,7 @@ from tests.pipeline.helpers import prose, write_jsonl
 from tests.platforms.platforms import catalog, connect, s3, spark35
 
 FULL = [pytest.param(start, marks=pytest.mark.full) for start in (connect, s3, spark35)]
-NOTICE = prose(-1, 20)
+NOTICE = prose(9999, 20)
 RECIPE = """
 extends: dolma-3
 columns: {half: 'quantile_bin(doc_words, 2)', limit_: fineweb2_newlines}
