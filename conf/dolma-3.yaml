@@ -4,6 +4,6 @@
 scores:
   classifiers:
     quality: {model: classifiers/en/dclm.model.bin, languages: [en]}
-    topic: {model: classifiers/en/weborganizer-topic.model.bin, languages: [en]}
+    topic: {model: classifiers/en/weborganizer-topic.model.bin, languages: [en], labels: classes}
   tokens:
     model: {tokenizer: allenai/dolma2-tokenizer}

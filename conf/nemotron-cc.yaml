@@ -3,4 +3,4 @@
 scores:
   classifiers:
     dclm: {model: classifiers/en/dclm.model.bin, languages: [en]}
-    edu: {model: classifiers/en/fineweb-edu.model.ftz, languages: [en]}
+    edu: {model: classifiers/en/fineweb-edu.model.ftz, languages: [en], labels: ratings}

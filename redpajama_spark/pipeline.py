@@ -46,7 +46,7 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
     outcome = Outcome()
     with job.lake.writing(stages[0] if len(stages) == 1 else "run"):
         # The lake may have changed before the lock was ours.
-        job = replace(job)
+        job = replace(job, fills_all_signals=list(stages) == ["annotate"])
         _check(job, stages)
         head_start = HeadStart(job)
         if "ingest" in stages:
@@ -82,6 +82,7 @@ def pending_work(
     job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS
 ) -> dict[str, list[str]]:
     """Return, for each of `stages`, what it would compute and why. Changes no table."""
+    job = replace(job, fills_all_signals=True) if list(stages) == ["annotate"] else job
     sources = _resolve(job, stages, inputs)
     pending: dict[str, list[str]] = {stage: [] for stage in STAGES}
     if "ingest" in stages:

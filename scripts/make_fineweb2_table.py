@@ -24,6 +24,8 @@ _SIMPLE_REHYDRATION = [[1, 1], [2, 2], [3, 3], [5, 5], [100, 8], [1000, 1]]
 # These find words with a dictionary or a model, and not by the spaces between them.
 _SEGMENTERS = ("Thai", "Burmese", "Tibetan", "Khmer", "Lao", "Kiwi")
 _SEGMENTED_LANGUAGES = ("zh", "lzh", "ja")
+# In a Korean word, about.
+_MORPHEMES = 2
 
 
 def language_row(given: dict[str, Any]) -> dict[str, Any]:
@@ -43,6 +45,11 @@ def language_row(given: dict[str, Any]) -> dict[str, Any]:
         **{f"top_{size}gram": limit for size, limit in given["top_n_grams"]},
         **{f"dup_{size}gram": limit for size, limit in given["dup_n_grams"]},
     }
+    if given["splitter"].startswith("Kiwi"):
+        # Kiwi counts morphemes, where we count the words between spaces.
+        share = thresholds["tokens_with_letter"]
+        thresholds["tokens_with_letter"] = round(share / (share + _MORPHEMES * (1 - share)), 3)
+        thresholds["newlines"] = round(thresholds["newlines"] * _MORPHEMES, 3)
     stop_words = list(dict.fromkeys(given["stopwords"]))
     counts = measure(pa.array(stop_words), WordLists())["doc_tokens"].to_pylist()
     tokens = {

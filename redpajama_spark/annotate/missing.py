@@ -21,9 +21,10 @@ from redpajama_spark.lake.state import Annotation, MadeWith
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append
 from redpajama_spark.models.wordlists import all_word_lists
+from redpajama_spark.recipes.model import stored_columns
 from redpajama_spark.scores.lists import MATCHING_VERSION, ListScorer
-from redpajama_spark.scores.scorer import needs_query
-from redpajama_spark.signals.registry import ALGORITHM_VERSION, SPANS_VERSION
+from redpajama_spark.scores.scorer import LimitedScore, needs_query
+from redpajama_spark.signals.registry import ALGORITHM_VERSION, FILLED_ON_DEMAND, SPANS_VERSION
 
 log = logging.getLogger(__name__)
 _LIST_MATCHING = "the version of the matching of lists"
@@ -56,7 +57,10 @@ class MissingRows:
         return f"{self.table.name} of {self.snapshot}: {'; '.join(self.changes or reasons)}"
 
 
-def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
+def find_missing(
+    job: Job, snapshots: Sequence[str], read: Collection[str] = ()
+) -> list[MissingRows]:
+    """`read` are the columns that the caller needs, besides those of the job's own recipe."""
     missing = []
     wanted = [*measured_tables(job), *_score_tables(job)]
     by_query = {SCORES_PREFIX + score.name for score in job.scorers if needs_query(score)}
@@ -70,11 +74,21 @@ def find_missing(job: Job, snapshots: Sequence[str]) -> list[MissingRows]:
             columns = [c for c in table.added_columns if c not in stored.added_columns]
             if job.recompute and table is SIGNALS and stored.spans_version < SPANS_VERSION:
                 columns.append(SPANS)
+            if columns and _can_wait(job, columns, read):
+                columns = []
         batches = tuple(n for n, rows in sorted(snapshot.batches.items()) if rows and n > through)
         if batches or columns:
             lacking = batches, tuple(columns), changes, table.name in by_query
             missing.append(MissingRows(name, table, made_with, *lacking))
     return missing
+
+
+def _can_wait(job: Job, columns: Collection[str], read: Collection[str]) -> bool:
+    """An upgrade must not make a lake read all its text again for signals that it never uses."""
+    if job.fills_all_signals or job.recompute or not set(columns) <= FILLED_ON_DEMAND:
+        return False
+    limits = (one.where for one in job.scorers if isinstance(one, LimitedScore) and one.where)
+    return job.recipe.columns().union(read, *map(stored_columns, limits)).isdisjoint(columns)
 
 
 def _stored_with(job: Job, stored: Annotation) -> MadeWith:
@@ -171,7 +185,7 @@ def require_annotated(
     job: Job, snapshots: Sequence[str], tables: Sequence[str], columns: Collection[str] = ()
 ) -> None:
     """Refuse to go on if `tables` lack a batch, or one of `columns` is not computed yet."""
-    for rows in find_missing(job, snapshots):
+    for rows in find_missing(job, snapshots, columns):
         if rows.table.name in tables and (rows.batches or set(rows.columns) & set(columns)):
             command = "annotate --recompute" if rows.changes else "annotate"
             raise UsageError(

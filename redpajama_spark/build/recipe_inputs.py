@@ -99,8 +99,7 @@ def _is_lacking(job: Job, column: str, snapshots: Sequence[str]) -> bool:
     state = job.lake.state
     stored = [state.snapshots[name] for name in snapshots]
     if column in SIGNALS.added_columns:
-        signals = (one.annotations.get(SIGNALS.name) for one in stored if one.documents)
-        return any(one and column not in one.added_columns for one in signals)
+        return not all(one.has_signal(column) for one in stored)
     wanted = (name for scorer in job.scorers for name in scorer.schema.names)
     if column in (*SIGNALS.schema.names, *CLUSTER_COLUMNS, *(f.name for f in PAGE_FIELDS), *wanted):
         return False

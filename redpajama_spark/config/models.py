@@ -117,8 +117,9 @@ class ModelEntry(ScoreEntry):
 class ClassifierEntry(ModelEntry):
     label: str | None = None
     """The label whose probability is the score. Without it, the score is one minus the
-    probability of `__label__cc`, as in RedPajama-V2. For a model of ratings it is the expected
-    rating, and for one of over two classes the probability of the likeliest."""
+    probability of `__label__cc`, as in RedPajama-V2."""
+    labels: Literal["classes", "ratings"] | None = None
+    """`classes` gives `<name>_label` too. `ratings` makes the score the expected rating."""
 
 
 class Ut1Entry(ScoreEntry):

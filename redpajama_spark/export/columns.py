@@ -62,6 +62,9 @@ def check_columns(version: Version, snapshots: Sequence[str], columns: Sequence[
     for table, name in product(tables, snapshots):
         if not lake.state.snapshots[name].is_annotated(table):
             raise UsageError(f"--columns: {table} lacks rows of {name}. Run `annotate` first.")
+    for column, name in product(sorted(read.intersection(SIGNALS.added_columns)), snapshots):
+        if not lake.state.snapshots[name].has_signal(column):
+            raise UsageError(f"--columns: {name} lacks {column}. Run `annotate` first.")
     return tables
 
 

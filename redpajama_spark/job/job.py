@@ -34,6 +34,8 @@ class Job:
     overrides: Overrides = field(default_factory=Overrides)
     snapshot: str | None = None
     recompute: bool = False
+    # Whether to fill in the newer signals of old snapshots even if nothing reads them.
+    fills_all_signals: bool = False
     display: Display = lambda progress: None
     # A recipe that came from Python, and so has no file.
     given_recipe: Recipe | None = None

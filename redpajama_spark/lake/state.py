@@ -72,6 +72,11 @@ class Snapshot(BaseModel):
     def last_batch(self) -> int:
         return max(self.batches, default=0)
 
+    def has_signal(self, column: str) -> bool:
+        """For a signal that is newer than the first release: whether no stored row lacks it."""
+        signals = self.annotations.get("signals")
+        return not (signals and self.documents) or column in signals.added_columns
+
     def is_annotated(self, table: str) -> bool:
         through = self.annotations[table].through_batch if table in self.annotations else 0
         return not any(rows for batch, rows in self.batches.items() if batch > through)

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from typing import Any
 from urllib.parse import quote, unquote
 
@@ -28,6 +27,8 @@ _RATING = re.compile(rf"{LABEL_PREFIX}\d+(\.\d+)?")
 class ClassifierScorer(ColumnScorer):
     models: ModelsByLanguage
     label: str | None
+    # What the labels are, for a model that does not say so itself.
+    labels: str | None = None
 
     def __post_init__(self) -> None:
         for file in self.models.values():
@@ -42,7 +43,7 @@ class ClassifierScorer(ColumnScorer):
             return None
         texts = documents["text"].to_pylist()
         model, label = fasttext_model(file), self._label_in(file)
-        if label is None and _has_numbers(fasttext_labels(file)):
+        if label is None and _has_numbers(fasttext_labels(file), self.labels):
             return [expected_values(model, texts)]
         if len(self.columns) == 1:
             return [classify(model, texts, label)]
@@ -51,7 +52,7 @@ class ClassifierScorer(ColumnScorer):
 
     def _label_in(self, file: ModelFile) -> str | None:
         labels = fasttext_labels(file)
-        needs_none = _has_numbers(labels) or _has_classes(labels)
+        needs_none = _has_numbers(labels, self.labels) or _has_classes(labels, self.labels)
         if self.label is None and (needs_none or (len(labels) == 2 and CRAWL_LABEL in labels)):
             return None
         given = self.label or ""
@@ -60,7 +61,8 @@ class ClassifierScorer(ColumnScorer):
                 return spelling
         raise UsageError(
             f"Set {self.columns[0].setting}.label to the label of '{file.name}' to score: one of "
-            f"{', '.join(labels[:20])}.{did_you_mean(self.label, labels) if self.label else ''}"
+            f"{', '.join(labels[:20])}.{did_you_mean(self.label, labels) if self.label else ''} "
+            "To use them all, set its `labels` to `classes`, or to `ratings` if they are numbers."
         )
 
 
@@ -113,14 +115,13 @@ def _class_of(label: str) -> str:
     )
 
 
-def _has_numbers(labels: Sequence[str]) -> bool:
-    """Of two labels such as 0 and 1, only the user knows which is the good one."""
-    is_rating = len(labels) > 2 and all(map(_RATING.fullmatch, labels))
-    return is_rating or _all_start(labels, NUMBER_LABEL)
+def _has_numbers(labels: Sequence[str], declared: str | None) -> bool:
+    are_ratings = declared == "ratings" and all(map(_RATING.fullmatch, labels))
+    return are_ratings or _all_start(labels, NUMBER_LABEL)
 
 
-def _has_classes(labels: Sequence[str]) -> bool:
-    return _all_start(labels, CLASS_LABEL) or (len(labels) > 2 and not _has_numbers(labels))
+def _has_classes(labels: Sequence[str], declared: str | None) -> bool:
+    return declared == "classes" or _all_start(labels, CLASS_LABEL)
 
 
 def _all_start(labels: Sequence[str], prefix: str) -> bool:
@@ -136,12 +137,10 @@ def _probability(labels: list[str], scores: Sequence[float], label: str | None) 
 
 def _scorer(entry: Entry, store: ModelStore) -> ClassifierScorer | None:
     models, columns = ModelsByLanguage.find(entry.value, store), classifier_columns(entry.name)
-    # With `label`, a model that `train` did not make has always given one column.
-    gives_class = partial(_all_start, prefix=CLASS_LABEL) if entry.value.label else _has_classes
-    if models and all(gives_class(fasttext_labels(file)) for file in models.values()):
-        label = replace(columns[0], name=f"{entry.name}_label", type=pa.string())
-        return ClassifierScorer((*columns, label), models, entry.value.label)
-    return ClassifierScorer(columns, models, entry.value.label) if models else None
+    given, labels = entry.value, map(fasttext_labels, models.values())
+    if all(_has_classes(some, given.labels) for some in labels):
+        columns += (replace(columns[0], name=f"{entry.name}_label", type=pa.string()),)
+    return ClassifierScorer(columns, models, given.label, given.labels) if models else None
 
 
 KIND = Kind(_scorer, classifier_columns, ModelEntry.required_files)

@@ -64,7 +64,7 @@ IS_DUPLICATE = ScoreColumn(
 )
 
 
-def classifier_columns(name: str) -> tuple[ScoreColumn]:
+def classifier_columns(name: str) -> tuple[ScoreColumn, ...]:
     column = f"rps_doc_ml_{name}_score" if name in REDPAJAMA_CLASSIFIERS else f"{name}_score"
     target = REDPAJAMA_CLASSIFIERS.get(name, f"what the classifier `{name}` looks for")
     description = f"Probability that the text is like {target}"

@@ -10,6 +10,8 @@ from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE
 ALGORITHM_VERSION = 1
 # Of `edit_spans`. Lakes go on with older spans until `--recompute` is given.
 SPANS_VERSION = 2
+# In snapshots that are older than these signals, `run` fills them in only once something reads one.
+FILLED_ON_DEMAND = frozenset({"doc_stop_words"})
 
 TOP_GRAM_SIZES = (2, 3, 4)
 DUPLICATE_GRAM_SIZES = (5, 6, 7, 8, 9, 10)

@@ -74,7 +74,10 @@ def test_a_named_score_keeps_its_keys_and_their_defaults():
 
 
 def test_every_preset_says_what_it_said():
-    assert_kept(RELEASED["presets"], interface.presets())
+    # This one has gained languages. test_newer_recipes.py holds it to its results in the others.
+    kept = {path: said for path, said in RELEASED["presets"].items() if "fineweb-2" not in path}
+
+    assert_kept(kept, interface.presets())
 
 
 def test_every_public_function_class_and_fixture_keeps_its_parameters():

@@ -19,8 +19,11 @@ from redpajama_spark.scores import registry
 from redpajama_spark.scores.ccnet_fields import CCNetScorer
 from redpajama_spark.scores.columns import CCNET_COLUMNS
 from redpajama_spark.scores.dsir import DsirModel, count_features
+from tests.export.samples import byte_tokenizer
 from tests.models import tiny_models as tiny
+from tests.models.tiny_models import SCIENCE, SHOPPING, sentences, train_fasttext
 from tests.reference.ccnet import language_model_form
+from tests.scores import own
 
 GOOD, BAD = tiny.sentences(tiny.SCIENCE, 60), tiny.sentences(tiny.SHOPPING, 60)
 
@@ -244,3 +247,25 @@ def test_the_dsir_hash_spreads_evenly():
     buckets = count_features([pa.array([" ".join(map(str, range(100_000)))])]).buckets
 
     assert 0.9 < buckets.var() / buckets.mean() < 1.1
+
+
+def test_all_labels_can_be_used_as_classes_or_as_ratings(tmp_path):
+    texts = {"0": sentences(SHOPPING, 50), "1": ["rain today"] * 50, "4": sentences(SCIENCE, 50)}
+    model = train_fasttext(tmp_path / "rated.bin", texts)
+    pages = [texts["0"][0], texts["4"][0]]
+
+    classes, ratings = (
+        own.scored(own.scorer("classifiers", {"model": model, "labels": labels}), pages)
+        for labels in ("classes", "ratings")
+    )
+
+    assert classes["mine_label"] == ["0", "4"] and min(classes["mine_score"]) > 0.8
+    assert ratings == {"mine_score": [pytest.approx(0, abs=0.5), pytest.approx(4, abs=0.5)]}
+
+
+def test_a_token_count_is_what_an_export_writes_and_a_missing_tokenizer_is_named(tmp_path):
+    counter = own.scorer("tokens", str(byte_tokenizer(tmp_path)))
+
+    assert own.scored(counter, ["é" * 20, ""]) == {"mine_tokens": [41, 1]}
+    with pytest.raises(UsageError, match=r"scores\.tokens\.mine \./absent\.json does not exist"):
+        own.scorer("tokens", "./absent.json")
