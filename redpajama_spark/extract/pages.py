@@ -1,4 +1,4 @@
-"""From a page's bytes to its title and text."""
+"""From a page's bytes to its title, its text, and the rights that it states."""
 
 from typing import NamedTuple, get_args
 
@@ -9,7 +9,9 @@ from redpajama_spark.errors import UsageError, require
 from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.html.blocks import Layout, parse
 from redpajama_spark.extract.html.model import shipped_model
+from redpajama_spark.extract.html.rights import read_rights
 from redpajama_spark.extract.html.selection import main_text, visible_text
+from redpajama_spark.extract.opt_outs import NONE_STATED, OptOuts
 
 MAX_TITLE_CHARS = 1000
 # Offsets into a page, and into its text, are 32-bit.
@@ -25,6 +27,8 @@ class Page(NamedTuple):
     title: str | None
     text: str
     charset: str
+    license: str | None = None
+    opt_outs: OptOuts = NONE_STATED
 
 
 def extract_text(html: bytes, content_type: str | None = None) -> str:
@@ -57,7 +61,7 @@ def extract_page(html: bytes, content_type: str | None, extractor: str) -> Page:
     else:
         text = main_text(layout, shipped_model())
     title = layout.title.tobytes().decode()[:MAX_TITLE_CHARS].strip()
-    return Page(title or None, "" if text.isspace() else text, charset)
+    return Page(title or None, "" if text.isspace() else text, charset, *read_rights(layout))
 
 
 def _suits_trafilatura(layout: Layout) -> bool:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from redpajama_spark import storage
 from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages
+from redpajama_spark.extract.opt_outs import is_opted_out
 from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import (
@@ -193,7 +194,8 @@ class _Stager:
         )
         for page in pages:
             if page.html is None:
-                yield page, {"text": page.text, "title": page.title}
+                opted_out = is_opted_out(page.opt_outs, None)
+                yield page, {"text": page.text, "title": page.title, "opted_out": opted_out}
             elif isinstance(result := next(extracted), Failure):
                 self._reject(page, result.reason, result.detail)
             elif not result.text or result.text.isspace():
@@ -201,7 +203,9 @@ class _Stager:
             elif excess := excess_in(result.text, settings.limits):
                 self._reject(page, TEXT_TOO_LARGE, excess)
             else:
-                yield page, {"text": result.text, "title": result.title, "charset": result.charset}
+                row = {"text": result.text, "title": result.title, "charset": result.charset}
+                opted_out = is_opted_out(page.opt_outs, result.opt_outs)
+                yield page, row | {"license": result.license, "opted_out": opted_out}
 
     def _reject(self, record: Content | Reject, reason: str, detail: str) -> None:
         about = {"position": record.position, "url": record.url, "reason": reason, "detail": detail}

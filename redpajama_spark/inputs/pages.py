@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.extract.charsets import to_utf8
+from redpajama_spark.extract.opt_outs import read_opt_outs
 from redpajama_spark.inputs.archive import Record, target
 from redpajama_spark.inputs.fields import parse_date, require_text
 from redpajama_spark.inputs.records import Content, Item, Reject, Skipped, Unusable
@@ -68,6 +69,9 @@ def _fill_from_response(page: Content, record: Record, limits: LimitSettings) ->
     if response.status != 200:
         raise Unusable("http_status", f"HTTP {response.status}")
     page.http_status, page.content_type = response.status, response.headers.get("content-type")
+    page.opt_outs = read_opt_outs(
+        response.headers.get("x-robots-tag", ""), response.headers.get("tdm-reservation", "")
+    )
     media_type = _media_type(page.content_type)
     identified = _media_type(record.headers.get("warc-identified-payload-type"))
     if media_type in _VAGUE_TYPES or identified in _HTML_TYPES:

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from datetime import datetime
 from operator import attrgetter
 
+from redpajama_spark.extract.opt_outs import OptOuts
+
 # The reasons for a record that is sound, but past a limit on its size.
 RECORD_TOO_LARGE, TEXT_TOO_LARGE = "record_too_large", "text_too_large"
 _other_strings = attrgetter(
@@ -33,6 +35,7 @@ class Content:
     content_type: str | None = None
     truncated: str | None = None  # Why the crawler cut the page short, such as `length`.
     title: str | None = None  # Of a `text`, where it is known.
+    opt_outs: OptOuts | None = None  # In the HTTP headers, if it has any.
 
     @property
     def size(self) -> int:

@@ -16,9 +16,12 @@ from redpajama_spark.inputs.records import Unusable
 _STATUS_LINE = re.compile(rb"\s{0,8}HTTP/[\d.]{1,8} +(\d{3})", re.IGNORECASE)
 _HEAD_END = re.compile(rb"\n\r?\n")
 _HEADER = re.compile(
-    rb"\n(content-(?:type|encoding|length)|transfer-encoding) ?:((?:[^\n]|\n[ \t])*+)",
+    rb"\n(content-(?:type|encoding|length)|transfer-encoding|location|x-robots-tag|tdm-reservation)"
+    rb" ?:((?:[^\n]|\n[ \t])*+)",
     re.IGNORECASE,
 )
+# Every value of these counts. Of any other header that repeats, the last does.
+_LISTS = ("x-robots-tag", "tdm-reservation")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,8})[ \t]*(?:;[^\n]{0,256})?\r?\n")
 _LOOKS_DECODED = re.compile(rb"\xff\xfe|\xfe\xff|[^\x00-\x08\x0e-\x1a\x1c-\x1f]{1,256}\Z")
 _ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
@@ -28,7 +31,7 @@ _MOST_LAYERS = 3
 @dataclass(slots=True)
 class Response:
     status: int
-    headers: dict[str, str]  # Only those that describe the body.
+    headers: dict[str, str]  # Only those that `_HEADER` names.
     stored_body: memoryview
 
 
@@ -42,10 +45,14 @@ def parse_response(block: memoryview, limits: LimitSettings) -> Response | None:
         detail = f"HTTP headers over {limits.max_header_bytes:,} bytes (limits.max_header_bytes)"
         raise Unusable("headers_too_large", detail)
     end = blank_line.end() if blank_line else len(block)
-    headers = {
-        name.decode().lower(): " ".join(value.decode("latin-1").split())
+    found = [
+        # Split as bytes: in Latin-1, two bytes that occur inside UTF-8 characters are spaces.
+        (name.decode().lower(), b" ".join(value.split()).decode("latin-1"))
         for name, value in _HEADER.findall(block[:end])
-    }
+    ]
+    headers = dict(found)
+    for listed in filter(headers.__contains__, _LISTS):
+        headers[listed] = ",".join(value for name, value in found if name == listed)
     return Response(int(status[1]), headers, block[end:])
 
 

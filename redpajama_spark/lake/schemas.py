@@ -80,6 +80,8 @@ DOCUMENTS = _per_document(
     ("truncated", _TEXT),
     ("language_label", _TEXT),
     ("imported_id", _TEXT),
+    ("license", _TEXT),
+    ("opted_out", pa.bool_()),
 )
 
 _COPIED_TO_SIGNALS = ("url", "domain", "date", "batch", "digest", "language_score")

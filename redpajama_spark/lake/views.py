@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 CLUSTER_COLUMNS = ("cluster_id", "cluster_size", "similarity")
 # Rules see these columns of `documents` too, and `site`. A recipe that uses none joins nothing.
-FROM_DOCUMENTS = ("title", "truncated", "content_type")
+FROM_DOCUMENTS = ("title", "truncated", "content_type", "license", "opted_out")
 PAGE_FIELDS = (*map(DOCUMENTS.schema.field, FROM_DOCUMENTS), pa.field("site", pa.string()))
 _KEYS = ["id", *PARTITIONS]
 
@@ -57,7 +57,7 @@ class SignalViews:
     def _with_page(self, rows: "DataFrame", columns: Collection[str]) -> "DataFrame":
         from redpajama_spark.lake.page_keys import site
 
-        if stored := [column for column in FROM_DOCUMENTS if column in columns]:
+        if stored := [column for column in page_columns(self._lake) if column in columns]:
             # Spark drops a join that no column is read from, if it knows the keys to be distinct.
             pages = _grouped(self._read(DOCUMENTS.name).select(*_KEYS, *stored))
             rows = rows.join(pages, _KEYS, "left").select(*rows.columns, *stored)
@@ -82,6 +82,12 @@ def _grouped(rows: "DataFrame") -> "DataFrame":
 
     values = [F.first(c, ignorenulls=True).alias(c) for c in rows.columns if c not in _KEYS]
     return rows.groupBy(*_KEYS).agg(*values)
+
+
+def page_columns(lake: LakeStore) -> list[str]:
+    """Return `FROM_DOCUMENTS`, less any name that a user's score took before it was built in."""
+    scored = {column for held in lake.state.score_columns.values() for column in held}
+    return [column for column in FROM_DOCUMENTS if column not in scored]
 
 
 def shown_scores(lake: LakeStore) -> dict[str, list[str]]:

@@ -23,7 +23,7 @@ from redpajama_spark.lake.schemas import (
 )
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.versions import Version, edited_text
-from redpajama_spark.lake.views import CLUSTER_COLUMNS, FROM_DOCUMENTS, shown_scores
+from redpajama_spark.lake.views import CLUSTER_COLUMNS, page_columns, shown_scores
 from redpajama_spark.report.views import spark_views
 from redpajama_spark.urls import site_of
 
@@ -84,7 +84,7 @@ class DuckViews:
         added = {
             **shown_scores(self._lake),
             DUPLICATES.name: CLUSTER_COLUMNS,
-            DOCUMENTS.name: FROM_DOCUMENTS,
+            DOCUMENTS.name: page_columns(self._lake),
         }
         for table, held in added.items():
             joins += [joined(table)] if wanted(held) else []

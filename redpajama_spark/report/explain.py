@@ -34,6 +34,7 @@ _ORIGIN = (
     *("http_status", "content_type", "charset", "truncated", "batch"),
 )
 _HEADLINE = ("id", "url", "title", "snapshot", "language", "language_score", "date")
+_RIGHTS = ("license", "opted_out")
 
 
 def explain_page(job: Job, query: str, release: str | None) -> Explanation:
@@ -185,7 +186,7 @@ def _decided(
             "status": "kept" if reason is None else "dropped" if choice else "not_built",
             "kept": reason is None,
             "dropped_by": reason,
-            **{key: document[key] for key in _HEADLINE},
+            **{key: document[key] for key in (*_HEADLINE, *_RIGHTS)},
             "excerpt": excerpt(text),
             "origin": origin(one) | {key: document[key] for key in _ORIGIN},
             "rules": [rule | {"values": _for_json(rule["values"])} for rule in verdicts],

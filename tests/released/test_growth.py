@@ -11,6 +11,7 @@ from redpajama_spark import read_signals
 from redpajama_spark.lake import schemas
 from redpajama_spark.lake.store import LakeStore
 from tests.pipeline.helpers import Killed, watching_commits
+from tests.released import pages
 from tests.released.recorded import recorded
 
 BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
@@ -47,14 +48,30 @@ def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, 
     assert released.versions() == before
 
     # Killed after each commit in turn, it still gets to the end, and repeats no commit.
-    for _ in range(2):
+    for _ in range(3):
         with pytest.raises(Killed), watching_commits(monkeypatch, kill_at=1):
             store.migrate()
     store.migrate()
 
-    assert released.versions() == before | {"notes": 0, "sources": before["sources"] + 1}
+    grown = {name: before[name] + 1 for name in ("documents", "sources")}
+    assert released.versions() == before | {"notes": 0} | grown
     assert "extractor_version" in stored_columns(released, "sources")
     assert read() == ([None, None], 0)
+
+
+def test_older_pages_have_no_licence_and_no_known_opt_out(released, spark):
+    query = "SELECT url FROM signals WHERE opted_out IS NOT NULL OR license IS NOT NULL"
+
+    assert released.command("sql", query, "--json").json["rows"] == []
+    assert not read_signals(spark, released.location).where("opted_out IS NOT NULL").take(1)
+
+    # This also commits the batch that the release had staged without these columns.
+    released.command("ingest", "--input", released.inputs / "more.warc.gz")
+
+    stored = {row["url"]: row["opted_out"] for row in released.rows("documents")}
+    assert [stored[url] for url in (pages.EDITED, pages.STAGED, pages.ADDED)] == [None, None, False]
+    query = "SELECT url FROM documents WHERE NOT opted_out"
+    assert {"url": pages.ADDED} in released.command("sql", query, "--json").json["rows"]
 
 
 def without_two_signals(lake, monkeypatch):

@@ -28,6 +28,8 @@ class Explanation(Result):
     language: str | None = None
     language_score: float | None = None
     date: datetime | None = None
+    license: str | None = None
+    opted_out: bool | None = None
     excerpt: str | None = None
     origin: Fields | None = None
     rules: list[Fields] | None = None
@@ -101,6 +103,8 @@ def _facts(page: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
         yield "Source", f"{origin['uri'] or origin['source']}, position {origin['position']:,}"
         yield "Imported id", origin.get("imported_id")
         yield "Truncated", origin.get("truncated")
+    yield "Licence", page.get("license")
+    yield "Opted out", {True: "yes", False: "no", None: None}[page.get("opted_out")]
     yield "Text", page.get("excerpt") and clipped(page["excerpt"])
     if cluster := page.get("cluster"):
         yield "Cluster", f"{cluster['id']}, {plural(cluster['size'], 'document')}"

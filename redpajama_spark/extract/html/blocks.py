@@ -231,6 +231,7 @@ def _open(
     tag, flags = token["tag"], token["flags"]
     traits = TRAITS[tag]
     parent = nodes[at["top"]]
+    token["parent"] = at["top"]
     if not parent["state"] & MUTED:
         block["tags"] += 1
         block["media"] += traits & MEDIA != 0

@@ -58,5 +58,5 @@ def tag_ids(names: str) -> list[int]:
 
 H1, H6, P, PRE, LISTING = tag_ids("h1 h6 p pre listing")
 LI, DD, DT, TD, TH, TR, TABLE, UL, OL, DL = tag_ids("li dd dt td th tr table ul ol dl")
-A, BR, META, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br meta noscript math annotation")
+A, BR, META, LINK, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br meta link noscript math annotation")
 SELECT, SVG, SCRIPT, STYLE, TITLE = tag_ids("select svg script style title")

@@ -16,6 +16,7 @@ from redpajama_spark.extract.html.lookup import (
 from redpajama_spark.extract.html.tags import (
     BREAKS,
     FIRST_UNKNOWN,
+    LINK,
     MATH,
     META,
     RAW,
@@ -25,22 +26,30 @@ from redpajama_spark.extract.html.tags import (
     TAG_IDS,
     TITLE,
     TRAITS,
+    A,
 )
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.bytewise import match_phrase, phrase_table
 from redpajama_spark.text.jit import helper, kernel
 
 Records = NDArray[Any]
 
 TEXT, START, END = range(3)
 SELF_CLOSING, HAS_HREF, HIDDEN, ARIA_HIDDEN, IS_TEX, IS_DESCRIPTION = (1 << bit for bit in range(6))
+# The tags that may state an opt-out or a licence.
+ROBOTS_META, TDM_META, LICENSE_META, LICENSE_JSON_LD, LICENSE_LINK, LICENSE_A = range(1, 7)
 
 # `start:end` is the text of a TEXT token, a <title>, a description or a formula.
+# `rights` is one of those kinds of tag, or 0. Such a tag has its statement in `start:end`, and
+# `blocks.parse` sets its `parent` to the node that it is in.
 # `names` holds the spans of three attributes: class, id, and role or itemprop.
 TOKEN = np.dtype(
     [
         ("kind", np.uint8),
         ("tag", np.uint8),
         ("flags", np.uint8),
+        ("rights", np.uint8),
+        ("parent", np.int32),
         ("start", np.int32),
         ("end", np.int32),
         ("names", np.int32, (6,)),
@@ -59,6 +68,11 @@ _DISPLAY_NONE, _VISIBILITY_HIDDEN, _TRUE, _DESCRIPTION, _OG_DESCRIPTION = map(
     key_of, ["display:none", "visibility:hidden", "true", "description", "og:description"]
 )
 _MATH_TEX, _X_TEX = map(key_of, ["math/tex", "application/x-tex"])
+_ROBOTS, _TDM_RESERVATION, _LICENSE, _OG_LICENSE, _JSON_LD = map(
+    key_of, ["robots", "tdm-reservation", "license", "og:license", "application/ld+json"]
+)
+_CREATIVE_COMMONS = phrase_table(["creativecommons"])
+_M = ord("m")
 
 
 def tokenize(html: Bytes) -> Records:
@@ -85,6 +99,7 @@ def _tokenize(html: Bytes, tokens: Records) -> int:
         if markup > at:
             text = tokens[count]
             text["kind"], text["start"], text["end"] = TEXT, at, markup
+            text["rights"] = 0
             count += 1
         if markup + 2 >= size:
             break
@@ -113,7 +128,9 @@ def _tokenize(html: Bytes, tokens: Records) -> int:
             # A browser would lose the rest of the page. Searching once keeps the time linear.
             never_closed[tag] = True
             end = find(html, _LT, at, size)
-        if tag == TITLE or token["flags"] & IS_TEX:
+        if token["rights"] and not _names_creative_commons(html, at, end):
+            token["rights"] = 0
+        if tag == TITLE or token["flags"] & IS_TEX or token["rights"]:
             token["start"], token["end"] = at, end
         at = end
     return count
@@ -198,7 +215,7 @@ def _read_tag(html: Bytes, at: int, token: Any) -> int:
     key, at = _read_name(html, at, size)
     tag = look_up(TAG_IDS, key)
     token["tag"] = tag if tag else FIRST_UNKNOWN + (key >> 7) % (TAG_COUNT - FIRST_UNKNOWN)
-    token["flags"] = token["start"] = token["end"] = 0
+    token["flags"] = token["rights"] = token["start"] = token["end"] = 0
     for slot in range(6):
         token["names"][slot] = 0
     while at < size and html[at] != _GT:
@@ -241,6 +258,9 @@ def _note_attribute(html: Bytes, key: int, start: int, end: int, token: Any) -> 
         token["names"][slot], token["names"][slot + 1] = start, end
     elif key == _HREF:
         token["flags"] |= HAS_HREF
+        if tag in (A, LINK) and _names_creative_commons(html, start, end):
+            token["rights"] = LICENSE_A if tag == A else LICENSE_LINK
+            token["start"], token["end"] = start, end
     elif key == _HIDDEN:
         token["flags"] |= HIDDEN
     elif (key == _ALTTEXT and tag == MATH) or (key == _CONTENT and tag == META):
@@ -259,6 +279,26 @@ def _note_attribute(html: Bytes, key: int, start: int, end: int, token: Any) -> 
             token["flags"] |= IS_TEX
         elif tag == META and (value in (_DESCRIPTION, _OG_DESCRIPTION)):
             token["flags"] |= IS_DESCRIPTION
+        elif tag == META and value == _ROBOTS:
+            token["rights"] = ROBOTS_META
+        elif tag == META and value == _TDM_RESERVATION:
+            token["rights"] = TDM_META
+        elif tag == META and value in (_LICENSE, _OG_LICENSE):
+            token["rights"] = LICENSE_META
+        elif tag == SCRIPT and value == _JSON_LD:
+            token["rights"] = LICENSE_JSON_LD
+
+
+@helper
+def _names_creative_commons(html: Bytes, start: int, end: int) -> bool:
+    """Whether the span holds `creativecommons`, in any case."""
+    # Its `mm` is at 10 and 11, so one of the two is among every second byte.
+    for at in range(start + 10, end - 3, 2):
+        if html[np.uint32(at)] | 32 == _M:
+            first = at - 10 - (at > start + 10 and html[at - 1] | 32 == _M)
+            if match_phrase(html, first, end, _CREATIVE_COMMONS) >= 0:
+                return True
+    return False
 
 
 @helper
