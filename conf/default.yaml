@@ -118,6 +118,10 @@ scores:
   # Transformer classifiers in ONNX form, by name. For example, `topic: {model: org/name}` gives
   # `topic_score`, and `topic_label` if the model has several classes.
   onnx: {}
+  # robots.txt files from which to compute `robots_known` and `robots_blocked`, as in
+  # `{input: [CC-MAIN-2025-05], agents: [GPTBot, CCBot]}`. An input is a crawl id, or WARC files.
+  # docs/opt-outs.md lists the default agents.
+  robots: null
 
 # Lists of domains and URLs, by name. For example, `adult: ut1.txt` gives the column `listed_adult`,
 # which a rule can use to block or allow pages. See docs/recipes.md.

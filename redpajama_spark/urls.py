@@ -49,6 +49,21 @@ def host_of(url: str | None) -> str | None:
     return None
 
 
+def host_and_port(url: str | None) -> str | None:
+    """Return what one robots.txt governs: the host in ASCII, and any port but 80 and 443."""
+    if not url:
+        return None
+    parts = _parse(url)
+    host = _ascii_host(parts["host"]) if parts["slashes"] or not parts["user"] else ""
+    return host + _port(parts) if host else None
+
+
+def path_and_query(url: str) -> str:
+    """Return what a request for the URL asks its host for."""
+    rest = (_parse(url)["rest"] or "").partition("#")[0]
+    return rest if rest.startswith("/") else f"/{rest}"
+
+
 @lru_cache(maxsize=1 << 16)
 def site_of(host: str | None) -> str | None:
     """Return a host's registered domain, by the Public Suffix List, or else the host itself."""
@@ -77,10 +92,9 @@ def page_key(url: str | None) -> str | None:
     # Without `//`, what looks like a user is the address itself, as in `mailto:`.
     user = "" if parts["slashes"] else parts["user"] or ""
     host = _ascii_host(parts["host"]).removeprefix("www.")
-    port = "" if parts["port"] in (None, "", "80", "443") else f":{parts['port']}"
     path, mark, route = _respelled(_ANCHOR.sub("", parts["rest"] or "")).partition("#")
     path = _TRACKER.sub("", path).rstrip("?&") + mark + route
-    return f"{user}{host}{port}{_tidied(path)}" or None
+    return f"{user}{host}{_port(parts)}{_tidied(path)}" or None
 
 
 def split_url(url: str) -> tuple[str, list[str]]:
@@ -149,6 +163,10 @@ def _parse(url: str) -> re.Match[str]:
     parts = _URL.fullmatch(url.strip())
     assert parts, "Every part of the pattern is optional."
     return parts
+
+
+def _port(parts: re.Match[str]) -> str:
+    return "" if parts["port"] in (None, "", "80", "443") else f":{parts['port']}"
 
 
 def _ascii_host(host: str) -> str:

@@ -7,7 +7,7 @@ from pyspark.sql import functions as F
 
 from redpajama_spark.lake import page_keys
 from redpajama_spark.lake.removals import Takedowns
-from redpajama_spark.urls import domain_target, page_key, page_names, url_target
+from redpajama_spark.urls import domain_target, host_and_port, page_key, page_names, url_target
 from tests.reference import first_urls
 
 ORDINARY = (
@@ -156,6 +156,14 @@ def test_spark_spells_every_url_as_python_does(spark):
     ):
         assert key == page_key(row), row
         assert not (host and rest) or [host + rest] == page_names(row), row
+
+
+def test_spark_finds_the_host_and_port_that_python_does(spark):
+    urls = [*odd_urls(3000), *ordinary_urls(500), "", None]
+
+    rows = spelled(spark, urls, page_keys.host_and_port(F.col("url")))
+
+    assert [host for _, host in rows] == [host_and_port(url) for url, _ in rows]
 
 
 def test_an_ordinary_url_keeps_its_first_key_and_never_reaches_python(spark, monkeypatch):

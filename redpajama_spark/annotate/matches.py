@@ -9,7 +9,7 @@ from redpajama_spark.lake.runs import Run, read_runs
 from redpajama_spark.lake.schemas import SCORES_PREFIX
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.scores.registry import holds_matches
-from redpajama_spark.scores.scorer import Score, match_condition
+from redpajama_spark.scores.scorer import Score, counted_columns, match_condition
 
 log = logging.getLogger(__name__)
 
@@ -60,12 +60,17 @@ def count_own_matches(job: Job) -> None:
     snapshots, counted = job.lake.state.snapshots, set()
     for score, name in list(uncounted_scores(job)):
         table = SCORES_PREFIX + score.name
-        rows = job.lake.tables.read(table, snapshots=[name]).where(match_condition(score) or "true")
-        snapshots[name].annotations[table].matched = rows.count()
+        stored, flags = snapshots[name].annotations[table], counted_columns(score)
+        counts = (f"count_if({condition})" for condition in (match_condition(score), *flags))
+        rows = job.lake.tables.read(table, snapshots=[name])
+        stored.matched, *flagged = rows.selectExpr(*counts).collect()[0]
+        stored.flagged = dict(zip(flags, flagged, strict=True))
         counted.add(score.name)
-    totals = own_matches(job.lake, job.snapshots)
     for name in sorted(counted):
-        if not totals[name]:
+        annotations = (
+            snapshots[one].annotations.get(SCORES_PREFIX + name) for one in job.snapshots
+        )
+        if not any(annotation and annotation.matched for annotation in annotations):
             log.warning(
                 "%s matches no document. If it should, check its entry under `scores`.", name
             )
@@ -76,7 +81,7 @@ def own_matches(lake: LakeStore, snapshots: Sequence[str]) -> Counter[str]:
     for name in snapshots:
         for table, stored in lake.state.snapshots[name].annotations.items():
             if stored.matched is not None:
-                totals.update({table.removeprefix(SCORES_PREFIX): stored.matched})
+                totals.update(stored.flagged or {table.removeprefix(SCORES_PREFIX): stored.matched})
     return totals
 
 

@@ -1,5 +1,6 @@
 """What the settings of all scores share: names, and limits to some documents."""
 
+import glob
 import math
 import os
 import re
@@ -34,6 +35,12 @@ def as_share(given: Any) -> float | None:
 def anchored(path: str) -> str:
     """Make a path absolute: a lake stores its settings, and may be used from another folder."""
     return storage.absolute(path) if os.path.exists(os.path.expanduser(path)) else path
+
+
+def anchored_or_glob(path: str) -> str:
+    """Like `anchored`, and for a pattern too that matches a local file."""
+    is_glob = storage.is_local(path) and next(glob.iglob(os.path.expanduser(path)), None)
+    return storage.absolute(path) if is_glob else anchored(path)
 
 
 def _named_entries(entries: Any) -> Any:

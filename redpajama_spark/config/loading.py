@@ -4,7 +4,7 @@ import posixpath
 import re
 import typing
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pydantic import BaseModel, ValidationError
@@ -13,6 +13,7 @@ from redpajama_spark import storage
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.config.entries import SHORT_FORM
 from redpajama_spark.config.files import CONF, locate, parse_yaml, preset_names, read_mapping
+from redpajama_spark.config.robots import RobotsEntry
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.errors import UsageError, did_you_mean
 
@@ -39,6 +40,9 @@ class Overrides:
     def names(self, setting: str) -> bool:
         """Whether this command was given the dotted `setting`, or a part of it."""
         return _holds(_merged(self.config or {}, self.assigned), tuple(setting.split(".")))
+
+    def and_set(self, changes: Mapping[str, Any]) -> "Overrides":
+        return replace(self, assigned=_merged(self.assigned, changes))
 
     def spark(self) -> SparkSettings:
         given = _merged(self.config or {}, self.assigned)
@@ -140,6 +144,12 @@ def _find_files_beside(uri: str, scores: Any) -> None:
         file, colon, function = name.rpartition(":") if kind == "python" else (name, "", "")
         return (file and _beside(uri, file, ())) + colon + function
 
+    if isinstance(scores, dict) and (robots := scores.get("robots")):
+        holder, key = (robots, "input") if isinstance(robots, dict) else (scores, "robots")
+        if isinstance(names := holder.get(key), list):
+            holder[key] = [found("robots", name) for name in names]
+        elif names:
+            holder[key] = found("robots", names)
     for kind, key in _FILE_KEYS.items():
         entries = scores.get(kind) if isinstance(scores, dict) else None
         for name, entry in entries.items() if isinstance(entries, dict) else ():
@@ -166,8 +176,8 @@ def _merged(base: Mapping[str, Any], changes: Mapping[str, Any], at: _Key = ()) 
             key, value = key.lower(), {rest: value} if rest else value
         if isinstance(value, dict):
             below = merged.get(key)
-            is_score = at[:1] == ("scores",) and (len(at) == 2 or key == "ut1")
-            if is_score and isinstance(below, str):
+            is_score = at[:1] == ("scores",) and (len(at) == 2 or key in ("ut1", "robots"))
+            if is_score and isinstance(below, str | list):
                 below = {SHORT_FORM: below}
             base = below if isinstance(below, dict) and value else {}
             value = _merged(base, value, (*at, key))
@@ -207,7 +217,7 @@ def _nearest(key: _Key, value: Any) -> str:
     while isinstance(value, dict) and value:
         below, value = next(iter(value.items()))
         key = (*key, below)
-    names = list(setting_names())
+    names = [*setting_names(), *setting_names(RobotsEntry, "scores.robots.")]
     same_ending = [name for name in names if name.endswith(f".{key[-1]}")]
     # The right name under the wrong section is a near miss too.
     hint = did_you_mean(".".join(key), names) or did_you_mean(key[-1], same_ending)

@@ -14,6 +14,7 @@ from redpajama_spark.config.own_scores import (
     PatternEntry,
     TableEntry,
 )
+from redpajama_spark.config.robots import RobotsEntry
 from redpajama_spark.config.section import Section
 
 ANY_LANGUAGE = "*"
@@ -143,3 +144,5 @@ class ScoreSettings(Section):
     """Fields of the input's rows, by the name of the column that each gives."""
     onnx: Named[OnnxEntry] = Field(default_factory=dict)
     """Transformer classifiers by name. Each gives `<name>_score`, and perhaps `<name>_label`."""
+    robots: RobotsEntry | None = None
+    """The robots.txt files behind `robots_known` and `robots_blocked`, and the agents."""

@@ -1,13 +1,10 @@
 """Settings of the scores that bring a user's own logic: see docs/own-logic.md."""
 
-import glob
-import os
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BeforeValidator, Field, field_validator
 
-from redpajama_spark import storage
-from redpajama_spark.config.entries import ScoreEntry, anchored
+from redpajama_spark.config.entries import ScoreEntry, anchored, anchored_or_glob
 
 _OTHER_SPELLINGS = {
     "float": "double", "number": "double", "int": "long", "integer": "long", "bigint": "long",
@@ -68,8 +65,7 @@ class TableEntry(ScoreEntry):
     @field_validator("path")
     @classmethod
     def _anchored(cls, path: str) -> str:
-        is_glob = storage.is_local(path) and next(glob.iglob(os.path.expanduser(path)), None)
-        return storage.absolute(path) if is_glob else anchored(path)
+        return anchored_or_glob(path)
 
 
 class FieldEntry(ScoreEntry):

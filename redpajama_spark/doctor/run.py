@@ -93,6 +93,16 @@ class _Doctor:
             *(lake, delta, python),
         )
         models = self._check_models(work, shared)
+        if robots := job.settings.scores.robots:
+            remedy = workers.INPUT_REMEDY.replace("--input", "scores.robots.input")
+            check(
+                "robots.txt",
+                EXECUTORS,
+                lambda: workers.check_robots(job, robots),
+                remedy,
+                python,
+                models,
+            )
         listed = self._check_input(python)
         remedy = "`run --dry-run` with the same flags may say more."
         check("plan", DRIVER, self._plan, remedy, lake, models, listed)
@@ -198,5 +208,6 @@ class _Doctor:
         lake, settings = self._lake, self._job.settings
         work = lake.given_work_dir or lake.state.work_dir or ""
         places = [lake.location, work, settings.crawl.base, *self._inputs.names]
+        places += settings.scores.robots.input if settings.scores.robots else ()
         extras = {_EXTRAS.get(storage.scheme(uri), "") for uri in places}
         return packages.requirements({*extras, settings.ingest.extractor})

@@ -3,6 +3,7 @@
 import itertools
 import os
 import time
+from collections import deque
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from typing import Any, cast
@@ -10,6 +11,7 @@ from typing import Any, cast
 import pyarrow as pa
 
 from redpajama_spark import storage
+from redpajama_spark.config.robots import RobotsEntry
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.doctor.checks import Warned
 from redpajama_spark.doctor.places import one_each
@@ -24,6 +26,8 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.models.wordlists import all_word_lists
 from redpajama_spark.scores.functions import FunctionScorer
+from redpajama_spark.scores.robots import input_files
+from redpajama_spark.scores.robots_fetches import FetchReader
 from redpajama_spark.scores.scorer import scorers_of
 from redpajama_spark.text.terminal import plural
 
@@ -84,6 +88,21 @@ def check_models_load(job: Job, tasks: int) -> str:
 
     run_tasks(job.lake.spark, one_each(tasks), load)
     return "fetched and loaded"
+
+
+def check_robots(job: Job, given: RobotsEntry) -> str | Warned:
+    files = input_files(given, job.settings.crawl)
+    reader = FetchReader(given.product_tokens, job.settings.crawl, job.settings.limits)
+
+    def counts(some: list[tuple[int, str]]) -> list[dict[str, Any]]:
+        return deque(reader(some), maxlen=1)[0].to_pylist()[-1:]
+
+    [first] = run_tasks(job.lake.spark, Shares([files[:1]], None), counts)
+    if first["error"]:
+        raise SourceFailed(f"scores.robots.input: {first['error']}")
+    if first["is_damaged"] or not first["robots_records"]:
+        return Warned(f"{first['file']} is damaged, or has no response for a /robots.txt.")
+    return f"{plural(len(files), 'file')}; the first has {plural(first['robots_records'], 'host')}"
 
 
 def check_listing(sources: Sequence[Source]) -> str:

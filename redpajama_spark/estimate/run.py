@@ -1,5 +1,6 @@
 """From a trial on a sample of the files to the time, storage and cost of all of them."""
 
+import logging
 import math
 import os
 import statistics
@@ -11,7 +12,7 @@ from dataclasses import replace
 from typing import Any
 
 from redpajama_spark import storage
-from redpajama_spark.config.loading import remembered_form
+from redpajama_spark.config.loading import Overrides, remembered_form
 from redpajama_spark.config.settings import Settings
 from redpajama_spark.estimate.cluster import Cluster
 from redpajama_spark.estimate.model import STORED, Workload, simulate
@@ -22,12 +23,14 @@ from redpajama_spark.job.job import Job
 from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES
 from redpajama_spark.lake.store import LakeStore
+from redpajama_spark.scores.robots import input_files
 
 _MOST_SAMPLED_FILES = 4
 # Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
 # Dedup's is from benchmarks/dedup.py. Build's is the JVM's added CPU from 0.3 to 1.2 million
 # documents, rounded up from 23 microseconds because those had no duplicates to rank.
 SPARK_SECONDS = {"dedup": 60e-6, "build": 30e-6}
+_MOST_ROBOTS_FILES = 16
 _SHUFFLE_BYTES, _SHUFFLE_BYTES_PER_BAND = 1000, 30
 # Factors for what a sample cannot show, beyond chance: other hardware, waits and retries.
 _CPU_RANGE, _WALL_RANGE, _SIZE_RANGE = (0.7, 1.5), (0.7, 2.0), (0.9, 1.1)
@@ -46,6 +49,7 @@ def estimate(
     parent = lake.work("readers") if has_work_folder else tempfile.gettempdir()
     folder = storage.join(parent, name)
     overrides = replace(job.overrides, config=remembered_form(job.settings))
+    overrides = _with_few_robots_files(overrides, job.settings)
     temporary = LakeStore(folder, lambda: lake.spark)
     job = replace(job, lake=temporary, overrides=overrides, given_recipe=job.recipe)
     sources = inputs.resolve(job.settings)
@@ -54,6 +58,20 @@ def estimate(
     with reading(lake) if lake.last_run else nullcontext(), storage.temporary_folder(folder):
         trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
     return extrapolate(trial, sources, job.settings, cores or os.cpu_count() or 1, price)
+
+
+def _with_few_robots_files(overrides: Overrides, settings: Settings) -> Overrides:
+    """Reading all of a crawl's robots.txt files would take far longer than the trial."""
+    given = settings.scores.robots
+    files = [uri for _, uri in input_files(given, settings.crawl)] if given else []
+    if len(files) <= _MOST_ROBOTS_FILES:
+        return overrides
+    logging.getLogger(__name__).warning(
+        "The trial reads %d of the %s files of scores.robots.input. The estimate leaves out the "
+        "time to read the others, and counts the pages that they block as kept.",
+        *(_MOST_ROBOTS_FILES, f"{len(files):,}"),
+    )
+    return overrides.and_set({"scores.robots.input": files[:_MOST_ROBOTS_FILES]})
 
 
 def extrapolate(

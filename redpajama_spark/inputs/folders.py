@@ -4,7 +4,7 @@ import glob
 import logging
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
@@ -19,6 +19,11 @@ _NOT_PAGES = re.compile(r"/crawl-data/CC-MAIN-.*/(?:wat|robotstxt|crawldiagnosti
 
 def files_in(folder: str, crawl: CrawlSettings) -> list[str]:
     """Return the files at any depth that may hold pages, in order."""
+    uris = [uri for uri in every_file_in(folder) if not _NOT_PAGES.search(uri)]
+    return _one_format_per_crawl(uris, folder, crawl)
+
+
+def every_file_in(folder: str) -> list[str]:
     if storage.is_local(folder):
         if os.path.isdir(storage.join(folder, "_delta_log")):
             raise UsageError(
@@ -28,11 +33,14 @@ def files_in(folder: str, crawl: CrawlSettings) -> list[str]:
         uris = list(_walk(folder, seen=set()))
     else:
         uris = [uri for uri in _list(folder, "find") if not _HIDDEN.search(uri[len(folder) :])]
-    uris = [uri for uri in uris if not has_listing_name(uri) and not _NOT_PAGES.search(uri)]
-    return _one_format_per_crawl(sorted(uris), folder, crawl)
+    return sorted(uri for uri in uris if not has_listing_name(uri))
 
 
-def files_matching(pattern: str, crawl: CrawlSettings) -> list[str]:
+def files_matching(
+    pattern: str,
+    crawl: CrawlSettings,
+    in_folder: Callable[[str, CrawlSettings], list[str]] = files_in,
+) -> list[str]:
     """Return the files that match, and those in the folders that match, in order."""
     if storage.is_local(pattern):
         matches = glob.glob(pattern, recursive=True)
@@ -45,7 +53,7 @@ def files_matching(pattern: str, crawl: CrawlSettings) -> list[str]:
         if _HIDDEN.search(f"x{match[fixed - 1 :]}"):
             continue
         if os.path.isdir(match) or match.endswith("/"):
-            uris.update(files_in(match.rstrip("/"), crawl))
+            uris.update(in_folder(match.rstrip("/"), crawl))
         else:
             uris.add(match)
     return sorted([uri for uri in uris if not has_listing_name(uri)] or uris)

@@ -27,19 +27,24 @@ def looks_like_listing(head: bytes) -> bool:
     return any(format_from_name(path_of(entry)) for entry in _entries(head)[:1])
 
 
-def read_crawl(crawl_id: str, crawl: CrawlSettings) -> list[str]:
-    """Return the files of a crawl such as CC-MAIN-2024-10 or CC-NEWS-2024-03."""
+def read_crawl(crawl_id: str, crawl: CrawlSettings, kind: str | None = None) -> list[str]:
+    """Return the files of a crawl such as CC-MAIN-2024-10 or CC-NEWS-2024-03.
+
+    `kind`, such as `robotstxt`, names another listing than that of `crawl.format`.
+    """
     folder = re.sub(r"NEWS-(\d+)-", r"NEWS/\1/", crawl_id)
-    uri = storage.join(storage.absolute(crawl.base), "crawl-data", folder, f"{crawl.format}.paths")
+    name = f"{kind or crawl.format}.paths"
+    uri = storage.join(storage.absolute(crawl.base), "crawl-data", folder, name)
     # People unpack listings to look at them.
     unpacked = os.path.isfile(uri) and not os.path.exists(f"{uri}.gz")
     try:
         with Download(uri if unpacked else f"{uri}.gz", crawl) as file:
             return read_listing(file, crawl)
     except Missing as error:
+        settings = " and crawl.base" if kind else ", crawl.base and crawl.format"
         raise UsageError(
             f"The crawl {crawl_id} has no listing at {uri}.gz. Check the id (they are listed at "
-            "https://index.commoncrawl.org/collinfo.json), crawl.base and crawl.format."
+            f"https://index.commoncrawl.org/collinfo.json){settings}."
         ) from error
 
 

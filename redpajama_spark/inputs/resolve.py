@@ -20,7 +20,7 @@ from redpajama_spark.inputs.listings import has_listing_name, read_crawl
 from redpajama_spark.inputs.probing import Listing, NonDataFile, Prober, from_address
 from redpajama_spark.inputs.sources import CRAWL_ID, Source, common_crawl_key, name_of
 
-__all__ = ["Source", "connection_limit", "resolve_inputs"]
+__all__ = ["Source", "as_uri", "connection_limit", "connection_limit_for", "resolve_inputs"]
 
 _COMMON_CRAWL_CONNECTIONS = 10
 _PROBING_THREADS = 8
@@ -70,7 +70,11 @@ def resolve_inputs(
 
 def connection_limit(sources: Iterable[Source], crawl: CrawlSettings) -> int | None:
     """Return how many of `sources` the whole job may read at once; None for any number."""
-    remote = [source.uri for source in sources if not storage.is_local(source.uri)]
+    return connection_limit_for((source.uri for source in sources), crawl)
+
+
+def connection_limit_for(uris: Iterable[str], crawl: CrawlSettings) -> int | None:
+    remote = [uri for uri in uris if not storage.is_local(uri)]
     if remote and crawl.max_connections:
         return crawl.max_connections
     from_common_crawl = any(urlsplit(uri).hostname == COMMON_CRAWL_HOST for uri in remote)
@@ -93,7 +97,7 @@ class _Resolver:
     def expand(self, inputs: list[str]) -> list[_Candidate]:
         candidates, files = [], []
         for name in dict.fromkeys(inputs):
-            uri = _as_uri(name)
+            uri = as_uri(name)
             exists = storage.is_local(uri) and os.path.exists(uri)
             if not exists and CRAWL_ID.fullmatch(name.strip().upper()):
                 candidates += _listed(read_crawl(name.strip().upper(), self._crawl))
@@ -159,7 +163,7 @@ class _Resolver:
             pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _as_uri(name: str) -> str:
+def as_uri(name: str) -> str:
     if not name.strip():
         raise UsageError("An input is empty. Give a file, folder, glob, listing or crawl id.")
     try:

@@ -78,7 +78,8 @@ class Job:
             for table, annotation in snapshot.annotations.items()
             if annotation.through_batch and not self.recompute
         }
-        return ScoreContext(dict(state.score_notes), self.is_computing, stored)
+        columns = {column for held in state.score_columns.values() for column in held}
+        return ScoreContext(dict(state.score_notes), self.is_computing, stored, columns)
 
     @property
     def snapshots(self) -> list[str]:

@@ -5,11 +5,11 @@ from pyspark.sql import functions as F
 
 from redpajama_spark import urls
 
-# A host in ASCII that needs no more than lower case, a port, and all up to the fragment.
-_ORDINARY = (
-    r"(?i)^(?:[a-z][a-z0-9+.-]*+://)?+(?:www\.)?+([a-z0-9_.-]{1,249}+)(?<!\.)"
-    r"(?::(?:80|443)(?![0-9])|(:[1-9][0-9]*+))?+(?=[/?#]|\z)([^#]*+)"
-)
+# A host in ASCII that needs no more than lower case, and a port.
+_SCHEME = r"(?i)^(?:[a-z][a-z0-9+.-]*+://)?+"
+_HOST = r"([a-z0-9_.-]{1,249}+)(?<!\.)(?::(?:80|443)(?![0-9])|(:[1-9][0-9]*+))?+(?=[/?#]|\z)"
+# The same without `www.`, and all up to the fragment.
+_ORDINARY = rf"{_SCHEME}(?:www\.)?+{_HOST}([^#]*+)"
 
 
 def page_key(url: Column) -> Column:
@@ -19,6 +19,13 @@ def page_key(url: Column) -> Column:
     # Spark calls a Python function for every row, so for ordinary URLs it is given only a null.
     in_python = F.udf(urls.page_key, "string", useArrow=True)(F.when(~is_ordinary, url))
     return F.coalesce(in_python, F.concat(F.when(is_ordinary, F.lower(host)), port, _tidied(rest)))
+
+
+def host_and_port(url: Column) -> Column:
+    """Return `urls.host_and_port`."""
+    host, port = (F.regexp_extract(url, _SCHEME + _HOST, group) for group in (1, 2))
+    in_python = F.udf(urls.host_and_port, "string", useArrow=True)(F.when(host == "", url))
+    return F.coalesce(in_python, F.concat(F.when(host != "", F.lower(host)), port))
 
 
 def site(domain: Column) -> Column:

@@ -36,11 +36,14 @@ class Scratch:
     def __exit__(self, *exception: object) -> None:
         storage.remove(self._folder)
 
+    def address(self, name: str) -> str:
+        return storage.join(self._folder, name)
+
     def keep(self, frame: "DataFrame", name: str) -> "DataFrame":
         """Compute `frame` now, and return it with its lineage cut."""
-        location = storage.join(self._folder, name)
+        location = self.address(name)
         write_parquet(frame.write, location)
         return read_parquet(self.spark.read.schema(frame.schema), location)
 
     def drop(self, name: str) -> None:
-        storage.remove(storage.join(self._folder, name))
+        storage.remove(self.address(name))

@@ -25,6 +25,8 @@ class Annotation(BaseModel):
     spans_version: int = 1
     # For a score that may match few documents: how many it did, once they are counted.
     matched: int | None = None
+    # For a score that has flags of its own to report: how many documents have each.
+    flagged: dict[str, int] = {}
 
 
 class Derived(BaseModel):

@@ -14,12 +14,14 @@ class ScoreColumn:
     setting: str
     """The setting that turns it on."""
     description: str
+    docs: str = "docs/models.md"
+    """The page that explains the setting."""
 
     @property
     def remedy(self) -> str:
         if self == IS_DUPLICATE:
             return "import RedPajama-V2's published files with their `duplicates` folder"
-        return f"set `{self.setting}` (see docs/models.md) and run annotate"
+        return f"set `{self.setting}` (see {self.docs}) and run annotate"
 
 
 REDPAJAMA_CLASSIFIERS = {
@@ -54,6 +56,13 @@ UT1_COLUMNS = (
         "scores.ut1",
         "Id of the set of UT1 categories that list this exact host; null if none. 0 is a hit",
     ),
+)
+ROBOTS_COLUMNS = tuple(
+    ScoreColumn(name, pa.bool_(), "robots", "scores.robots.input", description, "docs/opt-outs.md")
+    for name, description in (
+        ("robots_known", "Whether the robots.txt files have an answer from the page's host"),
+        ("robots_blocked", "Whether that disallows the page for any of the agents; false if none"),
+    )
 )
 IS_DUPLICATE = ScoreColumn(
     "is_duplicate",
@@ -93,6 +102,7 @@ REDPAJAMA_SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
 SCORE_COLUMNS: tuple[ScoreColumn, ...] = (
     *REDPAJAMA_SCORE_COLUMNS,
     *classifier_columns("dclm"),
+    *ROBOTS_COLUMNS,
     IS_DUPLICATE,
 )
 

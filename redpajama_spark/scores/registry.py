@@ -28,6 +28,7 @@ from redpajama_spark.scores import (
     overlap,
     patterns,
     perplexity,
+    robots,
     tables,
     ut1,
 )
@@ -56,6 +57,7 @@ KINDS = {
     "scores.tables": tables.KIND,
     "scores.fields": fields.KIND,
     "scores.onnx": onnx.KIND,
+    "scores.robots": robots.KIND,
     "lists": lists.KIND,
     "decontaminate.sets": overlap.KIND,
 }
@@ -70,6 +72,8 @@ class ScoreContext:
     is_computing: Callable[[str], bool] = lambda setting: True
     # The names of the scores whose rows must stay as they are.
     stored: Collection[str] = ()
+    # The columns that the lake's scores have. They keep a name that has since been built in.
+    columns: Collection[str] = ()
 
 
 def scorers(
@@ -114,7 +118,8 @@ def holds_matches(name: str) -> bool:
 
 def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) -> Score | None:
     value, is_computing = entry.value, context.is_computing(entry.setting)
-    is_replaceable = is_computing and entry.name not in context.stored
+    name = entry.name or entry.setting.rpartition(".")[2]
+    is_replaceable = is_computing and name not in context.stored
     given = value.model_dump(exclude={"where", "sample"}) if kind.chooses_columns else None
     before = context.notes.get(entry.setting, {})
     notes = dict(before.get("notes", {})) if before.get("given") == given else {}
@@ -123,7 +128,7 @@ def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) 
     if notes:
         context.notes[entry.setting] = {"given": given, "notes": notes}
     if scorer and kind.chooses_columns:
-        _refuse_taken_names(entry, scorer)
+        _refuse_taken_names(entry, scorer, context.columns)
     # An entry's own limits, or else those of the section that lists the entries.
     section = getattr(entry.settings, entry.setting.partition(".")[0])
     limits = next((one for one in (value, section) if isinstance(one, Limitable)), None)
@@ -132,8 +137,9 @@ def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) 
     return scorer
 
 
-def _refuse_taken_names(entry: Entry, scorer: Score) -> None:
+def _refuse_taken_names(entry: Entry, scorer: Score, held: Collection[str]) -> None:
     taken = {*_RULE_WORDS, *(name for table in _SEEN_TABLES for name in TABLES[table].schema.names)}
+    taken -= set(DOCUMENTS.added_columns).intersection(held)
     prefixes = ("line_", "kept_", PATTERN_SPANS_PREFIX)
     for name in scorer.schema.names:
         if (

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Protocol, runtime_checkable
+from typing import TYPE_CHECKING, Any, Protocol, runtime_checkable
 
 import pyarrow as pa
 
@@ -44,11 +44,11 @@ class Scorer(Score, Protocol):
 class JoinedScore(Score, Protocol):
     """Its values come from a join in Spark, so they may be as many as the documents."""
 
-    def prepare(self, scratch: "Scratch") -> "DataFrame":
+    def prepare(self, scratch: "Scratch") -> Any:
         """Read and check the side to join. This is done once for all snapshots."""
 
-    def join(self, documents: "DataFrame", prepared: "DataFrame") -> "DataFrame":
-        """Add the columns of `schema` to the documents that have a match, and drop the rest."""
+    def join(self, documents: "DataFrame", prepared: Any) -> "DataFrame":
+        """Add the columns of `schema` to the documents. One that it drops reads as null."""
 
 
 @dataclass(frozen=True)
@@ -94,3 +94,11 @@ def match_condition(score: Score) -> str | None:
     A scorer gives it as its attribute `matches`.
     """
     return getattr(unlimited(score), "matches", "true" if needs_query(score) else None)
+
+
+def counted_columns(score: Score) -> tuple[str, ...]:
+    """Return the boolean columns that a summary counts, in place of the score's matches.
+
+    A scorer gives them as its attribute `counted`.
+    """
+    return getattr(unlimited(score), "counted", ())

@@ -9,7 +9,7 @@ from redpajama_spark.fetch.download import Download
 from redpajama_spark.inputs import archive, compression
 from redpajama_spark.inputs.formats.base import HEAD_BYTES, FileStart, InputFormat, start_of
 from redpajama_spark.inputs.pages import to_item
-from redpajama_spark.inputs.records import Item, Reject
+from redpajama_spark.inputs.records import Item, Reject, Skipped
 
 _CONTENT_RECORD = re.compile(rb"(?i)\nWARC-Type: *(conversion|response|resource|request)")
 _WET_NAME = re.compile(r"(?i)\.wet(?:\.(?:gz|zstd?|bz2|xz))?$")
@@ -48,6 +48,13 @@ def _kind(start: FileStart, find_layout: Callable[[FileStart], _Layout | None]) 
 
 
 def _read(file: Download, limits: LimitSettings) -> Iterator[Item]:
+    for record in read_records(file, limits):
+        yield to_item(record, limits) if isinstance(record, archive.Record) else record
+
+
+def read_records(
+    file: Download, limits: LimitSettings
+) -> Iterator[archive.Record | Reject | Skipped]:
     start = start_of(file, file.uri)
     # With no record in sight, a gzip name is the best hint of where to look for the next one.
     by_name = _Layout(archive.WARC, is_gzip=file.uri.endswith(".gz"))
@@ -56,7 +63,7 @@ def _read(file: Download, limits: LimitSettings) -> Iterator[Item]:
     empty = True
     for record in archive.split_records(decompress(file, syntax.start), syntax, limits):
         empty = False
-        yield to_item(record, limits) if isinstance(record, archive.Record) else record
+        yield record
     if empty:
         yield Reject(0, None, compression.Fault.CUT.value, "the file is empty", damage=True)
 
