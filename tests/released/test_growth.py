@@ -125,7 +125,8 @@ def test_a_snapshot_goes_on_under_a_newer_extractor_with_one_warning(released, m
     stderr = released.command("ingest", "--input", more).stderr
 
     assert stderr.count("Warning") == 1 and "goes on with version 99" in stderr
-    assert all(row in released.rows("documents") for row in before)
+    after = released.rows("documents", list(before[0]))
+    assert all(row in after for row in before)
     archives = [row for row in released.rows("sources") if row["kind"] == "warc"]
     assert {row["uri"] == str(more): row["extractor_version"] for row in archives} == {
         False: None,
