@@ -80,7 +80,7 @@ def test_named_references_match_the_standard_library():
 
 def test_the_title_is_the_first_and_is_not_in_the_text():
     page = extract_page(b"<title> A &amp;\n <b> </title><p>text<title>B</title>", None, "all")
-    assert page == ("A & <b>", "text", "utf-8")
+    assert (page.title, page.text, page.charset) == ("A & <b>", "text", "utf-8")
     assert extract_page(b"<p>text", None, "all").title is None
 
 
