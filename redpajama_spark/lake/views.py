@@ -57,7 +57,7 @@ class SignalViews:
     def _with_page(self, rows: "DataFrame", columns: Collection[str]) -> "DataFrame":
         from redpajama_spark.lake.page_keys import site
 
-        if stored := [column for column in page_columns(self._lake) if column in columns]:
+        if stored := page_columns(self._lake, columns):
             # Spark drops a join that no column is read from, if it knows the keys to be distinct.
             pages = _grouped(self._read(DOCUMENTS.name).select(*_KEYS, *stored))
             rows = rows.join(pages, _KEYS, "left").select(*rows.columns, *stored)
@@ -84,10 +84,10 @@ def _grouped(rows: "DataFrame") -> "DataFrame":
     return rows.groupBy(*_KEYS).agg(*values)
 
 
-def page_columns(lake: LakeStore) -> list[str]:
-    """Return `FROM_DOCUMENTS`, less any name that a user's score took before it was built in."""
-    scored = {column for held in lake.state.score_columns.values() for column in held}
-    return [column for column in FROM_DOCUMENTS if column not in scored]
+def page_columns(lake: LakeStore, among: Collection[str] = FROM_DOCUMENTS) -> list[str]:
+    """Return those to read from `documents`. A score keeps a name that was built in after it."""
+    wanted = (column for column in FROM_DOCUMENTS if column in among)
+    return [c for c in wanted if not tables_holding(lake.state.score_columns, [c])]
 
 
 def shown_scores(lake: LakeStore) -> dict[str, list[str]]:
