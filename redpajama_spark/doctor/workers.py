@@ -95,7 +95,8 @@ def check_robots(job: Job, given: RobotsEntry) -> str | Warned:
     reader = FetchReader(given.product_tokens, job.settings.crawl, job.settings.limits)
 
     def counts(some: list[tuple[int, str]]) -> list[dict[str, Any]]:
-        return deque(reader(some), maxlen=1)[0].to_pylist()[-1:]
+        [last_batch] = deque(reader(some), maxlen=1)
+        return [last_batch.to_pylist()[-1]]
 
     [first] = run_tasks(job.lake.spark, Shares([files[:1]], None), counts)
     if first["error"]:
