@@ -15,6 +15,7 @@ from redpajama_spark.config.own_scores import (
     TableEntry,
     TokenizerEntry,
 )
+from redpajama_spark.config.robots import RobotsEntry
 from redpajama_spark.config.section import Section
 
 ANY_LANGUAGE = "*"
@@ -148,3 +149,5 @@ class ScoreSettings(Section):
     """Fields of the input's rows, by the name of the column that each gives."""
     onnx: Named[OnnxEntry] = Field(default_factory=dict)
     """Transformer classifiers by name. Each gives `<name>_score`, and perhaps `<name>_label`."""
+    robots: RobotsEntry | None = None
+    """The robots.txt files behind `robots_known` and `robots_blocked`, and the agents."""

@@ -12,7 +12,7 @@ from redpajama_spark import storage
 from redpajama_spark.lake.data_files import DataFile
 from redpajama_spark.lake.erased_files import may_hold
 from redpajama_spark.lake.path_tables import PathTables, delta_uri
-from redpajama_spark.lake.schemas import FIRST_COLUMNS
+from redpajama_spark.lake.schemas import Table
 
 _SCALARS = {
     "string": "VARCHAR",
@@ -85,7 +85,7 @@ class Duck:
         if not files:
             return empty
         # Older files may lack a column. Finding that out reads every file's footer.
-        is_mixed = table in FIRST_COLUMNS and bool(definition.added_columns)
+        is_mixed = self._may_have_grown(definition)
         source = self._parquet(table, files, is_mixed)
         if is_mixed:
             source = f"(SELECT * FROM {source} UNION ALL BY NAME {empty})"
@@ -98,6 +98,12 @@ class Duck:
             for column, field in zip(definition.schema.names, definition.schema, strict=True)
         )
         return f"(FROM (SELECT {columns} FROM {source}) WHERE {' AND '.join(conditions)})"
+
+    def _may_have_grown(self, table: Table) -> bool:
+        """A column that is added later comes last, and not before the partitions as declared."""
+        names = table.schema.names
+        is_open_ended = names[-1] in table.added_columns and names[-1] not in table.partitions
+        return is_open_ended or self._tables.schema(table.name).names != names
 
     def _parquet(self, table: str, files: Iterable[DataFile], is_mixed: bool) -> str:
         address = delta_uri(self._tables.address(table))

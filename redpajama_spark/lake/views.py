@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 CLUSTER_COLUMNS = ("cluster_id", "cluster_size", "similarity")
 # Rules see these columns of `documents` too, and `site`. A recipe that uses none joins nothing.
-FROM_DOCUMENTS = ("title", "truncated", "content_type")
+FROM_DOCUMENTS = ("title", "truncated", "content_type", "license", "opted_out")
 PAGE_FIELDS = (*map(DOCUMENTS.schema.field, FROM_DOCUMENTS), pa.field("site", pa.string()))
 _KEYS = ["id", *PARTITIONS]
 

@@ -29,6 +29,7 @@ from redpajama_spark.scores import (
     overlap,
     patterns,
     perplexity,
+    robots,
     tables,
     token_counts,
     ut1,
@@ -59,6 +60,7 @@ KINDS = {
     "scores.fields": fields.KIND,
     "scores.onnx": onnx.KIND,
     "scores.tokens": token_counts.KIND,
+    "scores.robots": robots.KIND,
     "lists": lists.KIND,
     "decontaminate.sets": overlap.KIND,
 }
@@ -117,7 +119,8 @@ def holds_matches(name: str) -> bool:
 
 def _scorer(kind: Kind, entry: Entry, store: ModelStore, context: ScoreContext) -> Score | None:
     value, is_computing = entry.value, context.is_computing(entry.setting)
-    is_replaceable = is_computing and entry.name not in context.stored
+    name = entry.name or entry.setting.rpartition(".")[2]
+    is_replaceable = is_computing and name not in context.stored
     given = value.model_dump(exclude={"where", "sample"}) if kind.chooses_columns else None
     before = context.notes.get(entry.setting, {})
     notes = dict(before.get("notes", {})) if before.get("given") == given else {}

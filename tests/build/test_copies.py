@@ -120,4 +120,4 @@ def test_evaluate_trains_on_the_copies_and_the_report_counts_them(repeated, tmp_
     assert (result["a"]["copies"], result["b"]["copies"]) == (16, 12)
     assert result["a"]["duplicate_share"] > result["b"]["duplicate_share"] + 0.2
     assert (report["by_copies"], report["words_with_copies"]) == ({"1": 4, "3": 4}, WORDS)
-    assert "Words with copies" in (tmp_path / "report.html").read_text()
+    assert f"writes 16 documents, with {WORDS:,} words" in (tmp_path / "report.html").read_text()

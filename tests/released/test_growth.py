@@ -11,6 +11,7 @@ from redpajama_spark import read_signals
 from redpajama_spark.lake import schemas
 from redpajama_spark.lake.store import LakeStore
 from tests.pipeline.helpers import Killed, watching_commits
+from tests.released import pages
 from tests.released.recorded import recorded
 
 BOTH_KINDS = ["folder", pytest.param("catalog", marks=pytest.mark.slow)]
@@ -47,20 +48,42 @@ def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, 
     assert released.versions() == before
 
     # Killed after each commit in turn, it still gets to the end, and repeats no commit.
-    for _ in range(2):
+    grown = {
+        t: n + 1
+        for t, n in before.items()
+        if t in schemas.FIRST_COLUMNS and schemas.TABLES[t].added_columns
+    }
+    assert {"documents", "signals", "corpus", "sources"} <= grown.keys()
+    for _ in range(len(grown) + 1):
         with pytest.raises(Killed), watching_commits(monkeypatch, kill_at=1):
             store.migrate()
     store.migrate()
 
-    assert released.versions() == before | {"notes": 0, "sources": before["sources"] + 1}
+    assert released.versions() == before | {"notes": 0} | grown
     assert "extractor_version" in stored_columns(released, "sources")
     assert read() == ([None, None], 0)
+
+
+def test_older_pages_have_no_licence_and_no_known_opt_out(released, spark):
+    query = "SELECT url FROM signals WHERE opted_out IS NOT NULL OR license IS NOT NULL"
+
+    assert released.command("sql", query, "--json").json["rows"] == []
+    assert not read_signals(spark, released.location).where("opted_out IS NOT NULL").take(1)
+
+    # This also commits the batch that the release had staged without these columns.
+    released.command("ingest", "--input", released.inputs / "more.warc.gz")
+
+    stored = {row["url"]: row["opted_out"] for row in released.rows("documents")}
+    assert [stored[url] for url in (pages.EDITED, pages.STAGED, pages.ADDED)] == [None, None, False]
+    query = "SELECT url FROM documents WHERE NOT opted_out"
+    assert {"url": pages.ADDED} in released.command("sql", query, "--json").json["rows"]
 
 
 def without_two_signals(lake, monkeypatch):
     """Make the lake one that was written before two columns existed. Return its rows with them."""
     rows, path = lake.rows("signals"), lake.path / "signals"
-    schema = pa.schema([f for f in schemas.SIGNALS.schema if f.name not in (NEW_COLUMN, NEW_COPY)])
+    absent = (NEW_COLUMN, NEW_COPY, *schemas.SIGNALS.added_columns)
+    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name not in absent])
     # Stands for a value that an import brought, which computing it again would change.
     rows[0]["rps_doc_word_count"] = 12345
     older = pa.Table.from_pylist(rows, schema)
@@ -96,7 +119,7 @@ def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
         released.command("annotate")
     released.command("annotate")
 
-    assert released.rows("signals") == whole
+    assert released.rows("signals", list(whole[0])) == whole
     pending = released.command("run", "--recipe", recipe, "--dry-run", "--json").json["pending"]
     assert not any(NEW_COLUMN in reason for reason in pending["annotate"])
 
@@ -108,7 +131,8 @@ def test_a_snapshot_goes_on_under_a_newer_extractor_with_one_warning(released, m
     stderr = released.command("ingest", "--input", more).stderr
 
     assert stderr.count("Warning") == 1 and "goes on with version 99" in stderr
-    assert all(row in released.rows("documents") for row in before)
+    after = released.rows("documents", list(before[0]))
+    assert all(row in after for row in before)
     archives = [row for row in released.rows("sources") if row["kind"] == "warc"]
     assert {row["uri"] == str(more): row["extractor_version"] for row in archives} == {
         False: None,

@@ -40,6 +40,8 @@ def test_other_signals_equal_the_reference_on_random_unicode(seed):
 
 def test_the_references_cover_every_measured_column():
     covered = {*redpajama_signals(""), *other_signals(""), "text_hash", "edit_spans"}
+    # tests/recipes/test_fineweb2.py has the reference for this one.
+    covered.add("doc_stop_words")
     assert covered == set(SIGNAL_SCHEMA.names)
 
 
