@@ -5,12 +5,12 @@ import json
 
 import pytest
 
-from redpajama_spark import read_signals
-from redpajama_spark.scores import registry, robots_joins
+from redpajama_spark.scores import robots_joins
 from redpajama_spark.testing.servers import FaultyServer
 from redpajama_spark.testing.warc import Page, write_warc, write_wet
 from tests.annotate import opt_outs
 from tests.annotate.opt_outs import BLOCKED, LICENSED, RESERVED, UNKNOWN, VERDICTS
+from tests.pipeline.helpers import prose
 from tests.scores.robots_crawl import CRAWL, robots
 
 
@@ -117,3 +117,27 @@ def test_robots_files_that_are_absent_damaged_or_of_other_hosts_say_so(lake, tmp
 
 
 @pytest.mark.slow
+def test_the_preset_open_keeps_licensed_pages_and_obeys_robots_txt_once_it_can(lake, tmp_path):
+    link = '<a rel="license" href="https://creativecommons.org/licenses/by/4.0/">Licence</a>'
+    tails = {
+        "free": link,
+        "closed": link,
+        "noai": f"{link}<meta name=robots content=noai>",
+        "plain": "",
+    }
+    pages = [
+        Page(f"https://{name}.org/", f"<p>{prose(n)}</p>{tails[name]}")
+        for n, name in enumerate(tails)
+    ]
+    source = write_warc(tmp_path / "pages.warc.gz", pages)
+    files = write_warc(tmp_path / "robots.warc.gz", [robots("closed.org")])
+
+    first = lake.command("run", "--input", source, "--recipe", "open", "--json")
+    second = lake.command("run", "--set", f"scores.robots.input={files}", "--json")
+
+    assert "does without robots_blocked" in first.stderr and "null for" not in first.stderr
+    assert first.json["dropped"] == {"not_opted_out": 1, "licensed": 1}
+    assert second.json["dropped"]["robots_txt"] == 1 and "does without" not in second.stderr
+    assert [row["url"] for row in lake.rows("corpus")] == ["https://free.org/"]
+    page = lake.command("explain", "https://closed.org/", "--release", "1", "--json").json
+    assert page["kept"] and page["columns"] == {"robots_blocked": False}
