@@ -132,13 +132,15 @@ def final_decisions(
         parts.append(find_repeats(kept, hashes, recipe.dedup_paragraphs, keep))
     repeats = reduce(lambda one, other: one.unionByName(other), parts)
     changes = repeats.join(views.signals().select("id", "line_words"), "id").selectExpr(
-        *("id", "cut_paragraphs", "is_dropped", "kept_lines AS new_lines"),
-        f"{_over_kept_lines('line_words')} AS new_words",
+        *("id", "cut_paragraphs", "is_dropped", "kept_lines AS new_lines", "line_words"),
     )
+    # This comes to KEPT_WORDS, in a fraction of the time.
+    before = "if(kept_lines IS NULL, aggregate(line_words, 0, (total, n) -> total + n), words)"
+    after = f"aggregate(cut_paragraphs, {before}, (total, cut) -> total - line_words[cut.line - 1])"
     changed = {
         "dropped_by": f"if(is_dropped, '{DUPLICATE_PARAGRAPHS}', dropped_by)",
         "kept_lines": "coalesce(new_lines, kept_lines)",
-        "words": "coalesce(new_words, words)",
+        "words": f"if(new_lines IS NULL, words, {after})",
     }
     columns = (f"{changed.get(name, name)} AS {name}" for name in decided.columns)
     return decided.join(changes, "id", "left").selectExpr(*columns, "cut_paragraphs")

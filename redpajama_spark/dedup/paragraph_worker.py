@@ -1,6 +1,6 @@
 """The executors' three steps of paragraph dedup. `paragraphs.py` has the plan that joins them.
 
-A chunk is a few thousand pages that follow each other by id. A page is known by its number: its
+A chunk is some pages that follow each other by id. A page is known by its number: its
 chunk's, and then PLACE_BITS for its place in the chunk.
 """
 

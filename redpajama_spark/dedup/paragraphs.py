@@ -20,16 +20,18 @@ from redpajama_spark.dedup.paragraph_worker import (
     ParagraphWorker,
 )
 from redpajama_spark.engine.partitions import partition_keys
-from redpajama_spark.engine.session import task_slots
+from redpajama_spark.engine.session import task_slots, temporary_conf
 from redpajama_spark.engine.tasks import Rows
 from redpajama_spark.recipes.columns import joined
 from redpajama_spark.recipes.sections import ParagraphDedup
 
-CHUNK_WORDS = 1 << 21
-BUCKET_WORDS = 1 << 23
+# Small chunks and buckets stay in the processor's cache. But each chunk sends each bucket a row, so
+# both grow with the lake until a row has about _WORDS_IN_A_ROW, or a task's memory is used up.
+CHUNK_WORDS = (1 << 17, 1 << 21)
+_CHUNKS_IN_A_BUCKET, _WORDS_IN_A_ROW = 4, 512
 _TASK_WORDS = 1 << 25
-# A small lake is spread over the cores too. This must not follow their number: it decides results.
-_LEAST_BUCKETS = 16
+# The JVM takes longer to allocate large buffers than to fill them.
+_SMALL_BATCHES = {"spark.sql.execution.arrow.maxBytesPerBatch": str(2 << 20)}
 # Ids begin with a hash, so this many digits part the pages evenly.
 _RANGE = "substr(id, 1, 3)"
 
@@ -45,9 +47,11 @@ def find_repeats(
     `pages` have `id`, `words`, `doc_chars` and `kept_lines`, and `hashes` their token hashes.
     `keep` computes a frame once, under a name.
     """
-    numbered, words = _numbered(pages)
-    numbered = keep(numbered, "numbered")
-    buckets = min(max(math.ceil(words / BUCKET_WORDS), _LEAST_BUCKETS), MAX_BUCKETS)
+    placed, words = _with_words_before(pages)
+    least, most = CHUNK_WORDS
+    chunk = min(max(math.isqrt(words * _WORDS_IN_A_ROW // _CHUNKS_IN_A_BUCKET), least), most)
+    buckets = min(words // (chunk * _CHUNKS_IN_A_BUCKET) + 1, MAX_BUCKETS)
+    numbered = keep(_numbered(placed, chunk), "numbered")
     tasks = max(math.ceil(words / _TASK_WORDS), task_slots(pages.sparkSession))
     worker = ParagraphWorker(settings.min_words, settings.ngram, settings.threshold, buckets)
 
@@ -55,24 +59,29 @@ def find_repeats(
     sent = Rows(_in_tasks(hashed, tasks, "chunk", "id"), worker.send).to_frame(MESSAGES)
     replies = Rows(_in_tasks(sent, tasks, "bucket", "chunk"), worker.answer).to_frame(MESSAGES)
     both = hashed.unionByName(replies, allowMissingColumns=True)
-    cuts = keep(Rows(_in_tasks(both, tasks, "chunk", "id"), worker.cut).to_frame(CUTS), "cuts")
+    cuts = Rows(_in_tasks(both, tasks, "chunk", "id"), worker.cut).to_frame(CUTS)
+    with temporary_conf(pages.sparkSession, _SMALL_BATCHES):
+        cuts = keep(cuts, "cuts")
     return _with_holders_named(cuts, numbered)
 
 
-def _numbered(pages: DataFrame) -> tuple[DataFrame, int]:
-    """Give each page its `chunk` and its number, `page`. Also return about their words."""
+def _with_words_before(pages: DataFrame) -> tuple[DataFrame, int]:
+    """Add about how many words come `before` each page, and return how many there are in all."""
     # The floor keeps a chunk's pages within PLACE_BITS, and punctuation makes tokens too.
-    size = f"greatest(words, doc_chars div 8, {max(CHUNK_WORDS >> PLACE_BITS, 1)}) AS size"
+    size = f"greatest(words, doc_chars div 8, {max(CHUNK_WORDS[1] >> PLACE_BITS, 1)}) AS size"
     sized = pages.selectExpr("id", "kept_lines", size, f"{_RANGE} AS part")
     totals = sorted(sized.groupBy("part").sum("size").collect())
     starts = list(itertools.accumulate((total for _, total in totals), initial=0))
     table = [(part, start) for (part, _), start in zip(totals, starts, strict=False)]
-    before = "start + sum(size) OVER (PARTITION BY part ORDER BY id) - size"
-    chunked = joined(sized, table, "part string, start long").selectExpr(
-        "id", "kept_lines", f"({before}) div {CHUNK_WORDS} AS chunk"
-    )
+    before = "start + sum(size) OVER (PARTITION BY part ORDER BY id) - size AS before"
+    return joined(sized, table, "part string, start long").selectExpr("*", before), starts[-1]
+
+
+def _numbered(placed: DataFrame, chunk_words: int) -> DataFrame:
+    """Give each page its `chunk`, and its number as `page`."""
+    chunked = placed.selectExpr("id", "kept_lines", f"before div {chunk_words} AS chunk")
     place = "row_number() OVER (PARTITION BY chunk ORDER BY id) - 1"
-    return chunked.selectExpr("*", f"shiftleft(chunk, {PLACE_BITS}) + {place} AS page"), starts[-1]
+    return chunked.selectExpr("*", f"shiftleft(chunk, {PLACE_BITS}) + {place} AS page")
 
 
 def _in_tasks(rows: DataFrame, tasks: int, group: str, order: str) -> DataFrame:

@@ -127,7 +127,7 @@ def test_real_pages_lose_what_bff_removes_however_they_are_partitioned(
     for part in range(4):
         rows = (json.dumps({"text": text}) for text in with_planted_paragraphs(texts)[part::4])
         (tmp_path / f"{part}.jsonl").write_text("\n".join(rows))
-    monkeypatch.setattr("redpajama_spark.dedup.paragraphs.CHUNK_WORDS", 1 << 16)
+    monkeypatch.setattr("redpajama_spark.dedup.paragraphs.CHUNK_WORDS", (1 << 13, 1 << 13))
     recipe = recipe_file(tmp_path, {"dedup_paragraphs": True})
 
     lake.command("run", "--input", tmp_path / "*.jsonl", "--recipe", recipe)
@@ -138,7 +138,7 @@ def test_real_pages_lose_what_bff_removes_however_they_are_partitioned(
     decisions = lake.rows("decisions")
     lake.command("build", "--recipe", "none")
     monkeypatch.setattr("redpajama_spark.dedup.paragraphs.task_slots", lambda spark: 7)
-    monkeypatch.setattr("redpajama_spark.dedup.paragraphs.CHUNK_WORDS", 1 << 19)
+    monkeypatch.setattr("redpajama_spark.dedup.paragraphs.CHUNK_WORDS", (1 << 19, 1 << 19))
     with temporary_conf(spark, {"spark.sql.execution.arrow.maxRecordsPerBatch": "13"}):
         lake.command("build", "--recipe", recipe)
     assert lake.rows("decisions") == decisions

@@ -46,7 +46,7 @@ def test_a_newer_signal_waits_until_it_is_asked_for(released, tmp_path):
     (tmp_path / "mine.yaml").write_text("keep: {wordy: doc_stop_words >= 2}")
     export = ["export", "--out", tmp_path / "out", "--columns", "doc_stop_words"]
 
-    assert "annotate" not in released.command("status", "--json").json["out_of_date"]
+    assert "new column" not in released.command("status").stdout
     for refused in (["diff", "latest", tmp_path / "mine.yaml"], export):
         assert "annotate" in released.command(*refused, expect=2).stderr
     released.command("annotate")
