@@ -1,4 +1,4 @@
-# Team Olmo 2025, "Olmo 3" (arXiv 2512.13961): within each topic, the worst 40% of the tokens go,
+# The mixing of Dolma 3 (github.com/allenai/dolma3): within each topic, the worst 40% of the tokens go,
 # and the rest is repeated by quality, up to 7 times, until the topic has its share of a budget.
 # Use it together with --config dolma-3, which computes the scores. Without a budget, the corpus
 # keeps the size that it has before this step. To set one, extend this with `copies: {tokens: 20B}`.

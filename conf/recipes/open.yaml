@@ -1,4 +1,4 @@
-# This project's own recipe, after Common Pile (arXiv 2506.05209) and Apertus (arXiv 2509.14233):
+# This project's own recipe, after Common Pile and Apertus (arXiv 2509.14233):
 # the pages of `default` that carry a Creative Commons licence, and whose owners have not opted out.
 # It needs WARC files. A page's link may license only a picture on it, so this is no legal clearance.
 # To leave out the licences that forbid commercial use or changes, extend it with
