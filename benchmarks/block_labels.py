@@ -20,7 +20,7 @@ def label_blocks(
         for block in layout.blocks
     ]
     words = [tokens(line) for line in lines]
-    labels = _coverage(words, page.text or weak_text)
+    labels = coverage(words, page.text or weak_text)
     # A wrong block lowers a page's F1 by about its length divided by the content's length.
     lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.85
     weights = lengths / (lengths @ labels + 0.04 * lengths.sum() + 30)
@@ -35,7 +35,7 @@ def label_blocks(
     return labels, weights
 
 
-def _coverage(blocks: list[list[str]], truth: str) -> np.ndarray:
+def coverage(blocks: list[list[str]], truth: str) -> np.ndarray:
     """Return the share of each block's words that are in a 4-gram which `truth` also has."""
     wanted = tokens(truth)
     shingles = set(_shingles(wanted))

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.models.wordlists import WordLists
+from redpajama_spark.signals.cleaning import cleaning_signals
 from redpajama_spark.signals.columns import Columns, lengths
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
 from redpajama_spark.signals.lines import line_signals
@@ -23,6 +24,7 @@ from redpajama_spark.text.buffers import Int32s, Utf8, as_texts, pieces, scratch
 from redpajama_spark.text.layout import Layout, lay_out
 from redpajama_spark.text.normalise import normalise
 from redpajama_spark.text.spans import find_edit_spans
+from redpajama_spark.text.tokens import tokenise
 
 _BULLETS = "rps_lines_start_with_bulletpoint"
 
@@ -60,13 +62,15 @@ def _measure_piece(
     word_signals, has_words, signed = _from_words(buffers, layout, lists, minhash)
     raw_counts = count_raw(layout, lists.stopwords or ())
     lines, paragraphs = lines_and_paragraphs(layout)
+    tokenised = tokenise(layout)
     values: Columns = {
         **word_signals,
         **raw_word_signals(layout, raw_counts, has_words),
-        **token_signals(layout, raw_counts),
+        **token_signals(layout, tokenised, raw_counts),
         **line_signals(layout, lines),
         **duplicate_block_signals(lines, paragraphs, layout.doc_chars),
     }
+    values |= cleaning_signals(layout, lines, tokenised.tokens, values)
 
     columns = {"text_hash": _text_hashes(buffers), "edit_spans": find_edit_spans(texts)}
     for signal in SIGNALS:

@@ -13,6 +13,8 @@ SPANS_VERSION = 2
 
 TOP_GRAM_SIZES = (2, 3, 4)
 DUPLICATE_GRAM_SIZES = (5, 6, 7, 8, 9, 10)
+# An article may use a term of its subject many times. Spam uses many terms.
+MOST_USES_OF_A_SPAM_TERM = 3
 
 # Gopher's list for English, and FineWeb-2's for the other languages.
 SHORT_STOP_LISTS = {
@@ -174,6 +176,15 @@ _LINES = (
     _line_count("line_flags", "Yes-or-no facts, a bit each"),
 )
 
+_CLEANING = (
+    _count(
+        "doc_spam_terms",
+        f"Uses of [spam terms](clean.md#spam), at most {MOST_USES_OF_A_SPAM_TERM} for each term",
+    ),
+    _line_count("line_main_score", "How like [main text](clean.md) it is: 0 to 100, in steps of 5"),
+    _line_count("line_server_error", "1 if it is an error message from PHP"),
+)
+
 SIGNALS: tuple[Signal, ...] = (
     Signal("text_hash", pa.binary(), False, "XXH3-128 of the text as UTF-8, 16 bytes"),
     *_REDPAJAMA,
@@ -182,6 +193,7 @@ SIGNALS: tuple[Signal, ...] = (
     *_REPETITION,
     *_LINES,
     Signal("edit_spans", EDIT_SPANS_TYPE, False, "Where a recipe's edits would apply"),
+    *_CLEANING,
 )
 
 SIGNAL_SCHEMA = pa.schema([(signal.name, signal.type) for signal in SIGNALS])

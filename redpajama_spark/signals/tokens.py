@@ -20,11 +20,11 @@ from redpajama_spark.text.equality import (
 from redpajama_spark.text.jit import kernel
 from redpajama_spark.text.layout import Layout, Spans
 from redpajama_spark.text.ngrams import repeats
-from redpajama_spark.text.tokens import tokenise
+from redpajama_spark.text.tokens import Tokenised
 
 
-def token_signals(layout: Layout, raw_counts: NDArray[Any]) -> Columns:
-    tokens, counts, line_words, line_sentences = tokenise(layout)
+def token_signals(layout: Layout, tokenised: Tokenised, raw_counts: NDArray[Any]) -> Columns:
+    tokens, counts, line_words, line_sentences = tokenised
     total, words, chars = lengths(tokens.firsts), counts["words"], layout.doc_chars
     columns = {
         "doc_tokens": total,

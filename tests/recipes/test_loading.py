@@ -17,7 +17,9 @@ def check(folder, condition, part="keep"):
     return recipe
 
 
-@pytest.mark.parametrize("name", ["none", "default", "gopher", "c4", "fineweb", "fineweb-2"])
+@pytest.mark.parametrize(
+    "name", ["none", "default", "clean", "gopher", "c4", "fineweb", "fineweb-2"]
+)
 def test_these_presets_need_no_list_and_no_model(name):
     check_recipe(load_recipe(name), DEFAULT_SCHEMA, NO_WORD_LISTS)
 

@@ -48,6 +48,10 @@ EXPECTED = {
         "spam_zh": "top_2gram",
         "twice": "repeated_lines",
     },
+    "clean": {
+        **dict.fromkeys([*ARTICLES, "de", "code", "twice", "cluttered"], KEPT),
+        "spam_zh": "repeated_phrases",
+    },
     "gopher": {"en": KEPT, "ru": "stop_words", "twice": "repeated_lines", "numbers": "word_count"},
     "c4": {
         **dict.fromkeys(["en", "cluttered", "rude"], KEPT),

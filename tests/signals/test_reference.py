@@ -7,7 +7,7 @@ from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.columns import rounded
 from redpajama_spark.signals.measure import measure
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA
-from tests.reference import extra_signals, redpajama
+from tests.reference import cleaning, extra_signals, redpajama
 from tests.text.random_texts import BLOCKED, STOPWORDS, random_texts, tokens_of
 
 SEEDS = [0, 1, *(pytest.param(seed, marks=pytest.mark.full) for seed in range(2, 20))]
@@ -40,6 +40,8 @@ def test_other_signals_equal_the_reference_on_random_unicode(seed):
 
 def test_the_references_cover_every_measured_column():
     covered = {*redpajama_signals(""), *other_signals(""), "text_hash", "edit_spans"}
+    # These are compared in test_spam_and_errors.py and test_line_score.py.
+    covered |= {*cleaning.signals(""), "line_main_score"}
     assert covered == set(SIGNAL_SCHEMA.names)
 
 

@@ -1,0 +1,60 @@
+"""The pages that the line score is trained and tested on, and how kept text is scored."""
+
+import hashlib
+import re
+from collections import Counter
+from collections.abc import Sequence
+from statistics import fmean
+
+import pyarrow.parquet as pq
+
+from benchmarks.labels import DATA, LabelledPage, load_pages
+
+WCXB_DEV = "wcxb-dev"
+FOLDS = 4
+
+
+def all_pages() -> list[LabelledPage]:
+    """Return the pages of the benchmark crawl, and those of WCXB's development set."""
+    rows = pq.read_table(DATA / "extraction" / f"{WCXB_DEV}.parquet").to_pylist()
+    return load_pages() + [
+        LabelledPage(
+            row["url"],
+            row["html"].encode() if isinstance(row["html"], str) else row["html"],
+            "text/html; charset=utf-8",
+            WCXB_DEV,
+            row["text"] or None,
+            row["must_contain"] or (),
+            row["must_not_contain"] or (),
+        )
+        for row in rows
+    ]
+
+
+def is_set_aside(page: LabelledPage) -> bool:
+    """Whether the page is among the quarter of the sites that nothing is fitted on."""
+    return _digest(page)[0] % 4 == 0
+
+
+def fold_of(page: LabelledPage) -> int:
+    return _digest(page)[1] % FOLDS
+
+
+def _digest(page: LabelledPage) -> bytes:
+    return hashlib.sha256(page.site.encode()).digest()
+
+
+def precision_and_recall(texts: Sequence[str | None], truths: Sequence[str]) -> tuple[float, float]:
+    """Return means over pages, on bags of words. A dropped page, None, counts for recall alone."""
+    precisions, recalls = [], []
+    for text, truth in zip(texts, truths, strict=True):
+        kept, wanted = _bag(text or ""), _bag(truth)
+        right = (kept & wanted).total()
+        recalls.append(right / max(wanted.total(), 1))
+        if text is not None:
+            precisions.append(right / max(kept.total(), 1))
+    return fmean(precisions), fmean(recalls)
+
+
+def _bag(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", text.lower()))
