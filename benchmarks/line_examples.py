@@ -1,5 +1,8 @@
 """Turn a labelled page into examples for the line score: one for each way of rendering it."""
 
+import itertools
+import string
+import textwrap
 import zlib
 from dataclasses import dataclass
 
@@ -27,6 +30,16 @@ from redpajama_spark.text.tokens import tokenise
 
 # `clean` cuts a repeated line of this many words whatever its score.
 REPEAT_WORDS = 8
+# Few pages are in other scripts, so more are made by swapping letters: with case, and without.
+_OTHER_SCRIPTS = [
+    str.maketrans(string.ascii_letters, letters + letters.upper())
+    for letters in ("".join(map(chr, range(ord(first), ord(first) + 26))) for first in "аאա")
+]
+# And as in Thai: no spaces between words, and a space where other scripts have punctuation.
+_OTHER_SCRIPTS.append(
+    str.maketrans(string.ascii_letters, 2 * "".join(map(chr, range(ord("ก"), ord("ก") + 26))))
+    | str.maketrans(".,?!;", "     ", " aeiAEI")
+)
 _NO_VECTORS = np.zeros(1 << PLACE_BITS, np.int64)
 
 
@@ -80,6 +93,11 @@ def examples_of(page: LabelledPage, texts: dict[str, str], truth: str) -> list[E
     rest = [line for line, label in zip(*labelled["cc"], strict=True) if label == 0]
     if len(rest) >= 15 and sum(len(tokens(line)) >= 30 for line in rest) <= 2:
         labelled["empty"] = rest, np.zeros(len(rest))
+    labelled["joined"] = _joined(*labelled["cc"], rng)
+    labelled["wrapped"] = _wrapped(*labelled[rng.choice(["cc", "plain"])], rng)
+    lines, labels = labelled[rng.choice(["cc", "cc", "small", "main", "plain"])]
+    script = _OTHER_SCRIPTS[rng.integers(len(_OTHER_SCRIPTS))]
+    labelled["foreign"] = [line.translate(script).strip() or line for line in lines], labels
     return [_example(page, name, *pair) for name, pair in labelled.items() if pair[0]]
 
 
@@ -94,6 +112,31 @@ def _shortened(
     in_body = (rows >= main[0] - 1) & (rows <= main[min(body // 2, len(main) - 1)])
     taken = np.flatnonzero((rows < head) | in_body | (rows >= len(lines) - foot))
     return [lines[row] for row in taken], labels[taken]
+
+
+def _joined(
+    lines: list[str], labels: np.ndarray, rng: np.random.Generator
+) -> tuple[list[str], np.ndarray]:
+    """Run neighbouring lines together, as Common Crawl's older WET files do."""
+    if not lines:
+        return lines, labels
+    chance = np.where(np.abs(np.diff(labels)) > 0.5, 0.8, rng.uniform(0.15, 0.6))
+    starts = np.flatnonzero(np.append(True, rng.random(len(chance)) < chance))
+    sizes = np.array([len(line) for line in lines])
+    joined = [" ".join(lines[a:b]) for a, b in itertools.pairwise([*starts, len(lines)])]
+    return joined, np.add.reduceat(labels * sizes, starts) / np.add.reduceat(sizes, starts)
+
+
+def _wrapped(
+    lines: list[str], labels: np.ndarray, rng: np.random.Generator
+) -> tuple[list[str], np.ndarray]:
+    """Break the main text at a fixed width, as mail and plain text files do."""
+    width = int(rng.integers(55, 100))
+    parts = [
+        textwrap.wrap(line, width) if label > 0.5 else [line]
+        for line, label in zip(lines, labels, strict=True)
+    ]
+    return list(itertools.chain(*parts)), np.repeat(labels, [len(part) for part in parts])
 
 
 def _labelled(page: LabelledPage, text: str, truth: str) -> tuple[list[str], np.ndarray]:

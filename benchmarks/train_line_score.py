@@ -47,13 +47,16 @@ CHANCES = {
     "plain": 0.3,
     "small": 0.3,
     "empty": 0.1,
+    "joined": 0.08,
+    "wrapped": 0.06,
+    "foreign": 0.3,
 }
 # Pages without a correct text are labelled by the `main` extractor, and are shown less often.
 WEAK_CHANCE = 0.5
 # A word is learned only if this many sites use it, which keeps out one site's names and phrases.
 MIN_SITES = 12
 # Hiding all the words of some pages prepares the model for languages that it does not know.
-HIDDEN_PAGES, HIDDEN_WORDS = 0.25, 0.25
+HIDDEN_PAGES, HIDDEN_WORDS = 0.15, 0.25
 LAYERS = 2
 EPOCHS = 40
 PAGES_PER_STEP = 16
@@ -69,7 +72,8 @@ def vocabulary_of(examples: Sequence[Example]) -> np.ndarray:
     """Return the keys to learn. Of those that share a place in the table, the commonest wins."""
     by_site = defaultdict(list)
     for example in examples:
-        by_site[example.site].append(example.keys)
+        if example.rendering != "foreign":
+            by_site[example.site].append(example.keys)
     votes = np.concatenate([np.unique(np.concatenate(keys)) for keys in by_site.values()])
     keys, sites = np.unique(votes, return_counts=True)
     keys = keys[np.argsort(-sites, kind="stable")[: np.count_nonzero(sites >= MIN_SITES)]]

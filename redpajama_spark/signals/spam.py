@@ -60,7 +60,9 @@ def _terms() -> Terms:
     slots = ((heads & _FOUR_BYTES) * _MULTIPLIER & _FOUR_BYTES) >> 32 - _SLOT_BITS
     order = np.argsort(slots, kind="stable")
     firsts = np.searchsorted(slots[order], np.arange((1 << _SLOT_BITS) + 1)).astype(np.uint16)
-    return Terms(firsts, *(part[order] for part in (heads, masks, spellings, numbers, is_stem)))
+    return Terms(
+        firsts, heads[order], masks[order], spellings[order], numbers[order], is_stem[order]
+    )
 
 
 @kernel

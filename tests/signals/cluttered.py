@@ -26,8 +26,8 @@ def count_levels(path):
             counts[entry.level] = counts.get(entry.level, 0) + 1
     return counts
 Choosing a size
-Larger pieces are faster, but only up to a point. The table gives the time that the reader took for \
-a log of one gigabyte, and the memory that it needed.
+Larger pieces are faster, but only up to a point. The table gives the time that the reader took \
+for a log of one gigabyte, and the memory that it needed.
 Size\tSeconds\tMemory
 64 KB\t41\t12 MB
 1 MB\t18\t15 MB

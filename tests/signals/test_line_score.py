@@ -9,6 +9,7 @@ from benchmarks.line_examples import lines_of
 from benchmarks.line_gradients import Pass
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.line_score import features
+from redpajama_spark.signals.line_score.gaps import CLEARLY_MAIN, SHORT_LINE_WORDS, lift_short_lines
 from redpajama_spark.signals.line_score.model import shipped_model
 from redpajama_spark.signals.measure import measure
 from redpajama_spark.text.jit import kernel
@@ -84,8 +85,28 @@ def test_the_kernel_gives_the_probabilities_of_the_network_that_is_trained():
         rows = describe_page(lines, model.vectors, page)
         odds = Pass(model.network._asdict(), page.features[:rows], np.array([0, rows])).log_odds
         found = np.array(scores([text])[0])[page.lines[:rows]]
+        excess = found - 50 * (1 + np.tanh(odds / 2))
+        may_be_lifted = (lines.words[page.lines[:rows]] <= SHORT_LINE_WORDS) & (
+            found >= CLEARLY_MAIN
+        )
         # Half a step, and the error of the stand-in for exp().
-        assert np.abs(found - 50 * (1 + np.tanh(odds / 2))).max() < 3, ascii(text)
+        assert ((excess > -3) & ((excess < 3) | may_be_lifted)).all(), ascii(text)
+
+
+@pytest.mark.parametrize(
+    ("words", "before", "after"),
+    [
+        ([20, 2, 5, 20], [100, 30, 55, 85], [100, 85, 85, 85]),
+        ([20, 1, 5, 20], [100, 5, 55, 85], [100, 5, 85, 85]),
+        ([20, 2, 20], [100, 30, 70], [100, 30, 70]),
+        ([20, 2, 30, 20], [100, 30, 30, 100], [100, 30, 30, 100]),
+    ],
+    ids=["table", "advertisement", "doubtful paragraph", "teaser"],
+)
+def test_short_lines_are_lifted_only_between_clear_paragraphs(words, before, after):
+    found = np.array(before, np.int32)
+    lift_short_lines(np.array(words, np.int32), np.arange(len(words), dtype=np.int32), found)
+    assert found.tolist() == after
 
 
 def fuzz(rounds):

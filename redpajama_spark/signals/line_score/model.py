@@ -14,6 +14,7 @@ from redpajama_spark.signals.line_score.features import (
     gather_page,
     room_for_page,
 )
+from redpajama_spark.signals.line_score.gaps import lift_short_lines, score_blank_lines
 from redpajama_spark.signals.line_score.network import (
     Network,
     States,
@@ -63,8 +64,9 @@ def _score(
             run_network(network, page.features, rows, states)
             for row in indexes(0, rows):
                 out[page.lines[row]] = _percent(states.sums[row, 0])
+            lift_short_lines(lines.words, page.lines[:rows], out)
             line = page.lines[rows - 1] + 1
-        _score_blank_lines(lines.spans.sizes, lines.spans.firsts[doc], stop, out)
+        score_blank_lines(lines.spans.sizes, lines.spans.firsts[doc], stop, out)
 
 
 @helper
@@ -74,15 +76,3 @@ def _percent(log_odds: float) -> int:
     for _ in range(6):
         odds *= odds
     return STEP * int((odds if log_odds > 0 else 1) / (odds + 1) * (100 // STEP) + 0.5)
-
-
-@helper
-def _score_blank_lines(sizes: Int32s, first: int, stop: int, scores: Int32s) -> None:
-    """Whatever the threshold, a blank line stays if the line above does and one below does."""
-    best_below = 0
-    for line in range(stop - 1, first - 1, -1):
-        best_below = max(best_below, scores[line]) if sizes[line] else best_below
-        scores[line] = scores[line] if sizes[line] else best_below
-    above = 0
-    for line in indexes(first, stop):
-        above = scores[line] = scores[line] if sizes[line] else min(above, scores[line])
