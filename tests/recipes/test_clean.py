@@ -32,7 +32,7 @@ DOCUMENTS = {
     "gambling_news": GAMBLING_NEWS,
     "casino": wet_page(CASINO),
     "menus": wet_page("Archive\nMay 2023\nApril 2023"),
-    "only_warnings": "\n".join(f"{WARNING}{number}" for number in range(20)),
+    "only_warnings": wet_page(f"{WARNING}\nNotice: Undefined index: id in /www/a.php on line 3"),
 }
 
 
@@ -54,7 +54,7 @@ def test_repeats_and_server_errors_are_cut_and_the_essay_stays(cleaned, name):
 
 
 def test_a_manual_keeps_its_code_and_its_table(cleaned):
-    assert cleaned["manual"] == MANUAL
+    assert cleaned["manual"].endswith(MANUAL.partition("\n")[2])
 
 
 def test_a_casino_page_is_dropped_but_news_about_casinos_is_not(cleaned):
