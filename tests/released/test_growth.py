@@ -47,12 +47,13 @@ def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, 
     assert released.versions() == before
 
     # Killed after each commit in turn, it still gets to the end, and repeats no commit.
-    for _ in range(2):
+    grown = {name: before[name] + 1 for name in ("signals", "sources")}
+    for _ in range(len(grown) + 1):
         with pytest.raises(Killed), watching_commits(monkeypatch, kill_at=1):
             store.migrate()
     store.migrate()
 
-    assert released.versions() == before | {"notes": 0, "sources": before["sources"] + 1}
+    assert released.versions() == before | grown | {"notes": 0}
     assert "extractor_version" in stored_columns(released, "sources")
     assert read() == ([None, None], 0)
 
@@ -60,7 +61,8 @@ def test_a_new_column_or_table_reads_as_nothing_until_a_write_adds_it(released, 
 def without_two_signals(lake, monkeypatch):
     """Make the lake one that was written before two columns existed. Return its rows with them."""
     rows, path = lake.rows("signals"), lake.path / "signals"
-    schema = pa.schema([f for f in schemas.SIGNALS.schema if f.name not in (NEW_COLUMN, NEW_COPY)])
+    older_names = set(schemas.FIRST_COLUMNS["signals"]) - {NEW_COLUMN, NEW_COPY}
+    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name in older_names])
     # Stands for a value that an import brought, which computing it again would change.
     rows[0]["rps_doc_word_count"] = 12345
     older = pa.Table.from_pylist(rows, schema)
@@ -96,7 +98,9 @@ def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
         released.command("annotate")
     released.command("annotate")
 
-    assert released.rows("signals") == whole
+    filled = released.rows("signals")
+    assert [{name: row[name] for name in whole[0]} for row in filled] == whole
+    assert all(len(row["line_main_score"]) == len(row["line_chars"]) for row in filled)
     pending = released.command("run", "--recipe", recipe, "--dry-run", "--json").json["pending"]
     assert not any(NEW_COLUMN in reason for reason in pending["annotate"])
 
