@@ -53,7 +53,8 @@ def test_a_new_signal_score_and_two_formats_work_on_a_lake_of_the_first_release(
     signals = lake.rows("signals")
     assert SUBTITLES.splitlines()[-1] in texts
     assert [row.pop("doc_bytes") for row in signals] == [len(text.encode()) for text in texts]
-    assert before and all(row in signals for row in before)
+    old_columns = [{name: row[name] for name in before[0]} for row in signals]
+    assert all(row in old_columns for row in before)
     counts = [row["count_cookies"] for row in lake.rows("scores_count_cookies")]
     assert any(counts) and counts == [text.count("cookie") for text in texts]
     with (source / "out" / "train-00000.csv").open(newline="") as shard:
