@@ -11,10 +11,14 @@ ALGORITHM_VERSION = 1
 # Of `edit_spans`. Lakes go on with older spans until `--recompute` is given.
 SPANS_VERSION = 2
 # In snapshots that are older than these signals, `run` fills them in only once something reads one.
-FILLED_ON_DEMAND = frozenset({"doc_stop_words"})
+FILLED_ON_DEMAND = frozenset(
+    {"doc_stop_words", "doc_spam_terms", "line_main_score", "line_server_error"}
+)
 
 TOP_GRAM_SIZES = (2, 3, 4)
 DUPLICATE_GRAM_SIZES = (5, 6, 7, 8, 9, 10)
+# An article may use a term of its subject many times. Spam uses many terms.
+MOST_USES_OF_A_SPAM_TERM = 3
 
 # Gopher's list for English, and FineWeb-2's for the other languages.
 SHORT_STOP_LISTS = {
@@ -177,6 +181,15 @@ _LINES = (
     _line_count("line_flags", "Yes-or-no facts, a bit each"),
 )
 
+_CLEANING = (
+    _count(
+        "doc_spam_terms",
+        f"Uses of [spam terms](clean.md#spam), at most {MOST_USES_OF_A_SPAM_TERM} for each term",
+    ),
+    _line_count("line_main_score", "How like [main text](clean.md) it is: 0 to 100, in steps of 5"),
+    _line_count("line_server_error", "1 if it is an error message from PHP"),
+)
+
 SIGNALS: tuple[Signal, ...] = (
     Signal("text_hash", pa.binary(), False, "XXH3-128 of the text as UTF-8, 16 bytes"),
     *_REDPAJAMA,
@@ -185,6 +198,7 @@ SIGNALS: tuple[Signal, ...] = (
     *_REPETITION,
     *_LINES,
     Signal("edit_spans", EDIT_SPANS_TYPE, False, "Where a recipe's edits would apply"),
+    *_CLEANING,
 )
 
 SIGNAL_SCHEMA = pa.schema([(signal.name, signal.type) for signal in SIGNALS])

@@ -7,16 +7,16 @@ from numpy.typing import NDArray
 from redpajama_spark.signals.columns import Columns, lengths, ratio
 from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, TOP_GRAM_SIZES
 from redpajama_spark.signals.stop_words import stop_word_signals
-from redpajama_spark.text.equality import (
-    first_equals,
-)
+from redpajama_spark.text.equality import first_equals
 from redpajama_spark.text.layout import Layout
 from redpajama_spark.text.ngrams import repeats
-from redpajama_spark.text.tokens import tokenise
+from redpajama_spark.text.tokens import Tokenised
 
 
-def token_signals(layout: Layout, raw_counts: NDArray[Any], language: str | None) -> Columns:
-    tokens, counts, line_words, line_sentences = tokenise(layout)
+def token_signals(
+    layout: Layout, tokenised: Tokenised, raw_counts: NDArray[Any], language: str | None
+) -> Columns:
+    tokens, counts, line_words, line_sentences = tokenised
     total, words, chars = lengths(tokens.firsts), counts["words"], layout.doc_chars
     columns = {
         "doc_tokens": total,

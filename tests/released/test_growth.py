@@ -82,8 +82,8 @@ def test_older_pages_have_no_licence_and_no_known_opt_out(released, spark):
 def without_two_signals(lake, monkeypatch):
     """Make the lake one that was written before two columns existed. Return its rows with them."""
     rows, path = lake.rows("signals"), lake.path / "signals"
-    absent = (NEW_COLUMN, NEW_COPY, *schemas.SIGNALS.added_columns)
-    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name not in absent])
+    older_names = set(schemas.FIRST_COLUMNS["signals"]) - {NEW_COLUMN, NEW_COPY}
+    schema = pa.schema([field for field in schemas.SIGNALS.schema if field.name in older_names])
     # Stands for a value that an import brought, which computing it again would change.
     rows[0]["rps_doc_word_count"] = 12345
     older = pa.Table.from_pylist(rows, schema)
@@ -119,7 +119,9 @@ def test_annotate_fills_a_new_signal_and_keeps_the_old_ones_through_a_kill(
         released.command("annotate")
     released.command("annotate")
 
-    assert released.rows("signals", list(whole[0])) == whole
+    filled = released.rows("signals")
+    assert [{name: row[name] for name in whole[0]} for row in filled] == whole
+    assert all(len(row["line_main_score"]) == len(row["line_chars"]) for row in filled)
     pending = released.command("run", "--recipe", recipe, "--dry-run", "--json").json["pending"]
     assert not any(NEW_COLUMN in reason for reason in pending["annotate"])
 
