@@ -22,7 +22,8 @@ def _extraction() -> None:
 
 
 def _signals() -> None:
-    measure(pa.array(["A text."]), WordLists(), MinHashSettings())
+    # Chinese uses every kernel that other languages do, and one more for its stop words.
+    measure(pa.array(["A text."]), WordLists(), MinHashSettings(), language="zh")
 
 
 _STEPS = (_extraction, _signals)
