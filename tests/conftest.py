@@ -45,6 +45,11 @@ COSTLY_FIXTURES = {
 }
 
 
+def pytest_make_parametrize_id(val, argname):
+    """Keep archives out of tests' ids: they hold the time, and all workers must agree on ids."""
+    return argname if isinstance(val, bytes) and val.startswith((b"\x1f\x8b", b"PK")) else None
+
+
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     """Give one worker all the tests that share a fixture which costs too much to build twice.
