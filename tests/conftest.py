@@ -46,8 +46,8 @@ COSTLY_FIXTURES = {
 
 
 def pytest_make_parametrize_id(val, argname):
-    """Keep archives out of tests' ids: they hold the time, and all workers must agree on ids."""
-    return argname if isinstance(val, bytes) and val.startswith((b"\x1f\x8b", b"PK")) else None
+    """Keep bytes out of tests' ids: an archive holds the time, and workers must agree on ids."""
+    return argname if isinstance(val, bytes) else None
 
 
 @pytest.hookimpl(tryfirst=True)

@@ -47,7 +47,6 @@ def fetched(tmp_path):
         ),
         (b"\r\n" + HTML, {"Content-Length": str(len(HTML))}),
     ],
-    ids=lambda value: "" if isinstance(value, bytes) else str(value),
 )
 def test_a_coded_body_is_decoded(fetched, body, headers):
     page = fetched(body, headers)
