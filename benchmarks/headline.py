@@ -79,7 +79,7 @@ def pipelines():
     parts = {kind: cost.breakdown() for kind, cost in costs.items()}
     names = {stage: f"`{stage}`" for stage in STAGES} | {kind: f"In the {kind}" for kind in KINDS}
     rows = [
-        [name, *(f"{parts[kind][part]:.2f}" for kind in FORMATS)] for part, name in names.items()
+        [name, *(f"{parts[kind][part]:z.2f}" for kind in FORMATS)] for part, name in names.items()
     ]
     publish("breakdown", ["ms for each added page", "WARC", "WET"], rows)
 
