@@ -7,6 +7,7 @@ from pydantic import Field
 from redpajama_spark.config.section import Section
 
 Extractor = Literal["main", "all", "trafilatura"]
+TextFormat = Literal["plain", "markdown"]
 
 # A snapshot records this. Raise it whenever the same page would give other text.
 EXTRACTOR_VERSION = 1

@@ -4,7 +4,7 @@ from typing import NamedTuple, get_args
 
 import numpy as np
 
-from redpajama_spark.config.extraction import Extractor
+from redpajama_spark.config.extraction import Extractor, TextFormat
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.html.blocks import Layout, parse
@@ -31,24 +31,30 @@ class Page(NamedTuple):
     opt_outs: OptOuts = NONE_STATED
 
 
-def extract_text(html: bytes, content_type: str | None = None) -> str:
+def extract_text(html: bytes, content_type: str | None = None, format: str = "plain") -> str:
     """Return the page's main text, as ingest stores it.
 
-    `content_type` is the HTTP header, which may name the charset.
+    `content_type` is the HTTP header, which may name the charset. `format` is `plain` or
+    `markdown`.
     """
     if not isinstance(html, bytes | bytearray | memoryview):
         raise UsageError(
             f"extract_text needs the page as bytes, not {type(html).__name__}. "
             "For a string, pass html.encode()."
         )
-    return extract_page(bytes(html), content_type, "main").text
+    return extract_page(bytes(html), content_type, "main", format).text
 
 
-def extract_page(html: bytes, content_type: str | None, extractor: str) -> Page:
+def extract_page(
+    html: bytes, content_type: str | None, extractor: str, format: str = "plain"
+) -> Page:
     """Decode and extract one page, in this process."""
     if extractor not in get_args(Extractor):
         choices = ", ".join(get_args(Extractor))
         raise UsageError(f"There is no extractor '{extractor}'. Choose one of: {choices}.")
+    if format not in get_args(TextFormat):
+        choices = ", ".join(get_args(TextFormat))
+        raise UsageError(f"There is no format '{format}'. Choose one of: {choices}.")
     if len(html) > MAX_PAGE_BYTES:
         raise UsageError(f"A page may have {MAX_PAGE_BYTES:,} bytes; this one has {len(html):,}.")
     utf8, charset = to_utf8(html, content_type)
