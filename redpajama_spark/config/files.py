@@ -35,7 +35,7 @@ class _UniqueKeyLoader(yaml.SafeLoader):
 
 # Only true and false are booleans: `no` is Norwegian.
 _UniqueKeyLoader.yaml_implicit_resolvers = {
-    first: [entry for entry in entries if first in "tTfF" or not entry[0].endswith(":bool")]
+    first: [entry for entry in entries if str(first) in "tTfF" or ":bool" not in entry[0]]
     for first, entries in yaml.SafeLoader.yaml_implicit_resolvers.items()
 }
 
