@@ -7,8 +7,9 @@ export UV_SYSTEM_CERTS=1
 
 uv venv --quiet --allow-existing --python python "$1"
 uv pip compile --quiet --python "$1/bin/python" pyproject.toml --extra tokenize --extra perplexity \
-    --extra onnx --extra trafilatura --no-deps --only-binary :all: --resolution lowest-direct \
-    --overrides scripts/spark35.txt --output-file "$1/oldest.txt" --upgrade
+    --extra onnx --extra pdf --extra trafilatura --no-deps --only-binary :all: \
+    --resolution lowest-direct --overrides scripts/spark35.txt \
+    --output-file "$1/oldest.txt" --upgrade
 # The tests' gcsfs needs later versions of these two. The other environment has their oldest.
 [ "$2" != dev ] || sed -i -E '/^(fsspec|google-crc32c)==/d' "$1/oldest.txt"
 # The tests build models with onnx, whose later versions need NumPy 2.
