@@ -36,6 +36,11 @@ ingest:
   # Which text to take from HTML: `main` for the main content, `all` for everything visible, or
   # `trafilatura` for what that library extracts.
   extractor: main
+  # How to lay out the text of HTML: `plain`, or `markdown`, which marks headings, lists, tables
+  # and code.
+  format: plain
+  # Whether to read the PDF responses of a crawl too. Needs the extra `pdf`. See docs/pdf.md.
+  pdf: false
   # The languages to store. Pages in other languages become rejects. If empty, all are stored.
   languages: []
   # How many files are committed together. If null, it is the most of: 32, four for each core, a
@@ -43,7 +48,8 @@ ingest:
   batch_files: null
 
 extraction:
-  # The CPU time allowed for one page. A page that needs more is rejected as `parser_timeout`.
+  # The CPU time allowed for one page, or one whole PDF file. A page that needs more is rejected as
+  # `parser_timeout`.
   cpu_seconds: 5.0
   # The memory allowed for one page (Linux only). A page that needs more is rejected as
   # `parser_crash`.

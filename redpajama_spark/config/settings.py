@@ -7,7 +7,7 @@ from pydantic import BeforeValidator, Field
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
 from redpajama_spark.config.dedup import DedupSettings, MinHashSettings
 from redpajama_spark.config.engine import SparkSettings
-from redpajama_spark.config.extraction import ExtractionLimits, Extractor
+from redpajama_spark.config.extraction import ExtractionLimits, Extractor, TextFormat
 from redpajama_spark.config.lists import DecontaminationSettings, ListSettings
 from redpajama_spark.config.models import CCNetSettings, LanguageSettings, ScoreSettings
 from redpajama_spark.config.section import Section
@@ -20,6 +20,10 @@ def _as_list(value: Any) -> Any:
 class IngestSettings(Section):
     extractor: Extractor = "main"
     """What text to take from HTML: `main` content, `all` that is visible, or `trafilatura`'s."""
+    format: TextFormat = "plain"
+    """How to lay out the text of HTML: `plain` or `markdown`."""
+    pdf: bool = False
+    """Whether to read the PDF responses of a crawl too. Needs the extra `pdf`."""
     languages: Annotated[tuple[str, ...], BeforeValidator(_as_list)] = ()
     """Languages to store; other pages become rejects. Empty means all."""
     batch_files: int | None = Field(default=None, ge=1)

@@ -210,4 +210,5 @@ class _Doctor:
         places = [lake.location, work, settings.crawl.base, *self._inputs.names]
         places += settings.scores.robots.input if settings.scores.robots else ()
         extras = {_EXTRAS.get(storage.scheme(uri), "") for uri in places}
-        return packages.requirements({*extras, settings.ingest.extractor})
+        extras |= {settings.ingest.extractor, "pdf" if settings.ingest.pdf else ""}
+        return packages.requirements(extras)

@@ -43,13 +43,13 @@ def check_kernels(job: Job, tasks: int) -> str:
     settings = job.settings
 
     def load(_: object) -> Iterator[float]:
-        from redpajama_spark.extract.isolation import Failure, extract_pages
+        from redpajama_spark.extract.isolation import Failure
+        from redpajama_spark.ingest.warm_up import extract_samples
         from redpajama_spark.kernels import warm_up
 
         started = time.monotonic()
         warm_up()
-        page = b"<p>A short page.</p>", None
-        for result in extract_pages([page], settings.ingest.extractor, settings.extraction):
+        for result in extract_samples(settings):
             if isinstance(result, Failure):
                 raise OSError(f"The extractor failed on a harmless page: {result.detail}")
         yield time.monotonic() - started
@@ -138,7 +138,8 @@ def check_reading(job: Job, sources: Sequence[Source]) -> str | Warned:
 def read_start(source: Source, settings: Settings) -> tuple[bool, str] | None:
     """If a file begins with no page, return whether it could not be fetched, and a message."""
     try:
-        with closing(cast(Any, read_source(source, settings.crawl, settings.limits))) as items:
+        reading = read_source(source, settings.crawl, settings.limits, settings.ingest.pdf)
+        with closing(cast(Any, reading)) as items:
             records = (item for item in items if not isinstance(item, Skipped))
             first = list(itertools.islice(records, _PAGES_TRIED))
     except SourceFailed as error:

@@ -98,13 +98,12 @@ def _warm_up(job: Job, stage: str, sample: Inputs) -> Callable[[], object]:
         has_html = any(source.holds_html for source in sample.resolve(settings))
 
         def read() -> None:
-            from redpajama_spark.extract.isolation import extract_pages
+            from redpajama_spark.ingest.warm_up import extract_samples
 
             # pyarrow imports pandas when it makes its first array.
             identifier.identify(pa.array([_WARM_UP_PAGE]).to_pylist())
             if has_html:
-                page = _WARM_UP_PAGE.encode(), None
-                extract_pages([page], settings.ingest.extractor, settings.extraction)
+                extract_samples(settings)
 
         return read
     lists = all_word_lists(job.models).get("en", WordLists())

@@ -1,1 +1,1 @@
-"""From the bytes of a web page to its text: character sets and HTML."""
+"""From the bytes of a web page to its text: character sets, HTML and PDF."""

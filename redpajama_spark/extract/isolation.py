@@ -11,17 +11,19 @@ import threading
 import warnings
 from collections import deque
 from collections.abc import Callable, Sequence
+from functools import partial
 from multiprocessing.connection import Connection, Pipe
 from typing import NamedTuple, NoReturn
 
 import psutil
 
 from redpajama_spark.config.extraction import ExtractionLimits
+from redpajama_spark.errors import require
 from redpajama_spark.extract.pages import Page, extract_page
 
-__all__ = ["Failure", "Page", "Sandbox", "extract_pages"]
+__all__ = ["Failure", "Page", "Sandbox", "extract_pages", "extract_pdfs"]
 
-Extract = Callable[[bytes, str | None, str], Page]
+Extract = Callable[[bytes, str | None, str], "Page | Failure"]
 Html = tuple[bytes, str | None]  # A page's bytes and its Content-Type.
 
 # Pages go to the child in groups, through shared memory. A pipe would add half the cost of parsing.
@@ -33,7 +35,7 @@ _WARM_UP_PAGE = b"<title>Ready</title><p>Loads the extractor.</p>"
 
 
 class Failure(NamedTuple):
-    """Why a page gave no text: `parser_timeout` or `parser_crash`."""
+    """Why a page gave no text: `parser_timeout`, `parser_crash`, or what is wrong with a PDF."""
 
     reason: str
     detail: str
@@ -118,6 +120,8 @@ class Sandbox:
             code = self.close()
             if code != -signal.SIGPROF:
                 cause = f"signal {-code}" if code < 0 else f"exit code {code}"
+                if code == -signal.SIGABRT:
+                    cause += ", which can mean that it was over extraction.memory_mb"
                 return Failure("parser_crash", f"the extractor ended with {cause}")
         self.close()
         return Failure("parser_timeout", f"over extraction.cpu_seconds ({seconds:g})")
@@ -166,17 +170,41 @@ _sandboxes = threading.local()
 
 
 def extract_pages(
-    pages: Sequence[Html], extractor: str, limits: ExtractionLimits
+    pages: Sequence[Html], extractor: str, limits: ExtractionLimits, format: str = "plain"
 ) -> list[Page | Failure]:
     """Extract each (HTML, Content-Type) pair, in a child process that later calls reuse."""
+    return _in_sandbox(pages, partial(extract_page, format=format), extractor, format, limits)
+
+
+def extract_pdfs(files: Sequence[bytes], limits: ExtractionLimits) -> list[Page | Failure]:
+    """Extract each PDF file, in a child process of their own. The limits are for a whole file."""
+    return _in_sandbox([(file, None) for file in files], _extract_pdf, "pdf", "plain", limits)
+
+
+def _extract_pdf(content: bytes, _content_type: str | None, _extractor: str) -> Page | Failure:
+    require("pypdfium2", "pdf")
+    from redpajama_spark.extract.pdf.document import UnreadablePdf, extract_pdf
+
+    try:
+        title, text = extract_pdf(content)
+    except UnreadablePdf as problem:
+        return Failure(problem.reason, problem.detail)
+    return Page(title, text, charset="")
+
+
+def _in_sandbox(
+    pages: Sequence[Html], extract: Extract, extractor: str, format: str, limits: ExtractionLimits
+) -> list[Page | Failure]:
+    if not pages:
+        return []
     if not hasattr(os, "fork"):
-        extract_page(_WARM_UP_PAGE, None, extractor)
-        return [_guarded(extract_page, html, label, extractor) for html, label in pages]
+        extract(_WARM_UP_PAGE, None, extractor)
+        return [_guarded(extract, html, label, extractor) for html, label in pages]
     by_settings = vars(_sandboxes).setdefault("by_settings", {})
     # The process id keeps a fork of this process from talking to its parent's child.
-    key = (os.getpid(), extractor, limits)
+    key = (os.getpid(), extractor, format, limits)
     if key not in by_settings:
-        by_settings[key] = Sandbox(extractor, limits)
+        by_settings[key] = Sandbox(extractor, limits, extract)
     sandbox: Sandbox = by_settings[key]
     return sandbox.extract(pages)
 

@@ -24,6 +24,8 @@ from redpajama_spark.models.language import UNDETERMINED, LanguageIdentifier
 DEFAULT_SNAPSHOT = "local"
 # The entry of a snapshot's `MadeWith` that holds EXTRACTOR_VERSION.
 EXTRACTOR_ENTRY = "the extractor's version"
+# How WARC files were read by releases that did not record these.
+_BEFORE_THEY_WERE_SETTINGS: MadeWith = {"ingest.format": "plain", "ingest.pdf": False}
 _PAGES_IN_A_CRAWL_FILE = 30_000
 # A rare language's task makes a request for each file of its batch.
 _LARGEST_BATCH = 2048
@@ -141,6 +143,8 @@ def plan_ingest(job: Job, sources: Sequence[Source], retry_damaged: bool) -> lis
     """Raises a UsageError if a snapshot was ingested in another way."""
     if job.settings.ingest.extractor == "trafilatura":
         require("trafilatura", "trafilatura")
+    if job.settings.ingest.pdf:
+        require("pypdfium2", "pdf")
     snapshots = by_snapshot(job, sources, lambda source: source.snapshot or DEFAULT_SNAPSHOT)
     return [_plan_snapshot(job, name, snapshots[name], retry_damaged) for name in sorted(snapshots)]
 
@@ -267,9 +271,13 @@ def _checked_made_with(job: Job, snapshot: str, sources: Sequence[Source]) -> Ma
         made_with["the archive format"] = next(iter(archives))
     if any(source.holds_html and not source.problem for source in sources):
         made_with["ingest.extractor"] = settings.ingest.extractor
+        made_with["ingest.format"] = settings.ingest.format
+        made_with["ingest.pdf"] = settings.ingest.pdf
         made_with[EXTRACTOR_ENTRY] = EXTRACTOR_VERSION
     stored = job.lake.state.snapshots.get(snapshot)
     before = dict(stored.basis) if stored else {}
+    if "ingest.extractor" in before:
+        before = _BEFORE_THEY_WERE_SETTINGS | before
     # A snapshot may go on under a newer extractor, but not under an older one.
     if before.get(EXTRACTOR_ENTRY, 0) < EXTRACTOR_VERSION:
         before.pop(EXTRACTOR_ENTRY, None)

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from redpajama_spark import storage
 from redpajama_spark.errors import Blocked, SourceFailed
-from redpajama_spark.extract.isolation import Failure, extract_pages
+from redpajama_spark.extract.isolation import Failure, extract_pages, extract_pdfs
 from redpajama_spark.extract.opt_outs import is_opted_out
 from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.reader import read_source
@@ -86,7 +86,8 @@ class SourceReader:
 
     def _records(self, group: Sequence[Source]) -> Iterator[tuple[Source, Item]]:
         def read(source: Source) -> Iterator[Item]:
-            items = read_source(source, self.task.settings.crawl, self.task.settings.limits)
+            settings = self.task.settings
+            items = read_source(source, settings.crawl, settings.limits, settings.ingest.pdf)
             return map(self._unless_too_large, items)
 
         if self.task.settings.ccnet.enabled:
@@ -189,19 +190,23 @@ class _Stager:
     def _with_text(self, pages: list[Content]) -> Iterator[tuple[Content, dict[str, Any]]]:
         settings = self._task.settings
         html = [(page.html, page.content_type) for page in pages if page.html is not None]
-        extracted = iter(
-            extract_pages(html, settings.ingest.extractor, settings.extraction) if html else ()
-        )
+        pdfs = [page.pdf for page in pages if page.pdf is not None]
+        ingest, limits = settings.ingest, settings.extraction
+        from_html = iter(extract_pages(html, ingest.extractor, limits, ingest.format))
+        from_pdfs = iter(extract_pdfs(pdfs, limits))
         for page in pages:
-            if page.html is None:
+            if page.html is None and page.pdf is None:
                 opted_out = is_opted_out(page.opt_outs, None)
                 yield page, {"text": page.text, "title": page.title, "opted_out": opted_out}
-            elif isinstance(result := next(extracted), Failure):
+            elif isinstance(result := next(from_pdfs if page.pdf else from_html), Failure):
                 self._reject(page, result.reason, result.detail)
             elif not result.text or result.text.isspace():
                 self._reject(page, "empty_text", "the page shows no text")
             elif excess := excess_in(result.text, settings.limits):
                 self._reject(page, TEXT_TOO_LARGE, excess)
+            elif page.pdf:
+                opted_out = is_opted_out(page.opt_outs, None)
+                yield page, {"text": result.text, "title": result.title, "opted_out": opted_out}
             else:
                 row = {"text": result.text, "title": result.title, "charset": result.charset}
                 opted_out = is_opted_out(page.opt_outs, result.opt_outs)

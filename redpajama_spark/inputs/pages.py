@@ -9,8 +9,9 @@ from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.opt_outs import read_opt_outs
 from redpajama_spark.inputs.archive import Record, target
 from redpajama_spark.inputs.fields import parse_date, require_text
+from redpajama_spark.inputs.pdfs import PDF_TYPES, fill_with_pdf, is_pdf
 from redpajama_spark.inputs.records import Content, Item, Reject, Skipped, Unusable
-from redpajama_spark.inputs.responses import decode_body, parse_response
+from redpajama_spark.inputs.responses import Response, decode_body, parse_response
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _VAGUE_TYPES = ("", "application/octet-stream", "unknown/unknown", "application/unknown", "*/*")
@@ -26,7 +27,7 @@ _BINARY_STARTS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b
 _CRAWLER_SCHEMES = ("dns:", "whois:", "metadata:", "urn:")
 
 
-def to_item(record: Record, limits: LimitSettings) -> Item:
+def to_item(record: Record, limits: LimitSettings, pdfs: bool = False) -> Item:
     headers = record.headers
     kind, url = headers.get("warc-type", "").lower(), target(headers)
     if kind != "conversion" and (
@@ -50,7 +51,9 @@ def to_item(record: Record, limits: LimitSettings) -> Item:
             page.text = require_text(str(record.block, "utf-8", "replace"))
             page.metadata = _language_metadata(headers.get("warc-identified-content-language"))
         elif kind == "response":
-            _fill_from_response(page, record, limits)
+            _fill_from_response(page, record, limits, pdfs)
+        elif pdfs and _holds_pdf(record.block, _media_type(page.content_type)):
+            fill_with_pdf(page, bytes(record.block))
         else:
             _fill(page, _media_type(page.content_type), bytes(record.block))
     except Unusable as problem:
@@ -58,8 +61,11 @@ def to_item(record: Record, limits: LimitSettings) -> Item:
     return page
 
 
-def _fill_from_response(page: Content, record: Record, limits: LimitSettings) -> None:
+def _fill_from_response(page: Content, record: Record, limits: LimitSettings, pdfs: bool) -> None:
     response = parse_response(record.block, limits)
+    if response is None and pdfs and is_pdf(record.block):
+        fill_with_pdf(page, bytes(record.block))
+        return
     if response is None:
         if not _HTML_START.match(record.block[:1024]):
             raise Unusable("bad_http", "the response has no HTTP status line")
@@ -76,11 +82,36 @@ def _fill_from_response(page: Content, record: Record, limits: LimitSettings) ->
     identified = _media_type(record.headers.get("warc-identified-payload-type"))
     if media_type in _VAGUE_TYPES or identified in _HTML_TYPES:
         media_type = identified
-    _require_readable(media_type)
-    body, complete = decode_body(response, limits)
+    if not pdfs:
+        _require_readable(media_type)
+    body, complete = _decoded(response, limits, media_type, identified)
+    if pdfs and _holds_pdf(body, media_type, identified):
+        fill_with_pdf(page, body, complete)
+        return
     if not complete:
         page.truncated = page.truncated or "unspecified"
     _fill(page, media_type, body)
+
+
+def _decoded(
+    response: Response, limits: LimitSettings, media_type: str, identified: str
+) -> tuple[bytes, bool]:
+    try:
+        return decode_body(response, limits)
+    except Unusable:
+        # A body that was only opened in case it is a PDF is rejected for its type.
+        if media_type not in PDF_TYPES and identified not in PDF_TYPES:
+            _require_readable(media_type)
+        raise
+
+
+def _holds_pdf(body: bytes | memoryview, media_type: str, identified: str = "") -> bool:
+    if is_pdf(body, media_type in PDF_TYPES or identified in PDF_TYPES):
+        return True
+    if media_type in PDF_TYPES:
+        found = "HTML" if _HTML_START.match(body[:1024]) else "something else" if body else "empty"
+        raise Unusable("not_pdf", f"labelled {media_type}, but the body is {found}")
+    return False
 
 
 def _require_readable(media_type: str) -> None:

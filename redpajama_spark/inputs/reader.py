@@ -11,8 +11,12 @@ from redpajama_spark.inputs.records import Item
 from redpajama_spark.inputs.sources import Source, name_of
 
 
-def read_source(source: Source, crawl: CrawlSettings, limits: LimitSettings) -> Iterator[Item]:
+def read_source(
+    source: Source, crawl: CrawlSettings, limits: LimitSettings, pdfs: bool = False
+) -> Iterator[Item]:
     """Stream a file, and yield one item per record. Damage is a reject, not an error.
+
+    With `pdfs`, a PDF response is content, and not a reject.
 
     Raises `SourceFailed`, perhaps after some items, if the file cannot be fetched to its end.
     """
@@ -20,4 +24,5 @@ def read_source(source: Source, crawl: CrawlSettings, limits: LimitSettings) -> 
         raise SourceFailed(source.problem)
     with Download(source.uri, crawl, source.size) as file:
         found = detect(start_of(file, name_of(source.uri))) or format_of_kind(source.kind)
-        yield from found.read(file, limits)
+        read = found.read_with_pdfs if pdfs and found.read_with_pdfs else found.read
+        yield from read(file, limits)

@@ -19,7 +19,7 @@ _other_strings = attrgetter(
 
 @dataclass(slots=True)
 class Content:
-    """A page: either `html` to extract from, or `text` that is ready."""
+    """A page: `html` or a `pdf` to extract from, or `text` that is ready."""
 
     position: int
     html: bytes | None = None
@@ -36,11 +36,12 @@ class Content:
     truncated: str | None = None  # Why the crawler cut the page short, such as `length`.
     title: str | None = None  # Of a `text`, where it is known.
     opt_outs: OptOuts | None = None  # In the HTTP headers, if it has any.
+    pdf: bytes | None = None
 
     @property
     def size(self) -> int:
         """About the bytes that it takes to hold. Any field can be the large one."""
-        body = len(self.html or self.text or "")
+        body = len(self.html or self.pdf or self.text or "")
         return body + sum(map(len, filter(None, _other_strings(self))))
 
 

@@ -50,6 +50,16 @@ def test_pages_of_any_number_and_size_come_back_in_order_as_extract_text_gives_t
     assert [result.text for result in results] == [extract_text(page) for page in pages]
 
 
+def test_each_format_has_a_child_of_its_own(monkeypatch):
+    def name_the_format(html, content_type, extractor, format):
+        return Page(None, format, "utf-8")
+
+    monkeypatch.setattr(isolation, "extract_page", name_the_format)
+    limits = ExtractionLimits(cpu_seconds=7)  # So that no other test meets these children.
+    for format in ("plain", "markdown"):
+        assert extract_pages([(b"", None)], "main", limits, format)[0].text == format
+
+
 def unruly(html, content_type, extractor):
     """Do what the page says. A good page's title is the process that read it."""
     if html == b"kill":

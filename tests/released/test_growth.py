@@ -144,3 +144,16 @@ def test_a_snapshot_goes_on_under_a_newer_extractor_with_one_warning(released, m
 
     monkeypatch.setattr("redpajama_spark.ingest.plan.EXTRACTOR_VERSION", 98)
     assert "was 99 and is now 98" in released.command("ingest", "--input", more, expect=2).stderr
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ("ingest.pdf=true", "ingest.pdf was False and is now True"),
+        ("ingest.format=markdown", "ingest.format was plain and is now markdown"),
+    ],
+)
+def test_a_snapshot_from_before_a_setting_existed_keeps_to_its_default(released, setting, message):
+    more = released.inputs / "more.warc.gz"
+
+    assert message in released.command("ingest", "--input", more, "--set", setting, expect=2).stderr

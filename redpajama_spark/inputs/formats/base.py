@@ -42,3 +42,5 @@ class InputFormat:
     """Returns the field names, if known, so that a file with no text field is refused early."""
     holds_html: bool = False
     """Whether its pages go through the HTML extractor."""
+    read_with_pdfs: Callable[[Download, LimitSettings], Iterator[Item]] | None = None
+    """Takes the place of `read` under `ingest.pdf`, in a format whose records may be PDF files."""

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from redpajama_spark.config.crawl import LimitSettings
@@ -47,9 +48,9 @@ def _kind(start: FileStart, find_layout: Callable[[FileStart], _Layout | None]) 
     return "wet" if layout.records and _WET_NAME.search(start.name) else "warc"
 
 
-def _read(file: Download, limits: LimitSettings) -> Iterator[Item]:
+def _read(file: Download, limits: LimitSettings, pdfs: bool = False) -> Iterator[Item]:
     for record in read_records(file, limits):
-        yield to_item(record, limits) if isinstance(record, archive.Record) else record
+        yield to_item(record, limits, pdfs) if isinstance(record, archive.Record) else record
 
 
 def read_records(
@@ -77,6 +78,7 @@ def _format(kind: str, label: str, *suffixes: str) -> InputFormat:
         read=_read,
         matches_damaged=lambda start: _kind(start, _damaged_layout) == kind,
         holds_html=kind == "warc",
+        read_with_pdfs=partial(_read, pdfs=True) if kind == "warc" else None,
     )
 
 
