@@ -40,7 +40,7 @@ def test_pdfs_are_stored_beside_markdown_and_the_snapshot_keeps_to_both(lake, cr
     for change in ("ingest.pdf=false", "ingest.format=plain"):
         refused = lake.command("ingest", "--input", crawl, "--set", change, expect=2)
         assert f"{change.split('=')[0]} was" in refused.stderr
-    assert SENTENCE in page["text"]
+    assert page["text"].startswith("# Milling\n") and SENTENCE in page["text"]
 
 
 def test_without_the_extra_pdf_is_refused_before_any_work(lake, crawl, monkeypatch):
