@@ -40,7 +40,7 @@ lint: install-dev
 bench: install-dev
 	$(BIN)/pip install --quiet lightgbm
 	$(BIN)/python -m benchmarks.headline
-	$(BIN)/python -m benchmarks.train_extractor --validate
+	$(BIN)/python -m benchmarks.extraction
 	$(BIN)/python -m benchmarks.agreement
 
 dist: install-dev

@@ -1,14 +1,19 @@
 """Turn a page's correct text or snippets into a label and a weight for each of its blocks."""
 
+from collections import Counter
+
 import numpy as np
 
 from benchmarks.labels import LabelledPage, collapse, tokens
-from redpajama_spark.extract.html.blocks import Layout
+from redpajama_spark.extract.html.parse.layout import Layout
 
 SHINGLE = 4
 # A page without a correct text is labelled by another extractor, and gets this lower weight.
 WEAK_WEIGHT = 0.3
 SNIPPET_WEIGHT = 0.06
+# The benchmarks have few such pages, and a crawl has many.
+RARE_TYPES = ("forum", "product", "collection", "listing")
+RARE_WEIGHT = 1.5
 
 
 def label_blocks(
@@ -22,7 +27,10 @@ def label_blocks(
     words = [tokens(line) for line in lines]
     labels = coverage(words, page.text or weak_text)
     # A wrong block lowers a page's F1 by about its length divided by the content's length.
-    lengths = np.array([min(len(block), 300) + 3.0 for block in words]) ** 0.85
+    lengths = np.array([min(len(block), 300) + 3.0 for block in words])
+    # Every copy of a line gets the same label, though the correct text may have it only once.
+    copies = Counter(lines)
+    lengths /= np.array([copies[line] for line in lines]) ** 0.7
     weights = lengths / (lengths @ labels + 0.04 * lengths.sum() + 30)
     if not page.text:
         weights *= WEAK_WEIGHT
@@ -31,8 +39,8 @@ def label_blocks(
             found = [index for index, line in enumerate(lines) if snippet in line]
             if len(found) == 1 or (found and label == 0 and not page.text):
                 labels[found] = label
-                weights[found] += SNIPPET_WEIGHT / len(found)
-    return labels, weights
+                weights[found] += SNIPPET_WEIGHT * (0.4 if page.text else 1) / len(found)
+    return labels, weights * (RARE_WEIGHT if page.page_type in RARE_TYPES else 1)
 
 
 def coverage(blocks: list[list[str]], truth: str) -> np.ndarray:

@@ -14,9 +14,10 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from benchmarks import renderings
-from benchmarks.labels import crawl_files, read_records
+from benchmarks.labels import crawl_files, precision_and_recall, read_records
 from benchmarks.line_examples import lines_of
-from benchmarks.line_pages import WCXB_DEV, all_pages, is_set_aside, precision_and_recall
+from benchmarks.splits import all_pages, is_set_aside
+from benchmarks.train_extractor import held_out_texts, make_examples
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.engine.session import get_spark
 from redpajama_spark.models.wordlists import WordLists
@@ -33,7 +34,6 @@ from redpajama_spark.text.layout import lay_out
 INPUTS = {
     "WET, by Resiliparse": renderings.resiliparse_wet,
     "WET, as Common Crawl's": renderings.common_crawl_wet,
-    "WARC": renderings.main_text,
     "the correct text": lambda page: page.text,
 }
 
@@ -57,24 +57,21 @@ def kept_texts(texts: Sequence[str], preset: str) -> list[str | None]:
 
 
 def print_quality() -> None:
-    pages = [page for page in all_pages() if page.text and is_set_aside(page)]
-    groups = {
-        "all": range(len(pages)),
-        WCXB_DEV: [row for row, page in enumerate(pages) if page.collection == WCXB_DEV],
-        "the others": [row for row, page in enumerate(pages) if page.collection != WCXB_DEV],
-    }
+    examples = make_examples(all_pages())
+    held = [example for example in examples if is_set_aside(example.page)]
+    # The shipped extractor was trained on these sites too, so another is trained without them.
+    extracted = zip(held, held_out_texts(examples, held), strict=True)
+    pages, main_texts = zip(*((e.page, text) for e, text in extracted if e.page.text), strict=True)
+    inputs = {name: list(map(rendering, pages)) for name, rendering in INPUTS.items()}
     print(f"{len(pages)} pages of {len({page.site for page in pages})} sites")
-    for name, rendering in INPUTS.items():
-        texts = list(map(rendering, pages))
+    for name, texts in (inputs | {"WARC": main_texts}).items():
         for preset in ("default", "clean"):
             kept = kept_texts(texts, preset)
-            for group, rows in groups.items():
-                left = [kept[row] for row in rows]
-                precision, recall = precision_and_recall(left, [pages[row].text for row in rows])
-                print(
-                    f"{name:23} {preset:8} {group:11} precision {precision:6.1%}  "
-                    f"recall {recall:6.1%}  drops {left.count(None)} of {len(rows)}"
-                )
+            precision, recall = precision_and_recall(kept, [page.text for page in pages])
+            print(
+                f"{name:23} {preset:8} precision {precision:6.1%}  recall {recall:6.1%}  "
+                f"drops {kept.count(None)} of {len(pages)}"
+            )
 
 
 def print_cost() -> None:

@@ -1,42 +1,97 @@
-"""Measure the extractors on the benchmark crawl: python -m benchmarks.extraction [EXTRACTOR ...].
+"""Score `main` on sites that it has not seen, beside Trafilatura and Resiliparse, and time them.
 
-The shipped model was trained on these pages, so its scores here are too high. For scores on
-unseen sites, run `python -m benchmarks.train_extractor --validate`.
+pip install lightgbm trafilatura
+python -m benchmarks.extraction
 """
 
-import sys
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
+from functools import partial
+from statistics import fmean
 
-import psutil
+from resiliparse.extract.html2text import extract_plain_text
 
-from benchmarks.labels import LabelledPage, load_pages, score
-from redpajama_spark.config.extraction import ExtractionLimits
-from redpajama_spark.extract.isolation import Page, extract_pages
+from benchmarks.labels import LabelledPage, load_pages, score, word_f1
+from benchmarks.peers.measure import trafilatura_texts
+from benchmarks.splits import WCXB_DEV, all_pages, is_set_aside
+from benchmarks.train_extractor import cross_validated_texts, held_out_texts, make_examples
+from redpajama_spark.extract.charsets import to_utf8
+from redpajama_spark.extract.pages import extract_page
 
-
-def measure(pages: Sequence[LabelledPage], extractor: str = "main") -> dict[str, float | None]:
-    """Return `token_f1`, `snippet_f1` and `ms_per_page`, extracting in the way ingest does."""
-    inputs = [(page.html, page.content_type) for page in pages]
-    extract_pages(inputs[:1], extractor, ExtractionLimits())
-    started = _cpu_seconds()
-    results = extract_pages(inputs, extractor, ExtractionLimits())
-    ms_per_page = 1000 * (_cpu_seconds() - started) / len(pages)
-    texts = [result.text if isinstance(result, Page) else "" for result in results]
-    return {**score(pages, texts), "ms_per_page": ms_per_page}
+Texts = dict[str, list[str]]  # For each extractor, the text of each page.
 
 
-def _cpu_seconds() -> float:
-    this = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in (this, *this.children()))
+def resiliparse_text(page: LabelledPage) -> str:
+    html = to_utf8(page.html, page.content_type)[0].decode()
+    return extract_plain_text(html, main_content=True, alt_texts=False, list_bullets=False)
 
 
-def main() -> None:
+def print_scores(pages: Sequence[LabelledPage], texts: Texts) -> None:
+    def print_row(title: str, rows: list[int], measure: Callable[[list, list], float]) -> None:
+        chosen = [pages[row] for row in rows]
+        figures = (
+            f"{name} {measure(chosen, [own[row] for row in rows]):.3f}"
+            for name, own in texts.items()
+        )
+        print(f"  {title:32} {len(rows):4} pages", *figures, sep="  ", flush=True)
+
+    def mean_word_f1(chosen: list[LabelledPage], found: list[str]) -> float:
+        return fmean(word_f1(text, page.text) for page, text in zip(chosen, found, strict=True))
+
+    wcxb = [row for row, page in enumerate(pages) if page.collection == WCXB_DEV and page.text]
+    print_row("WCXB, word F1", wcxb, mean_word_f1)
+    for kind in sorted({pages[row].page_type for row in wcxb}):
+        print_row(f"  {kind}", [row for row in wcxb if pages[row].page_type == kind], mean_word_f1)
+    others = [row for row, page in enumerate(pages) if page.collection not in (None, WCXB_DEV)]
+    with_text = [row for row in others if pages[row].text]
+    with_snippets = [
+        row for row in others if pages[row].must_contain or pages[row].must_not_contain
+    ]
+    print_row("Other collections, token F1", with_text, lambda *both: score(*both)["token_f1"])
+    print_row(
+        "Other collections, snippet F1", with_snippets, lambda *both: score(*both)["snippet_f1"]
+    )
+
+
+def print_quality() -> None:
+    pages = all_pages()
+    examples = make_examples(pages)
+    peers = {
+        "Trafilatura": trafilatura_texts(pages)[0],
+        "Resiliparse": list(map(resiliparse_text, pages)),
+    }
+    rows = [row for row, page in enumerate(pages) if is_set_aside(page)]
+    print(f"The {len({pages[row].site for row in rows})} sites that were set aside")
+    ours = held_out_texts(examples, [examples[row] for row in rows])
+    theirs = {name: [texts[row] for row in rows] for name, texts in peers.items()}
+    print_scores([pages[row] for row in rows], {"main": ours} | theirs)
+    print("All sites, cross-validated")
+    print_scores(pages, {"main": cross_validated_texts(examples)} | peers)
+
+
+def print_cost() -> None:
+    def ours(extractor: str, format: str, page: LabelledPage) -> object:
+        return extract_page(page.html, page.content_type, extractor, format)
+
     pages = load_pages()
-    print(f"{len(pages):,} pages. `main` was trained on them: see train_extractor --validate.")
-    for extractor in sys.argv[1:] or ["main", "all"]:
-        figures = measure(pages, extractor)
-        print(f"{extractor:12}", *(f"{name} {value:.3f} " for name, value in figures.items()))
+    steps = {
+        "main": partial(ours, "main", "plain"),
+        "main, as Markdown": partial(ours, "main", "markdown"),
+        "all": partial(ours, "all", "plain"),
+        "Resiliparse": resiliparse_text,
+    }
+    best = dict.fromkeys(steps, float("inf"))
+    for _ in range(5):
+        for name, step in steps.items():
+            start = time.process_time()
+            for page in pages:
+                step(page)
+            best[name] = min(best[name], 1000 * (time.process_time() - start) / len(pages))
+    print(f"CPU for each of {len(pages):,} pages, with decoding")
+    for name, ms in (best | {"Trafilatura": trafilatura_texts(pages)[1]}).items():
+        print(f"  {name:18} {ms:6.2f} ms")
 
 
 if __name__ == "__main__":
-    main()
+    print_cost()
+    print_quality()

@@ -30,6 +30,7 @@ class LabelledPage:
     text: str | None = None
     must_contain: Sequence[str] = ()
     must_not_contain: Sequence[str] = ()
+    page_type: str | None = None
 
     @property
     def site(self) -> str:
@@ -65,7 +66,7 @@ def load_pages(data: Path = DATA) -> list[LabelledPage]:
         for row in map(json.loads, gzip.decompress(path.read_bytes()).splitlines()):
             known = {
                 key: row[key]
-                for key in ("text", "must_contain", "must_not_contain")
+                for key in ("text", "must_contain", "must_not_contain", "page_type")
                 if row.get(key)
             }
             labels[row["url"]] = {"collection": path.name.split(".")[0], **known}
@@ -88,6 +89,28 @@ def collapse(text: str) -> str:
 def token_f1(text: str, truth: str) -> float:
     found, wanted = Counter(tokens(text)), Counter(tokens(truth))
     return 2 * (found & wanted).total() / max(1, found.total() + wanted.total())
+
+
+def precision_and_recall(texts: Sequence[str | None], truths: Sequence[str]) -> tuple[float, float]:
+    """Return means over pages, on bags of words. A dropped page, None, counts for recall alone."""
+    precisions, recalls = [], []
+    for text, truth in zip(texts, truths, strict=True):
+        kept, wanted = _bag(text or ""), _bag(truth)
+        right = (kept & wanted).total()
+        recalls.append(right / max(wanted.total(), 1))
+        if text is not None:
+            precisions.append(right / max(kept.total(), 1))
+    return fmean(precisions), fmean(recalls)
+
+
+def word_f1(text: str, truth: str) -> float:
+    """Return WCXB's measure, which does not split Chinese or Japanese into characters."""
+    found, wanted = _bag(text), _bag(truth)
+    return 2 * (found & wanted).total() / max(1, found.total() + wanted.total())
+
+
+def _bag(text: str) -> Counter[str]:
+    return Counter(re.findall(r"\w+", text.lower()))
 
 
 def score(pages: Sequence[LabelledPage], texts: Sequence[str]) -> dict[str, float | None]:

@@ -11,7 +11,7 @@ import pyarrow as pa
 
 from benchmarks.block_labels import coverage
 from benchmarks.labels import LabelledPage, collapse, tokens
-from benchmarks.line_pages import fold_of
+from benchmarks.splits import fold_of
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
 from redpajama_spark.signals.line_score.features import (
     Lines,

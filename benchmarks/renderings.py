@@ -8,8 +8,6 @@ from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.html import HTMLTree
 
 from benchmarks.labels import LabelledPage
-from benchmarks.line_pages import FOLDS, fold_of
-from benchmarks.peers.measure import trafilatura_texts
 from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.pages import extract_page
 
@@ -49,17 +47,12 @@ def main_text(page: LabelledPage) -> str:
 def main_texts_by_fold(pages: Sequence[LabelledPage]) -> dict[str, str]:
     """Extract each page, by URL, with a model that was trained on the other folds' pages.
 
-    The shipped extractor was trained on the benchmark crawl, and makes too few mistakes there.
+    The shipped extractor was trained on all of them, and makes too few mistakes there.
     """
     from benchmarks import train_extractor  # It needs lightgbm.
 
-    examples = list(map(train_extractor.make_example, pages, trafilatura_texts(pages)[0]))
-    texts = {}
-    for fold in range(FOLDS):
-        held = [example for example in examples if fold_of(example.page) == fold]
-        extracted = train_extractor.held_out_texts(examples, held)
-        texts.update(zip((example.page.url for example in held), extracted, strict=True))
-    return texts
+    texts = train_extractor.cross_validated_texts(train_extractor.make_examples(pages))
+    return dict(zip((page.url for page in pages), texts, strict=True))
 
 
 def _decoded(page: LabelledPage) -> str:

@@ -1,11 +1,10 @@
-"""Train the model of the `main` extractor, or cross-validate its training.
+"""Train the model of the `main` extractor, and rewrite it in the package.
 
 pip install lightgbm trafilatura
-python -m benchmarks.train_extractor              # rewrites the model in the package
-python -m benchmarks.train_extractor --validate   # scores on sites left out of training
+python -m benchmarks.train_extractor
 """
 
-import argparse
+import math
 import zlib
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -15,16 +14,24 @@ import lightgbm
 import numpy as np
 
 from benchmarks.block_labels import label_blocks
-from benchmarks.labels import LabelledPage, load_pages, score
+from benchmarks.labels import LabelledPage
 from benchmarks.peers.measure import trafilatura_texts
+from benchmarks.splits import FOLDS, all_pages, fold_of
 from redpajama_spark.extract.charsets import to_utf8
-from redpajama_spark.extract.html.blocks import Layout, parse
-from redpajama_spark.extract.html.context import add_context
+from redpajama_spark.extract.html.choose.context import add_context
+from redpajama_spark.extract.html.choose.model import MODEL_FILE, SECOND_PASS_MIN, Model, features
+from redpajama_spark.extract.html.choose.trees import (
+    DEPTH,
+    LEAF_SCALE,
+    LEAVES,
+    TREE,
+    predict,
+    shortened,
+)
+from redpajama_spark.extract.html.choose.words import Words, name_stems, text_words
 from redpajama_spark.extract.html.lookup import Table, make_table
-from redpajama_spark.extract.html.model import MODEL_FILE, SECOND_PASS_MIN, Model, features
-from redpajama_spark.extract.html.selection import main_text
-from redpajama_spark.extract.html.trees import DEPTH, LEAVES, TREE, predict
-from redpajama_spark.extract.html.words import Words, name_stems, text_words
+from redpajama_spark.extract.html.parse.layout import Layout, parse
+from redpajama_spark.extract.pages import main_text
 
 # A word is learned only if this many sites use it, which keeps out one site's names and phrases.
 MIN_SITES = 8
@@ -53,7 +60,6 @@ Evidence = tuple[np.ndarray, np.ndarray]  # Distinct keys, and the mean label th
 @dataclass(frozen=True)
 class Example:
     page: LabelledPage
-    weak_text: str
     site: int
     layout: Layout
     labels: np.ndarray
@@ -62,7 +68,13 @@ class Example:
     words: Evidence
 
 
-def make_example(page: LabelledPage, weak_text: str) -> Example:
+def make_examples(pages: Sequence[LabelledPage]) -> list[Example]:
+    unlabelled = [page for page in pages if not page.text]
+    weak_texts = iter(trafilatura_texts(unlabelled)[0])
+    return [_make_example(page, "" if page.text else next(weak_texts)) for page in pages]
+
+
+def _make_example(page: LabelledPage, weak_text: str) -> Example:
     layout = parse(to_utf8(page.html, page.content_type)[0])
     labels, weights = label_blocks(page, layout, weak_text)
     sizes = layout.blocks["end"] - layout.blocks["start"]
@@ -75,7 +87,7 @@ def make_example(page: LabelledPage, weak_text: str) -> Example:
     # Long blocks tend to be content, so subtract what length predicts before crediting a word.
     words = _evidence(text_words(layout), labels - 0.75 * sizes / (sizes + 80))
     site = zlib.crc32(page.site.encode())
-    return Example(page, weak_text, site, layout, labels, weights, stems, words)
+    return Example(page, site, layout, labels, weights, stems, words)
 
 
 def _evidence(words: Words, targets: np.ndarray) -> Evidence:
@@ -111,7 +123,8 @@ def _boost(
     chance = np.minimum(1, weights * SAMPLED_BLOCKS / weights.sum())
     taken = np.random.default_rng(0).random(len(rows)) < chance
     weights = weights[taken] / chance[taken]
-    data = lightgbm.Dataset(rows[taken], labels[taken], weight=weights / weights.mean())
+    short_rows = shortened(rows[taken]).astype(np.float32)
+    data = lightgbm.Dataset(short_rows, labels[taken], weight=weights / weights.mean())
     booster = lightgbm.train({**BOOSTING, "learning_rate": rate}, data, trees)
     dumped = booster.dump_model()["tree_info"]
     forest = np.zeros(len(dumped), TREE)
@@ -123,10 +136,10 @@ def _boost(
 def _fill(tree: np.void, node: dict, place: int) -> None:
     """Copy a LightGBM tree into a complete binary tree. A shallow leaf fills its whole subtree."""
     if place >= LEAVES:
-        tree["leaf"][place - LEAVES] = node["leaf_value"]
+        tree["leaf"][place - LEAVES] = round(node["leaf_value"] * LEAF_SCALE)
         return
     tree["column"][place] = node.get("split_feature", 0)
-    tree["threshold"][place] = node.get("threshold", 0)
+    tree["threshold"][place] = math.floor(node.get("threshold", 0))
     _fill(tree, node.get("left_child", node), 2 * place)
     _fill(tree, node.get("right_child", node), 2 * place + 1)
 
@@ -137,7 +150,8 @@ def train(examples: Sequence[Example]) -> Model:
     Each step trains on out-of-fold outputs of the steps before it, with folds split by site. So
     its inputs are as noisy as they will be on a new site.
     """
-    examples = [example for example in examples if len(example.labels)]
+    # A few pages are in two collections.
+    examples = list({e.page.url: e for e in examples if len(e.labels)}.values())
     folds = np.array([example.site // 100 % 6 for example in examples])
     tables = [
         _score_tables([e for e, other in zip(examples, folds, strict=True) if other != fold])
@@ -172,35 +186,17 @@ def held_out_texts(examples: Sequence[Example], held: Sequence[Example]) -> list
     return [main_text(example.layout, model) for example in held]
 
 
-def validate(examples: Sequence[Example]) -> None:
+def cross_validated_texts(examples: Sequence[Example]) -> list[str]:
+    """Extract each page with a model that was trained on the other folds of sites."""
     texts = {}
-    for fold in range(5):
-        held = [example for example in examples if example.site % 5 == fold]
-        texts.update(zip((e.page.url for e in held), held_out_texts(examples, held), strict=True))
-    for name in (None, *sorted({example.page.collection for example in examples} - {None})):
-        held = [example for example in examples if name in (None, example.page.collection)]
-        pages = [example.page for example in held]
-        print(name or "all collections")
-        print("  five folds by site ", score(pages, [texts[page.url] for page in pages]))
-        if name:
-            print("  collection left out", score(pages, held_out_texts(examples, held)))
-        print("  Trafilatura        ", score(pages, [e.weak_text for e in held]), flush=True)
-
-
-def main() -> None:
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawTextHelpFormatter
-    )
-    parser.add_argument("--validate", action="store_true", help="cross-validate; write nothing")
-    arguments = parser.parse_args()
-    pages = load_pages()
-    examples = list(map(make_example, pages, trafilatura_texts(pages)[0]))
-    if arguments.validate:
-        validate(examples)
-    else:
-        np.savez_compressed(MODEL_FILE, **train(examples)._asdict())
-        print(f"Wrote {MODEL_FILE}. Raise EXTRACTOR_VERSION.")
+    for fold in range(FOLDS):
+        rows = [row for row, example in enumerate(examples) if fold_of(example.page) == fold]
+        texts.update(
+            zip(rows, held_out_texts(examples, [examples[row] for row in rows]), strict=True)
+        )
+    return [texts[row] for row in range(len(examples))]
 
 
 if __name__ == "__main__":
-    main()
+    np.savez_compressed(MODEL_FILE, **train(make_examples(all_pages()))._asdict())
+    print(f"Wrote {MODEL_FILE}. Raise EXTRACTOR_VERSION.")

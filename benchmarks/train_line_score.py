@@ -16,16 +16,14 @@ import numpy as np
 from scipy import sparse, special
 
 from benchmarks import renderings
-from benchmarks.labels import LabelledPage
+from benchmarks.labels import LabelledPage, precision_and_recall
 from benchmarks.line_examples import Example, examples_of, is_cut_as_repeat, lines_of
 from benchmarks.line_gradients import Pass, Weights
-from benchmarks.line_pages import (
+from benchmarks.splits import (
     FOLDS,
-    WCXB_DEV,
     all_pages,
     fold_of,
     is_set_aside,
-    precision_and_recall,
 )
 from redpajama_spark.signals.line_score.features import FEATURES, WEIGHT
 from redpajama_spark.signals.line_score.lanes import WIDTH
@@ -180,13 +178,13 @@ def _table(vocabulary: np.ndarray, vectors: np.ndarray) -> np.ndarray:
 
 def render(pages: Sequence[LabelledPage]) -> list[dict[str, str]]:
     """Return each page's texts. That of `main` is from an extractor that did not see the site."""
-    unseen = renderings.main_texts_by_fold([page for page in pages if page.collection != WCXB_DEV])
+    unseen = renderings.main_texts_by_fold(pages)
     return [
         {
             "wet": renderings.resiliparse_wet(page),
             "cc": renderings.common_crawl_wet(page),
             "all": renderings.all_text(page),
-            "main": renderings.main_text(page) if page.collection == WCXB_DEV else unseen[page.url],
+            "main": unseen[page.url],
         }
         for page in pages
     ]

@@ -138,6 +138,8 @@ class Sandbox:
     def _fork(self) -> tuple[int, Connection]:
         # Import and compile now, so that it happens once and counts against no page's time limit.
         self._extract(_WARM_UP_PAGE, None, self._extractor)
+        if self._extractor == "trafilatura":  # It leaves the largest pages to `main`.
+            self._extract(_WARM_UP_PAGE, None, "main")
         ours, theirs = Pipe()
         with warnings.catch_warnings():
             # Python warns that another thread may hold a lock. The child needs none of those.

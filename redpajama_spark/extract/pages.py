@@ -1,16 +1,21 @@
 """From a page's bytes to its title, its text, and the rights that it states."""
 
+from collections.abc import Callable
 from typing import NamedTuple, get_args
 
 import numpy as np
 
-from redpajama_spark.config.extraction import Extractor, TextFormat
+from redpajama_spark.config.extraction import Extractor, checked_format
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.extract.charsets import to_utf8
-from redpajama_spark.extract.html.blocks import Layout, parse
-from redpajama_spark.extract.html.model import shipped_model
+from redpajama_spark.extract.html.choose.model import Model, shipped_model
+from redpajama_spark.extract.html.choose.selection import main_blocks, visible_blocks
+from redpajama_spark.extract.html.json_ld import article_in_json_ld
+from redpajama_spark.extract.html.lookup import Flags
+from redpajama_spark.extract.html.parse.layout import Layout, parse
 from redpajama_spark.extract.html.rights import read_rights
-from redpajama_spark.extract.html.selection import main_text, visible_text
+from redpajama_spark.extract.html.write.markdown import markdown_text
+from redpajama_spark.extract.html.write.plain import plain_text
 from redpajama_spark.extract.opt_outs import NONE_STATED, OptOuts
 
 MAX_TITLE_CHARS = 1000
@@ -52,22 +57,33 @@ def extract_page(
     if extractor not in get_args(Extractor):
         choices = ", ".join(get_args(Extractor))
         raise UsageError(f"There is no extractor '{extractor}'. Choose one of: {choices}.")
-    if format not in get_args(TextFormat):
-        choices = ", ".join(get_args(TextFormat))
-        raise UsageError(f"There is no format '{format}'. Choose one of: {choices}.")
+    is_markdown = checked_format(format) == "markdown"
     if len(html) > MAX_PAGE_BYTES:
         raise UsageError(f"A page may have {MAX_PAGE_BYTES:,} bytes; this one has {len(html):,}.")
     utf8, charset = to_utf8(html, content_type)
     layout = parse(utf8)
+    write = markdown_text if is_markdown else plain_text
     if extractor == "all":
-        text = visible_text(layout)
+        text = write(layout, visible_blocks(layout))
     elif extractor == "trafilatura" and _suits_trafilatura(layout):
         trafilatura = require("trafilatura", "trafilatura")
-        text = trafilatura.extract(utf8.decode(), include_comments=False) or ""
+        output = "markdown" if is_markdown else "txt"
+        text = (
+            trafilatura.extract(utf8.decode(), include_comments=False, output_format=output) or ""
+        )
     else:
-        text = main_text(layout, shipped_model())
+        text = main_text(layout, shipped_model(), write)
     title = layout.title.tobytes().decode()[:MAX_TITLE_CHARS].strip()
     return Page(title or None, "" if text.isspace() else text, charset, *read_rights(layout))
+
+
+def main_text(
+    layout: Layout, model: Model, write: Callable[[Layout, Flags], str] = plain_text
+) -> str:
+    keep = main_blocks(layout, model)
+    if article := article_in_json_ld(layout, keep):
+        return write(article, visible_blocks(article))
+    return write(layout, keep)
 
 
 def _suits_trafilatura(layout: Layout) -> bool:

@@ -40,6 +40,12 @@ def helper(function: Function) -> Function:
     return cast(Function, once_for_all_constants(compiled))
 
 
+def routine(function: Function) -> Function:
+    """Compile a helper that is long or seldom runs. Inlining it would only slow compiling."""
+    compiled = numba.njit(_nrt=False, **_OPTIONS)(function)
+    return cast(Function, once_for_all_constants(compiled))
+
+
 def once_for_all_constants(compiled: Any) -> Any:
     """Numba would compile a function again for each constant that a caller passes."""
     resolve = compiled.get_call_template

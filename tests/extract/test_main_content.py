@@ -3,13 +3,18 @@ import pytest
 from benchmarks.labels import load_pages, score
 from redpajama_spark.errors import UsageError
 from redpajama_spark.extract.pages import extract_page, extract_text
+from tests.extract.pages import (
+    COOKIES,
+    COPYRIGHT,
+    ENDING,
+    PARAGRAPHS,
+    PROSE,
+    links,
+    main,
+    marked_page,
+    unmarked_page,
+)
 
-PROSE = [
-    "The river rose for three days before the town noticed, and by then the mill was an island.",
-    "Engineers had warned of it in spring, when they measured the old dam and found it leaning.",
-    "Nobody was hurt, although the baker lost a week of flour and most of his good temper.",
-]
-PARAGRAPHS = "".join(f"<p>{sentence}</p>" for sentence in PROSE)
 STRUCTURE = {
     "list": ("<h2>Supplies</h2><ul><li>Sand</li><li>Rope</li></ul>", "Supplies\nSand\nRope"),
     "table": (
@@ -17,37 +22,9 @@ STRUCTURE = {
         "Day\tLevel\nMonday\t2.4",
     ),
     "code": ("<pre><code>def f(x):\n    return x</code></pre>", "def f(x):\n    return x"),
-    "formula": ('<p>Flow is <math alttext="r^2"><mi>r</mi></math>.</p>', "Flow is r^2."),
+    "formula": ('<p>Flow is <math alttext="r^2"><mi>r</mi></math>.</p>', "Flow is $r^2$."),
     "heading": ("<h2>Aftermath</h2><p>It dried.</p>", "Aftermath\nIt dried."),
 }
-COOKIES = (
-    "We use cookies to improve your experience. By using this site you accept our cookie policy."
-)
-COPYRIGHT = "© 2024 Example Media Ltd. All rights reserved."
-
-
-def main(markup):
-    return extract_text(markup.encode())
-
-
-def links(count):
-    names = ["Home", "News", "Sport", "About us", "Contact", "Shop", "Archive", "Log in"] * 5
-    return "<ul>" + "".join(f'<li><a href="/{n}">{n}</a></li>' for n in names[:count]) + "</ul>"
-
-
-def marked_page(content, menu):
-    return (
-        f"<title>The flood</title><nav>{links(menu)}</nav>"
-        f'<div class="cookie-banner">{COOKIES}</div><article><h1>The flood</h1>{content}</article>'
-        f"<aside><h3>Popular</h3>{links(menu)}</aside><footer><p>{COPYRIGHT}</p></footer>"
-    )
-
-
-def unmarked_page(content, menu):
-    return (
-        f"<title>The flood</title><div>{COOKIES}</div><div>{links(menu)}</div>"
-        f"<div><h1>The flood</h1>{content}</div><div>{links(menu)}</div><div>{COPYRIGHT}</div>"
-    )
 
 
 @pytest.mark.parametrize("menu", [1, 4, 30])
@@ -101,6 +78,39 @@ def test_a_plain_page_keeps_all_its_text(markup, text):
 )
 def test_a_page_that_says_nothing_gives_empty_text(markup):
     assert main(markup) == ""
+
+
+@pytest.mark.parametrize("menu", [4, 30])
+def test_an_article_that_an_advert_splits_is_kept_whole(menu):
+    advert = '<div class="ad"><p>Advertisement</p><a href="/buy">Buy boots now</a></div>'
+    halves = f"<div>{PARAGRAPHS}</div>{advert}<div><p>{ENDING}</p></div>"
+    assert main(marked_page(halves, menu)).split("\n") == ["The flood", *PROSE, ENDING]
+
+
+@pytest.mark.parametrize("menu", [4, 30])
+def test_short_replies_in_a_thread_are_kept(menu):
+    replies = [PROSE[0], "Thanks!", PROSE[1], "Same here.", "Thanks!", PROSE[2]]
+    posts = "".join(
+        f'<div class="post"><div class="author"><a href="/u/{n}">user{n}</a></div>'
+        f'<div class="message"><p>{reply}</p></div><a href="/quote/{n}">Quote</a></div>'
+        for n, reply in enumerate(replies)
+    )
+    lines = main(marked_page(posts, menu)).split("\n")
+    assert [line for line in lines if line in replies] == replies
+
+
+def test_a_listing_keeps_its_items_although_they_are_links():
+    names = [
+        f"{colour} {thing} for the garden"
+        for colour in ("Green", "Blue", "Black")
+        for thing in ("rubber boots", "watering can", "steel spade", "cotton gloves")
+    ]
+    cards = "".join(
+        f'<li class="product"><img src=x><h3><a href="/{n}">{name}</a></h3><p>${n + 9}.50</p></li>'
+        for n, name in enumerate(names)
+    )
+    lines = main(f"<nav>{links(30)}</nav><main><h1>Garden</h1><ul>{cards}</ul></main>").split("\n")
+    assert set(names) <= set(lines) and "Sport" not in lines
 
 
 def test_loose_text_appears_once_and_alike_ten_times():

@@ -2,19 +2,12 @@
 
 import html
 import random
-import subprocess
-import sys
 from html.entities import html5
 
 import pytest
 
 from redpajama_spark.extract.pages import extract_page
-from tests.paths import ROOT
-from tests.processes import environment
-
-
-def visible(markup):
-    return extract_page(markup.encode(), None, "all").text
+from tests.extract.pages import visible
 
 
 @pytest.mark.parametrize(
@@ -42,7 +35,6 @@ def visible(markup):
         ("<svg><path><p>after an unclosed drawing", "after an unclosed drawing"),
         ("a <select><option>no</select> b<template><p>no</p></template>", "a b"),
         ("a<span style='color:red; DISPLAY: none'>no</span>b<div hidden><p>no</div>", "ab"),
-        ("a <math><br>中<annotation encoding=application/x-tex>b", "a\n中b"),
         ("<p hidden>no<p>yes", "yes"),
         ("<div style='visibility:hidden'>faded in by a script</div>", "faded in by a script"),
         ("<noscript><p>Turn scripts on</p></noscript>a", "a"),
@@ -56,21 +48,6 @@ def visible(markup):
 )
 def test_markup_reads_as_a_browser_shows_it(markup, text):
     assert visible(markup) == text
-
-
-@pytest.mark.parametrize(
-    "formula",
-    [
-        '<math alttext="r^2"><msup><mi>r</mi><mn>2</mn></msup></math>',
-        '<math alttext="r^2"/>',
-        '<span style="display: none"><math alttext="r^2"><mi>r</mi></math></span><img alt="r^2">',
-        '<span><math><semantics><mi>r</mi><mn>2</mn><annotation encoding="application/x-tex">r^2'
-        '</annotation></semantics></math></span><span aria-hidden="true"><span>r2</span></span>',
-        '<script type="math/tex; mode=display">r^2</script>',
-    ],
-)
-def test_a_formula_appears_once_as_its_source(formula):
-    assert visible(f"<p>Area {formula} here</p>") == "Area r^2 here"
 
 
 def test_named_references_match_the_standard_library():
@@ -91,84 +68,3 @@ def test_tangled_markup_keeps_every_word_once_and_in_order():
         words = [f"w{number}" for number in range(rng.randrange(40))]
         markup = "".join(f"<{rng.choice(['', '/'])}{rng.choice(tags)}> {word} " for word in words)
         assert visible(markup).split() == words
-
-
-FRAGMENTS = [
-    "<",
-    ">",
-    "</",
-    "/>",
-    "<!--",
-    "-->",
-    "<!",
-    "<?",
-    "&",
-    "&#",
-    "&#x",
-    "&nGt;",
-    "&amp",
-    ";",
-    "=",
-    '"',
-    "'",
-    " ",
-    "\n",
-    "\r",
-    "\x00",
-    "é",
-    "中",
-    "😀",
-    "word ",
-    "<p",
-    "<p>",
-    "</p>",
-    "<td>",
-    "<tr>",
-    "<table>",
-    "</table>",
-    "<pre>",
-    "</pre>",
-    "<br>",
-    "<a href=x>",
-    "</a>",
-    "<script>",
-    "</script>",
-    "<title>",
-    "</title>",
-    "<svg>",
-    "<math alttext=",
-    "<math>",
-    "</math>",
-    "<annotation encoding=application/x-tex>",
-    "<select>",
-    "<h1>",
-    "<li>",
-    "<div class=a-b-navBar id=sitefooter>",
-    "</div>",
-    "<span hidden>",
-    "</span>",
-    "<nav>",
-    "<meta name=description content=",
-]
-
-
-def fuzz(rounds):
-    rng = random.Random(3)
-    for _ in range(rounds):
-        chosen = rng.sample(FRAGMENTS, rng.randrange(1, 12))
-        markup = "".join(rng.choices(chosen, k=rng.randrange(200))).encode()
-        for extractor in ("main", "all"):
-            page = extract_page(markup, None, extractor)
-            assert page == extract_page(markup, None, extractor), markup
-            assert "\0" not in page.text, markup
-
-
-def test_broken_markup_gives_the_same_valid_text_each_time():
-    fuzz(1000)
-
-
-@pytest.mark.slow
-def test_broken_markup_never_indexes_outside_an_array(tmp_path):
-    checked = environment(NUMBA_BOUNDSCHECK=1, NUMBA_CACHE_DIR=tmp_path)
-    code = "from tests.extract.test_parsing import fuzz; fuzz(20_000)"
-    subprocess.run([sys.executable, "-c", code], env=checked, cwd=ROOT, check=True)

@@ -1,6 +1,7 @@
 """Short names as integers, and tables of them that kernels can search."""
 
 from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 from numba import types
@@ -10,9 +11,15 @@ from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper
 
 Table = NDArray[np.int32]
+Records = NDArray[Any]
+Flags = NDArray[np.bool_]
 
 _SPREAD = 0x9E3779B1  # Scatters keys that differ in few bits.
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+
+
+def int_record(fields: str) -> np.dtype[Any]:
+    return np.dtype([(name, np.int32) for name in fields.split()])
 
 
 @helper
@@ -31,8 +38,30 @@ def is_letter(byte: int) -> bool:
 
 
 @helper
+def is_digit(byte: int) -> bool:
+    return 48 <= byte <= 57
+
+
+@helper
 def is_space(byte: int) -> bool:
     return byte <= 32
+
+
+@helper
+def skip_spaces(data: Bytes, at: int, end: int) -> int:
+    while at < end and is_space(data[at]):
+        at += 1
+    return at
+
+
+@helper
+def read_integer(data: Bytes, at: int, end: int) -> tuple[int, int]:
+    """Return the number that the digits at `at` spell, held to nine digits, and their end."""
+    number = 0
+    while at < end and is_digit(data[at]):
+        number = min(number * 10 + data[at] - 48, 999_999_999)
+        at += 1
+    return number, at
 
 
 @helper

@@ -9,17 +9,17 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from redpajama_spark.extract.html.blocks import Layout
-from redpajama_spark.extract.html.tags import BREAKS, TRAITS, tag_ids
-from redpajama_spark.extract.html.tokens import (
+from redpajama_spark.extract.html.parse.attributes import (
     LICENSE_A,
     LICENSE_JSON_LD,
     LICENSE_LINK,
     LICENSE_META,
     ROBOTS_META,
-    START,
     TDM_META,
 )
+from redpajama_spark.extract.html.parse.layout import Layout
+from redpajama_spark.extract.html.parse.tags import BREAKS, TRAITS, tag_ids
+from redpajama_spark.extract.html.parse.tokens import START
 from redpajama_spark.extract.licenses import license_at, license_in_json_ld
 from redpajama_spark.extract.opt_outs import NONE_STATED, OptOuts, read_opt_outs
 

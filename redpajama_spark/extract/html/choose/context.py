@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from redpajama_spark.extract.html.blocks import Layout
-from redpajama_spark.extract.html.features import BUCKETS, CONTEXT, SIZE, Matrix, bucket_of
-from redpajama_spark.extract.html.outline import group_of, holds
-from redpajama_spark.extract.html.tokens import Records
+from redpajama_spark.extract.html.choose.features import BUCKETS, CONTEXT, SIZE, Matrix, bucket_of
+from redpajama_spark.extract.html.choose.outline import group_of, holds
+from redpajama_spark.extract.html.lookup import Records
+from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.jit import helper, kernel
 
 _OWN, _PATH, _MASS_BEFORE, _MASS, _IN_BEST, _BEST_SHARE = range(CONTEXT, CONTEXT + 6)

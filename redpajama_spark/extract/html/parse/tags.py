@@ -32,7 +32,7 @@ _GROUPS = (
     ("input", VOID | APART | CONTROL),
     ("img embed", VOID | MEDIA),
     ("meta link base area col param source track wbr frame keygen basefont bgsound", VOID),
-    ("noscript math", FIRM),
+    ("noscript math mjx-container", FIRM),
     ("select datalist", MUTE | FIRM | APART | CONTROL),
     ("svg video audio canvas applet", MUTE | FIRM | MEDIA),
     ("template rt rp annotation annotation-xml xml", MUTE | FIRM),
@@ -47,7 +47,8 @@ _IDS = {name: number for number, name in enumerate(_TRAITS_BY_NAME, start=1)}
 # Other elements share the ids from here up, by a hash of their names. The root has id 0.
 FIRST_UNKNOWN = 128
 TAG_COUNT = 256
-TAG_IDS = make_table({key_of(name): number for name, number in _IDS.items()})
+_PREFIXED = {"mml:math": _IDS["math"], "m:math": _IDS["math"]}
+TAG_IDS = make_table({key_of(name): number for name, number in (_IDS | _PREFIXED).items()})
 TRAITS = np.zeros(TAG_COUNT, np.int32)
 TRAITS[1 : len(_IDS) + 1] = list(_TRAITS_BY_NAME.values())
 
@@ -58,5 +59,6 @@ def tag_ids(names: str) -> list[int]:
 
 H1, H6, P, PRE, LISTING = tag_ids("h1 h6 p pre listing")
 LI, DD, DT, TD, TH, TR, TABLE, UL, OL, DL = tag_ids("li dd dt td th tr table ul ol dl")
-A, BR, META, LINK, NOSCRIPT, MATH, ANNOTATION = tag_ids("a br meta link noscript math annotation")
-SELECT, SVG, SCRIPT, STYLE, TITLE = tag_ids("select svg script style title")
+A, BR, META, LINK, NOSCRIPT, IMG, DIV, BUTTON = tag_ids("a br meta link noscript img div button")
+CODE, SUP, SUB, MATH, MJX_CONTAINER = tag_ids("code sup sub math mjx-container")
+SELECT, SVG, SCRIPT, STYLE, TITLE, BLOCKQUOTE = tag_ids("select svg script style title blockquote")

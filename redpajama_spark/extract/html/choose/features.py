@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.extract.html.blocks import IN_ARIA_HIDDEN, IN_HIDDEN, Layout
-from redpajama_spark.extract.html.lookup import Table, extend_key, look_up
-from redpajama_spark.extract.html.outline import clean_prose_of, group_of, holds, prose_of
-from redpajama_spark.extract.html.roles import NOTICE_WORDS, ROLE_COUNT
-from redpajama_spark.extract.html.tags import H1, H6
-from redpajama_spark.extract.html.tokens import Records
-from redpajama_spark.extract.html.words import Ints, Words
+from redpajama_spark.extract.html.choose.outline import clean_prose_of, group_of, holds, prose_of
+from redpajama_spark.extract.html.choose.roles import CURRENCY, NOTICE_WORDS, ROLE_COUNT
+from redpajama_spark.extract.html.choose.words import Ints, Words
+from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up
+from redpajama_spark.extract.html.parse.layout import Layout
+from redpajama_spark.extract.html.parse.tags import H1, H6
+from redpajama_spark.extract.html.parse.tree import IN_ARIA_HIDDEN, IN_HIDDEN
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, kernel
 
@@ -31,16 +31,19 @@ Matrix = NDArray[np.float32]
     FROM_CORE, POSITION, PROSE_BEFORE, PAGE_PROSE, PAGE_LINKED,
     FROM_TITLE, PROSE_FROM_TITLE, TITLE_FORK, FROM_HEADING, HEADING_WORDS, HEADING_LINKED,
     TITLES_SINCE, WORST_SINCE, LINKS_SINCE, PAGE_WORDS, PAGE_HEADINGS, PAGE_BOILERPLATE, CORE_TWINS,
+    ALL_COPIES, PRICES_NEAR, PAGE_PRICES,
     _ROLES,
-) = range(59)  # fmt: skip
+) = range(62)  # fmt: skip
 _SHARED_COLUMNS = 6
 _NEIGHBOURS = _ROLES + ROLE_COUNT  # The blocks before and after.
 _SECTION_COLUMNS = 14
 _SECTIONS = _NEIGHBOURS + 2 * _SHARED_COLUMNS  # Three groups around it, and its branch.
-CONTEXT = _SECTIONS + 4 * _SECTION_COLUMNS  # How the first pass rated the rest of the page.
+CARDS = _SECTIONS + 4 * _SECTION_COLUMNS  # The list of products, posts or teasers that it is in.
+CONTEXT = CARDS + 19  # How the first pass rated the rest of the page.
 FEATURE_COUNT = CONTEXT + 24
 
 BUCKETS = 4096
+_IN_TITLE, _IN_DESCRIPTION, _IN_NOTICES = 1, 2, 4
 _COMMA, _STOP, _DIGIT, _CAPITAL, _SPACE = (1 << 12 * field for field in range(5))
 _BYTE_TALLIES = np.zeros(256, np.int64)
 for _bytes, _tally in (
@@ -56,7 +59,7 @@ for _bytes, _tally in (
 def describe(
     layout: Layout, sections: Records, core: int, words: Words, word_scores: Table
 ) -> Matrix:
-    """Return a row of features for each block, with the CONTEXT columns left at zero."""
+    """Return a row of features for each block, with the CARDS and CONTEXT columns left at zero."""
     rows = np.zeros((len(layout.blocks), FEATURE_COUNT), np.float32)
     tallies = np.zeros((BUCKETS, 6), np.float32)
     nodes, blocks = layout.nodes, layout.blocks
@@ -69,7 +72,7 @@ def describe(
 
 @helper
 def bucket_of(key: int) -> int:
-    return (key >> 9) % BUCKETS
+    return key >> 9 & BUCKETS - 1
 
 
 @kernel
@@ -84,25 +87,32 @@ def _describe_text(
     rows: Matrix,
 ) -> None:
     count = len(blocks)
+    word_uses = np.zeros(BUCKETS, np.uint8)
+    for slot in range(len(NOTICE_WORDS)):
+        word_uses[bucket_of(NOTICE_WORDS[slot, 0])] = _IN_NOTICES
     for position in range(offsets[count], offsets[count + 2]):
-        tallies[bucket_of(words[position]), int(position >= offsets[count + 1])] = 1
+        use = _IN_TITLE if position < offsets[count + 1] else _IN_DESCRIPTION
+        word_uses[bucket_of(words[position])] |= use
     title_words = offsets[count + 1] - offsets[count]
+    prices = 0
     for index in range(count):
         block, row = blocks[index], rows[index]
         _describe_markup(nodes, block, row)
         _describe_bytes(text, block["start"], block["end"], row)
         first, end = offsets[index], offsets[index + 1]
         whole = worst = best = total = known = notice = 0
-        in_title = in_description = 0.0
+        in_title = in_description = 0
         for position in range(first, end):
             word = words[position]
             score = look_up(scores, word)
             worst, best = min(worst, score), max(best, score)
             total, known = total + score, known + (score != 0)
-            in_title += tallies[bucket_of(word), 0]
-            in_description += tallies[bucket_of(word), 1]
+            uses = word_uses[np.uint32(bucket_of(word))]
+            in_title += uses & _IN_TITLE != 0
+            in_description += uses & _IN_DESCRIPTION != 0
             whole = extend_key(whole, word)
-            notice |= look_up(NOTICE_WORDS, word)
+            if uses & _IN_NOTICES:
+                notice |= look_up(NOTICE_WORDS, word)
         length = end - first + 1
         row[WORD_MEAN], row[WORDS_KNOWN] = total / length, known / length
         row[WORD_WORST], row[WORD_BEST] = worst, best
@@ -111,13 +121,18 @@ def _describe_text(
         row[IN_DESCRIPTION] = in_description / (length + 3)
         about_cookies, about_rights = notice & 3 == 3, notice & 12 == 12
         row[NOTICE] = row[SIZE] < (600 if about_cookies else 200 if about_rights else 0)
-        row[COPIES] = bucket_of(whole)
-    for bucket in range(BUCKETS):
-        tallies[bucket, 0] = 0
+        row[COPIES] = row[ALL_COPIES] = bucket_of(whole)
+        if notice & CURRENCY:
+            prices += 1
+            for near in range(max(0, index - 4), min(count, index + 5)):
+                rows[near, PRICES_NEAR] += 1
     for index in range(count):
         bucket = int(rows[index, COPIES])
         rows[index, COPIES] = tallies[bucket, 0]
         tallies[bucket, 0] += 1
+    for index in range(count):
+        rows[index, ALL_COPIES] = tallies[int(rows[index, ALL_COPIES]), 0]
+        rows[index, PAGE_PRICES] = prices
 
 
 @helper

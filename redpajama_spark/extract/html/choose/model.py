@@ -6,14 +6,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from redpajama_spark.extract.html.blocks import Layout
-from redpajama_spark.extract.html.context import add_context
-from redpajama_spark.extract.html.features import Matrix, describe
-from redpajama_spark.extract.html.lookup import Table
-from redpajama_spark.extract.html.outline import outline
-from redpajama_spark.extract.html.tokens import Records
-from redpajama_spark.extract.html.trees import predict
-from redpajama_spark.extract.html.words import name_stems, text_words
+from redpajama_spark.extract.html.choose.cards import describe_cards
+from redpajama_spark.extract.html.choose.context import add_context
+from redpajama_spark.extract.html.choose.features import Matrix, describe
+from redpajama_spark.extract.html.choose.outline import outline
+from redpajama_spark.extract.html.choose.trees import predict
+from redpajama_spark.extract.html.choose.words import name_stems, text_words
+from redpajama_spark.extract.html.lookup import Records, Table
+from redpajama_spark.extract.html.parse.layout import Layout
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
 
@@ -39,7 +39,9 @@ def shipped_model() -> Model:
 def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Records, Matrix]:
     """Return a page's sections, and the first pass's row for each block."""
     sections, core = outline(layout, name_stems(layout), stem_scores)
-    return sections, describe(layout, sections, core, text_words(layout), word_scores)
+    rows = describe(layout, sections, core, text_words(layout), word_scores)
+    describe_cards(layout, sections, rows)
+    return sections, rows
 
 
 def judge(layout: Layout, sections: Records, rows: Matrix, model: Model) -> Matrix:

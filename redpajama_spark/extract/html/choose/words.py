@@ -5,9 +5,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.extract.html.blocks import Layout
-from redpajama_spark.extract.html.lookup import extend_key, is_letter
-from redpajama_spark.extract.html.tokens import Records
+from redpajama_spark.extract.html.lookup import Records, extend_key, is_letter
+from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.utf8 import read_char
@@ -82,7 +81,7 @@ def _add_words(line: Bytes, keys: Ints, count: int) -> int:
                 keys[count] = key
                 count += 1
                 key = 0
-            if char >= 0xA0 or char in (64, 124, 58, 63):
+            if char >= 0xA0 or char in (36, 64, 124, 58, 63):  # $ @ | : ?
                 keys[count] = extend_key(0, char)
                 count += 1
     if key:

@@ -1,10 +1,6 @@
-"""The pages that the line score is trained and tested on, and how kept text is scored."""
+"""All labelled pages, and how their sites are split for training and testing."""
 
 import hashlib
-import re
-from collections import Counter
-from collections.abc import Sequence
-from statistics import fmean
 
 import pyarrow.parquet as pq
 
@@ -26,6 +22,7 @@ def all_pages() -> list[LabelledPage]:
             row["text"] or None,
             row["must_contain"] or (),
             row["must_not_contain"] or (),
+            row["page_type"],
         )
         for row in rows
     ]
@@ -42,19 +39,3 @@ def fold_of(page: LabelledPage) -> int:
 
 def _digest(page: LabelledPage) -> bytes:
     return hashlib.sha256(page.site.encode()).digest()
-
-
-def precision_and_recall(texts: Sequence[str | None], truths: Sequence[str]) -> tuple[float, float]:
-    """Return means over pages, on bags of words. A dropped page, None, counts for recall alone."""
-    precisions, recalls = [], []
-    for text, truth in zip(texts, truths, strict=True):
-        kept, wanted = _bag(text or ""), _bag(truth)
-        right = (kept & wanted).total()
-        recalls.append(right / max(wanted.total(), 1))
-        if text is not None:
-            precisions.append(right / max(kept.total(), 1))
-    return fmean(precisions), fmean(recalls)
-
-
-def _bag(text: str) -> Counter[str]:
-    return Counter(re.findall(r"\w+", text.lower()))

@@ -4,12 +4,20 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.blocks import Layout
-from redpajama_spark.extract.html.lookup import Table, extend_key, look_up
-from redpajama_spark.extract.html.roles import BOILERPLATE, ROLE_COUNT, STEM_ROLES, TAG_ROLES
-from redpajama_spark.extract.html.tags import H6
-from redpajama_spark.extract.html.tokens import Records
-from redpajama_spark.extract.html.words import Ints, Words
+from redpajama_spark.extract.html.choose.roles import (
+    BESIDE,
+    BOILERPLATE,
+    PANEL,
+    RELATED,
+    ROLE_COUNT,
+    STEM_ROLES,
+    TAG_ROLES,
+)
+from redpajama_spark.extract.html.choose.words import Ints, Words
+from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up
+from redpajama_spark.extract.html.parse.layout import Layout
+from redpajama_spark.extract.html.parse.tags import H6
+from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN, IN_INVISIBLE, IS_PANEL
 from redpajama_spark.text.jit import helper, kernel
 
 NO_ROLE = 2.0
@@ -25,6 +33,9 @@ SECTION = np.dtype(
     # node itself, that does not hold the page's core. `path` is a hash of tags and names.
     # `first` is its first block. `boilerplate` has a bit for each such role.
     + [(name, np.int32) for name in ("group", "branch", "depth", "path", "first", "boilerplate")]
+    # `is_panel`: its own names are those of a tab or an accordion. `is_unseen`: it is in a hidden
+    # element that is neither. `card` is the nearest item of a list, and `rank` its place there.
+    + [(name, np.int32) for name in ("is_panel", "is_unseen", "card", "rank")]
     # For each role, the share of the page's prose in the nearest element that has it.
     + [("roles", np.float32, (ROLE_COUNT,))]
 )
@@ -46,6 +57,21 @@ def prose_of(block: Any) -> float:
 @helper
 def clean_prose_of(block: Any, section: Any) -> float:
     return prose_of(block) * (0.1 if section["boilerplate"] else 1.0)
+
+
+@helper
+def is_link(block: Any) -> bool:
+    return bool(block["linked"] > 0.6 * (block["end"] - block["start"]))
+
+
+@helper
+def is_heading(nodes: Records, block: Any) -> bool:
+    return bool(0 < nodes[nodes[block["node"]]["box"]]["tag"] <= H6)
+
+
+@helper
+def is_code_or_maths(nodes: Records, block: Any) -> bool:
+    return bool(block["has_maths"] or nodes[block["node"]]["state"] & IN_CODE_BLOCK)
 
 
 @helper
@@ -91,7 +117,7 @@ def _add_up(nodes: Records, blocks: Records, sections: Records) -> None:
         section["tags"] += block["tags"]
         section["media"] += block["media"]
         section["controls"] += block["controls"]
-        section["headings"] += 0 < nodes[nodes[block["node"]]["box"]]["tag"] <= H6
+        section["headings"] += is_heading(nodes, block)
         node = block["node"]
         while node > 0 and sections[node]["path"] == 0:
             sections[node]["first"] = index
@@ -129,7 +155,16 @@ def _inherit(nodes: Records, node: int, stems: Ints, scores: Table, sections: Re
     # A wrapper called "has-sidebar" is no sidebar: a name is trusted only on a small element.
     credible = (share < 0.5 or section["blocks"] <= 3) and tag > H6
     own = (roles if credible else 0) | (TAG_ROLES[tag] if share < 0.9 else 0)
+    if own & BESIDE and section["linked"] > 0.6 * section["size"]:
+        own |= RELATED
+    elif own & RELATED and section["linked"] < 0.1 * section["size"]:
+        own ^= RELATED  # Related articles have links.
     section["boilerplate"] = parent["boilerplate"] | own & BOILERPLATE
+    hides = nodes[node]["state"] & ~nodes[above]["state"] & (IN_HIDDEN | IN_INVISIBLE)
+    section["is_panel"] = roles & PANEL != 0
+    opens = section["is_panel"] or nodes[node]["state"] & IS_PANEL != 0
+    opens |= parent["is_panel"] and share < 0.5
+    section["is_unseen"] = parent["is_unseen"] or (hides != 0 and not opens)
     section["name"] = total / (len(stems) + 1) if len(stems) else parent["name"]
     section["worst_name"] = min(parent["worst_name"], worst * (1 - share * share))
     section["best_name"] = max(parent["best_name"] * 0.8, best)

@@ -1,0 +1,1 @@
+"""Choose the blocks that are main content: features, a model, and rules."""

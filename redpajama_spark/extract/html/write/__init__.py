@@ -1,0 +1,1 @@
+"""Join the chosen blocks into plain text or Markdown."""
