@@ -23,7 +23,7 @@ from redpajama_spark.engine.session import task_slots
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Meter, Tracker
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, Table
+from redpajama_spark.lake.schemas import DOCUMENTS, MEASURED_COLUMNS, SCORES_PREFIX, SIGNALS, Table
 from redpajama_spark.lake.state import Annotation
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import Append, Replace, Write
@@ -191,7 +191,7 @@ def _fill_columns(lake: LakeStore, missing: MissingRows, annotator: Annotator, r
     signals = lake.tables.read(SIGNALS.name, snapshots=[snapshot])
     sizes = {row[0]: row[1] + 1 for row in signals.groupBy("language").sum("doc_chars").collect()}
     stored = lake.tables.read(table.name, snapshots=[snapshot]).drop(*new)
-    needed = ["text", *(column for column in new if column in DOCUMENTS.schema.names)]
+    needed = [*MEASURED_COLUMNS, *(column for column in new if column in DOCUMENTS.schema.names)]
     joined = lake.tables.join_documents(snapshot, stored, sizes, needed)
     filled = joined.then(lambda batches: annotator.fill(batches, table))
     lake.tables.write(table, lambda: filled, Replace((snapshot,)))

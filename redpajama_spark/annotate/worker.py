@@ -3,13 +3,21 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
+import numpy as np
 import pyarrow as pa
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.engine.tasks import Batches
 from redpajama_spark.job.progress import Meter
 from redpajama_spark.lake.data_files import runs_of
-from redpajama_spark.lake.schemas import DOCUMENTS, SCORES_PREFIX, SIGNALS, SIGNATURES, Table
+from redpajama_spark.lake.schemas import (
+    DOCUMENTS,
+    MEASURED_COLUMNS,
+    SCORES_PREFIX,
+    SIGNALS,
+    SIGNATURES,
+    Table,
+)
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.scores.scorer import Scorer
 from redpajama_spark.text.buffers import pieces
@@ -28,7 +36,7 @@ class Annotator:
         """Return the columns of `documents` that filling `tables` reads."""
         needed = {column for table in tables for column in table.schema.names}
         for table in tables:
-            needed.update(self._scorer(table).inputs if _holds_scores(table) else ["text"])
+            needed.update(self._scorer(table).inputs if _holds_scores(table) else MEASURED_COLUMNS)
         return [column for column in DOCUMENTS.schema.names if column in needed]
 
     def __call__(
@@ -41,7 +49,7 @@ class Annotator:
                 count(done=len(batch), pages=len(batch))
 
     def fill(self, batches: Batches, table: Table) -> Batches:
-        """Given rows of `table` with their `text`, compute the columns that they lack."""
+        """Given rows of `table` with `text` and `format`, compute the columns that they lack."""
         with self.meter.counting() as count:
             for batch in batches:
                 for stored in _parts(batch):
@@ -67,11 +75,12 @@ class Annotator:
         # Imported here so that the driver never loads Numba.
         from redpajama_spark.signals.measure import measure, sign
 
+        is_markdown = np.asarray(documents["format"].is_valid())
         if SIGNALS not in tables:
-            return sign(documents["text"], self.minhash)
+            return sign(documents["text"], self.minhash, is_markdown)
         lists = self.lists.get(language, WordLists())
         minhash = self.minhash if SIGNATURES in tables else None
-        return measure(documents["text"], lists, minhash, language)
+        return measure(documents["text"], lists, minhash, language, is_markdown)
 
     def _scorer(self, table: Table) -> Scorer:
         return next(s for s in self.scorers if SCORES_PREFIX + s.name == table.name)

@@ -209,6 +209,7 @@ class _Stager:
                 yield page, {"text": result.text, "title": result.title, "opted_out": opted_out}
             else:
                 row = {"text": result.text, "title": result.title, "charset": result.charset}
+                row["format"] = None if ingest.format == "plain" else ingest.format
                 opted_out = is_opted_out(page.opt_outs, result.opt_outs)
                 yield page, row | {"license": result.license, "opted_out": opted_out}
 

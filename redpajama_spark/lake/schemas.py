@@ -84,8 +84,12 @@ DOCUMENTS = _per_document(
     ("imported_id", _TEXT),
     ("license", _TEXT),
     ("opted_out", pa.bool_()),
+    # `markdown` where ingest wrote that, and otherwise null.
+    ("format", _TEXT),
 )
 
+# The columns of `documents` that signals and signatures are computed from.
+MEASURED_COLUMNS = ("text", "format")
 _COPIED_TO_SIGNALS = ("url", "domain", "date", "batch", "digest", "language_score")
 SIGNALS = _per_document("signals", *map(DOCUMENTS.schema.field, _COPIED_TO_SIGNALS), *SIGNAL_SCHEMA)
 

@@ -34,7 +34,7 @@ _STATUSES = ("kept", "dropped", "not_built", "rejected")
 _UNDECIDED = {"kept": False, "dropped_by": None}
 _ORIGIN = (
     *("source", "record_id", "refers_to", "imported_id", "digest"),
-    *("http_status", "content_type", "charset", "truncated", "batch"),
+    *("http_status", "content_type", "charset", "format", "truncated", "batch"),
 )
 _HEADLINE = ("id", "url", "title", "snapshot", "language", "language_score", "date")
 _RIGHTS = ("license", "opted_out")

@@ -9,6 +9,7 @@ import numpy as np
 import pyarrow as pa
 
 from redpajama_spark.config.dedup import SIGNATURE_VALUES, MinHashSettings
+from redpajama_spark.config.extraction import checked_format
 from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.fineweb2 import as_label
@@ -21,15 +22,18 @@ from redpajama_spark.text.buffers import as_texts, pieces, utf8_buffers
 Texts: TypeAlias = Iterable[str | None] | pa.Array | pa.ChunkedArray
 
 
-def quality_signals(texts: Texts, language: str = "en") -> pa.Table:
+def quality_signals(texts: Texts, language: str = "en", format: str = "plain") -> pa.Table:
     """Return the model-free columns of the `signals` table, with a row for each text.
 
     `language` chooses the stop list and the block list. A text of None gives a row of nulls.
+    With the `format` `markdown`, the marks of Markdown are not measured.
     """
     if not isinstance(language, str) or not base_code(language).isalpha():
         raise UsageError(f"language must be one code such as 'en' or 'fra', not {language!r}.")
     lists = word_lists(_store(*model_folders()), base_code(language))
-    return pa.Table.from_batches([measure(texts, lists, language=as_label(language))])
+    column = as_texts(texts)
+    is_markdown = np.full(len(column), checked_format(format) == "markdown")
+    return pa.Table.from_batches([measure(column, lists, None, as_label(language), is_markdown)])
 
 
 @functools.lru_cache(maxsize=1)

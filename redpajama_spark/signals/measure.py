@@ -1,6 +1,7 @@
 """All model-free signals of a batch of texts."""
 
 import itertools
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,7 @@ from redpajama_spark.signals.cleaning import cleaning_signals
 from redpajama_spark.signals.columns import Columns, lengths
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
 from redpajama_spark.signals.lines import line_signals
+from redpajama_spark.signals.markdown import Flags, Unmarked, keep_blocks_whole, without_marks
 from redpajama_spark.signals.normalised_words import normalised_word_signals
 from redpajama_spark.signals.raw_words import count_raw, raw_word_signals
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA, SIGNALS, Signal
@@ -34,33 +36,54 @@ def measure(
     lists: WordLists,
     minhash: MinHashSettings | None = None,
     language: str | None = None,
+    is_markdown: Flags | None = None,
 ) -> pa.RecordBatch:
     """Return SIGNAL_SCHEMA's columns, and `minhash` if asked, for texts of one language.
 
-    A null text gives a row of nulls. A row depends on its own text alone.
+    A null text gives a row of nulls. A row depends on its own text alone. `is_markdown` says
+    for each text whether its marks are to be left out.
     """
     schema = SIGNAL_SCHEMA.append(pa.field("minhash", pa.binary())) if minhash else SIGNAL_SCHEMA
     parts = []
-    for piece in pieces(as_texts(texts)):
+    for piece, unmarked in _pieces(texts, is_markdown):
         with scratch_for(piece):
-            parts.append(_measure_piece(piece, lists, minhash, language))
+            parts.append(_measure_piece(piece, unmarked, lists, minhash, language))
     columns = [[part[name] for part in parts] for name in schema.names]
     joined = [pa.concat_arrays(column) if len(parts) > 1 else column[0] for column in columns]
     return pa.RecordBatch.from_arrays(joined, schema=schema)
 
 
-def sign(texts: pa.Array, minhash: MinHashSettings) -> pa.RecordBatch:
+def sign(
+    texts: pa.Array, minhash: MinHashSettings, is_markdown: Flags | None = None
+) -> pa.RecordBatch:
     """Return just `text_hash` and `minhash`, as `measure` would. No text may be null."""
-    buffers = [utf8_buffers(piece) for piece in pieces(as_texts(texts))]
-    hashes = pa.concat_arrays([_text_hashes(piece) for piece in buffers])
-    signed = pa.concat_arrays([signatures(piece, minhash) for piece in buffers])
-    return pa.record_batch([hashes, signed], names=["text_hash", "minhash"])
+    hashes, signed = [], []
+    for piece, unmarked in _pieces(texts, is_markdown):
+        hashes.append(_text_hashes(utf8_buffers(piece)))
+        signed.append(signatures(unmarked.texts if unmarked else utf8_buffers(piece), minhash))
+    return pa.record_batch(list(map(pa.concat_arrays, (hashes, signed))), ["text_hash", "minhash"])
+
+
+def _pieces(
+    texts: pa.Array, is_markdown: Flags | None
+) -> Iterator[tuple[pa.Array, Unmarked | None]]:
+    start = 0
+    for piece in pieces(as_texts(texts)):
+        own = None if is_markdown is None else is_markdown[start : (start := start + len(piece))]
+        yield (
+            piece,
+            without_marks(utf8_buffers(piece), own) if own is not None and own.any() else None,
+        )
 
 
 def _measure_piece(
-    texts: pa.Array, lists: WordLists, minhash: MinHashSettings | None, language: str | None
+    texts: pa.Array,
+    unmarked: Unmarked | None,
+    lists: WordLists,
+    minhash: MinHashSettings | None,
+    language: str | None,
 ) -> dict[str, pa.Array]:
-    buffers = utf8_buffers(texts)
+    buffers = unmarked.texts if unmarked else utf8_buffers(texts)
     layout = lay_out(buffers)
     word_signals, has_words, signed = _from_words(buffers, layout, lists, minhash)
     raw_counts = count_raw(layout, lists.stopwords or ())
@@ -74,8 +97,10 @@ def _measure_piece(
         **duplicate_block_signals(lines, paragraphs, layout.doc_chars),
     }
     values |= cleaning_signals(layout, lines, tokenised.tokens, values)
+    if unmarked:
+        keep_blocks_whole(unmarked.blocks, layout.doc_lines, values)
 
-    columns = {"text_hash": _text_hashes(buffers), "edit_spans": find_edit_spans(texts)}
+    columns = {"text_hash": _text_hashes(utf8_buffers(texts)), "edit_spans": find_edit_spans(texts)}
     for signal in SIGNALS:
         if signal.word_list and getattr(lists, signal.word_list) is None:
             columns[signal.name] = pa.nulls(len(texts), signal.type)

@@ -114,6 +114,7 @@ def _facts(page: Mapping[str, Any]) -> Iterator[tuple[str, Any]]:
     if origin := page.get("origin"):
         yield "Source", f"{origin['uri'] or origin['source']}, position {origin['position']:,}"
         yield "Imported id", origin.get("imported_id")
+        yield "Format", origin.get("format")
         yield "Truncated", origin.get("truncated")
     yield "Licence", page.get("license")
     yield "Opted out", {True: "yes", False: "no", None: None}[page.get("opted_out")]
