@@ -37,7 +37,7 @@ ingest:
   # `trafilatura` for what that library extracts.
   extractor: main
   # How to lay out the text of HTML: `plain`, or `markdown`, which marks headings, lists, tables
-  # and code.
+  # and code. See docs/text.md.
   format: plain
   # Whether to read the PDF responses of a crawl too. Needs the extra `pdf`. See docs/pdf.md.
   pdf: false
