@@ -9,21 +9,14 @@ from collections.abc import Callable, Sequence
 from functools import partial
 from statistics import fmean
 
-from resiliparse.extract.html2text import extract_plain_text
-
 from benchmarks.labels import LabelledPage, load_pages, score, word_f1
 from benchmarks.peers.measure import trafilatura_texts
+from benchmarks.renderings import resiliparse_text
 from benchmarks.splits import WCXB_DEV, all_pages, is_set_aside
 from benchmarks.train_extractor import cross_validated_texts, held_out_texts, make_examples
-from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.pages import extract_page
 
 Texts = dict[str, list[str]]  # For each extractor, the text of each page.
-
-
-def resiliparse_text(page: LabelledPage) -> str:
-    html = to_utf8(page.html, page.content_type)[0].decode()
-    return extract_plain_text(html, main_content=True, alt_texts=False, list_bullets=False)
 
 
 def print_scores(pages: Sequence[LabelledPage], texts: Texts) -> None:

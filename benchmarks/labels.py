@@ -87,8 +87,7 @@ def collapse(text: str) -> str:
 
 
 def token_f1(text: str, truth: str) -> float:
-    found, wanted = Counter(tokens(text)), Counter(tokens(truth))
-    return 2 * (found & wanted).total() / max(1, found.total() + wanted.total())
+    return _f1(Counter(tokens(text)), Counter(tokens(truth)))
 
 
 def precision_and_recall(texts: Sequence[str | None], truths: Sequence[str]) -> tuple[float, float]:
@@ -105,7 +104,10 @@ def precision_and_recall(texts: Sequence[str | None], truths: Sequence[str]) -> 
 
 def word_f1(text: str, truth: str) -> float:
     """Return WCXB's measure, which does not split Chinese or Japanese into characters."""
-    found, wanted = _bag(text), _bag(truth)
+    return _f1(_bag(text), _bag(truth))
+
+
+def _f1(found: Counter[str], wanted: Counter[str]) -> float:
     return 2 * (found & wanted).total() / max(1, found.total() + wanted.total())
 
 

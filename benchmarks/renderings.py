@@ -36,6 +36,12 @@ def common_crawl_wet(page: LabelledPage) -> str:
     return _tidy(f"{title or ''}\n{html.unescape(text)}")
 
 
+def resiliparse_text(page: LabelledPage) -> str:
+    """The main content, as Resiliparse chooses it."""
+    markup = _decoded(page)
+    return extract_plain_text(markup, main_content=True, alt_texts=False, list_bullets=False)
+
+
 def all_text(page: LabelledPage) -> str:
     return extract_page(page.html, page.content_type, "all").text
 

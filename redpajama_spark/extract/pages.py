@@ -11,12 +11,12 @@ from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.html.choose.model import Model, shipped_model
 from redpajama_spark.extract.html.choose.selection import main_blocks, visible_blocks
 from redpajama_spark.extract.html.json_ld import article_in_json_ld
-from redpajama_spark.extract.html.lookup import Flags
 from redpajama_spark.extract.html.parse.layout import Layout, parse
 from redpajama_spark.extract.html.rights import read_rights
 from redpajama_spark.extract.html.write.markdown import markdown_text
 from redpajama_spark.extract.html.write.plain import plain_text
 from redpajama_spark.extract.opt_outs import NONE_STATED, OptOuts
+from redpajama_spark.text.buffers import Flags
 
 MAX_TITLE_CHARS = 1000
 # Offsets into a page, and into its text, are 32-bit.

@@ -31,9 +31,8 @@ def quality_signals(texts: Texts, language: str = "en", format: str = "plain") -
     if not isinstance(language, str) or not base_code(language).isalpha():
         raise UsageError(f"language must be one code such as 'en' or 'fra', not {language!r}.")
     lists = word_lists(_store(*model_folders()), base_code(language))
-    column = as_texts(texts)
-    is_markdown = np.full(len(column), checked_format(format) == "markdown")
-    return pa.Table.from_batches([measure(column, lists, None, as_label(language), is_markdown)])
+    is_markdown = checked_format(format) == "markdown"
+    return pa.Table.from_batches([measure(texts, lists, None, as_label(language), is_markdown)])
 
 
 @functools.lru_cache(maxsize=1)

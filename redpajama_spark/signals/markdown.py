@@ -6,14 +6,11 @@ Spaces take the marks' places, which keeps every line and offset where it is in 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from redpajama_spark.signals.columns import Columns
 from redpajama_spark.signals.line_score.gaps import score_blank_lines
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8
+from redpajama_spark.text.buffers import Bytes, Flags, Int32s, Int64s, Utf8
 from redpajama_spark.text.jit import helper, kernel
-
-Flags = NDArray[np.bool_]
 
 _NEWLINE, _SPACE, _HASH, _DASH, _DOT, _BAR, _BACKTICK, _BACKSLASH, _COLON = b"\n #-.|`\\:"
 _ESCAPED = np.zeros(256, np.bool_)

@@ -15,14 +15,22 @@ from redpajama_spark.signals.cleaning import cleaning_signals
 from redpajama_spark.signals.columns import Columns, lengths
 from redpajama_spark.signals.duplicate_blocks import duplicate_block_signals
 from redpajama_spark.signals.lines import line_signals
-from redpajama_spark.signals.markdown import Flags, Unmarked, keep_blocks_whole, without_marks
+from redpajama_spark.signals.markdown import keep_blocks_whole, without_marks
 from redpajama_spark.signals.normalised_words import normalised_word_signals
 from redpajama_spark.signals.raw_words import count_raw, raw_word_signals
 from redpajama_spark.signals.registry import SIGNAL_SCHEMA, SIGNALS, Signal
 from redpajama_spark.signals.signatures import signatures
 from redpajama_spark.signals.tokens import token_signals
 from redpajama_spark.text.blocks import lines_and_paragraphs
-from redpajama_spark.text.buffers import Int32s, Utf8, as_texts, pieces, scratch_for, utf8_buffers
+from redpajama_spark.text.buffers import (
+    Flags,
+    Int32s,
+    Utf8,
+    as_texts,
+    pieces,
+    scratch_for,
+    utf8_buffers,
+)
 from redpajama_spark.text.layout import Layout, lay_out
 from redpajama_spark.text.normalise import normalise
 from redpajama_spark.text.spans import find_edit_spans
@@ -36,54 +44,55 @@ def measure(
     lists: WordLists,
     minhash: MinHashSettings | None = None,
     language: str | None = None,
-    is_markdown: Flags | None = None,
+    is_markdown: Flags | bool = False,
 ) -> pa.RecordBatch:
     """Return SIGNAL_SCHEMA's columns, and `minhash` if asked, for texts of one language.
 
     A null text gives a row of nulls. A row depends on its own text alone. `is_markdown` says
-    for each text whether its marks are to be left out.
+    whether marks are to be left out, for all texts or for each.
     """
     schema = SIGNAL_SCHEMA.append(pa.field("minhash", pa.binary())) if minhash else SIGNAL_SCHEMA
     parts = []
-    for piece, unmarked in _pieces(texts, is_markdown):
+    for piece, markdown in _pieces(texts, is_markdown):
         with scratch_for(piece):
-            parts.append(_measure_piece(piece, unmarked, lists, minhash, language))
+            parts.append(_measure_piece(piece, markdown, lists, minhash, language))
     columns = [[part[name] for part in parts] for name in schema.names]
     joined = [pa.concat_arrays(column) if len(parts) > 1 else column[0] for column in columns]
     return pa.RecordBatch.from_arrays(joined, schema=schema)
 
 
 def sign(
-    texts: pa.Array, minhash: MinHashSettings, is_markdown: Flags | None = None
+    texts: pa.Array, minhash: MinHashSettings, is_markdown: Flags | bool = False
 ) -> pa.RecordBatch:
     """Return just `text_hash` and `minhash`, as `measure` would. No text may be null."""
     hashes, signed = [], []
-    for piece, unmarked in _pieces(texts, is_markdown):
-        hashes.append(_text_hashes(utf8_buffers(piece)))
-        signed.append(signatures(unmarked.texts if unmarked else utf8_buffers(piece), minhash))
+    for piece, markdown in _pieces(texts, is_markdown):
+        stored = utf8_buffers(piece)
+        measured = without_marks(stored, markdown).texts if markdown.any() else stored
+        hashes.append(_text_hashes(stored))
+        signed.append(signatures(measured, minhash))
     return pa.record_batch(list(map(pa.concat_arrays, (hashes, signed))), ["text_hash", "minhash"])
 
 
-def _pieces(
-    texts: pa.Array, is_markdown: Flags | None
-) -> Iterator[tuple[pa.Array, Unmarked | None]]:
-    start = 0
-    for piece in pieces(as_texts(texts)):
-        own = None if is_markdown is None else is_markdown[start : (start := start + len(piece))]
-        yield (
-            piece,
-            without_marks(utf8_buffers(piece), own) if own is not None and own.any() else None,
-        )
+def _pieces(texts: pa.Array, is_markdown: Flags | bool) -> Iterator[tuple[pa.Array, Flags]]:
+    """Yield each piece with the flags of its own texts."""
+    texts = as_texts(texts)
+    flags = np.broadcast_to(is_markdown, len(texts))
+    for piece in pieces(texts):
+        yield piece, flags[: len(piece)]
+        flags = flags[len(piece) :]
 
 
 def _measure_piece(
     texts: pa.Array,
-    unmarked: Unmarked | None,
+    is_markdown: Flags,
     lists: WordLists,
     minhash: MinHashSettings | None,
     language: str | None,
 ) -> dict[str, pa.Array]:
-    buffers = unmarked.texts if unmarked else utf8_buffers(texts)
+    stored = utf8_buffers(texts)
+    unmarked = without_marks(stored, is_markdown) if is_markdown.any() else None
+    buffers = unmarked.texts if unmarked else stored
     layout = lay_out(buffers)
     word_signals, has_words, signed = _from_words(buffers, layout, lists, minhash)
     raw_counts = count_raw(layout, lists.stopwords or ())
@@ -100,7 +109,7 @@ def _measure_piece(
     if unmarked:
         keep_blocks_whole(unmarked.blocks, layout.doc_lines, values)
 
-    columns = {"text_hash": _text_hashes(utf8_buffers(texts)), "edit_spans": find_edit_spans(texts)}
+    columns = {"text_hash": _text_hashes(stored), "edit_spans": find_edit_spans(texts)}
     for signal in SIGNALS:
         if signal.word_list and getattr(lists, signal.word_list) is None:
             columns[signal.name] = pa.nulls(len(texts), signal.type)

@@ -19,6 +19,7 @@ Int64s = NDArray[np.int64]
 UInt32s = NDArray[np.uint32]
 UInt64s = NDArray[np.uint64]
 Floats = NDArray[np.float64]
+Flags = NDArray[np.bool_]
 
 # A batch is processed in pieces of this size, which bounds the memory for scratch arrays.
 PIECE_BYTES = 1 << 22

@@ -8,10 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Flags, Records
+from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.attributes import IS_JSON_LD
 from redpajama_spark.extract.html.parse.elements import unescape
 from redpajama_spark.extract.html.parse.layout import Layout, parse
+from redpajama_spark.text.buffers import Flags
 from redpajama_spark.text.jit import kernel
 
 # A body with more text than this has an article, and keeps its structure better than JSON-LD does.

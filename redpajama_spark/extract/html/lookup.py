@@ -12,7 +12,6 @@ from redpajama_spark.text.jit import helper
 
 Table = NDArray[np.int32]
 Records = NDArray[Any]
-Flags = NDArray[np.bool_]
 
 _SPREAD = 0x9E3779B1  # Scatters keys that differ in few bits.
 _memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))

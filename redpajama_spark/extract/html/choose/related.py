@@ -4,8 +4,8 @@ from typing import Any
 
 from redpajama_spark.extract.html.choose.outline import is_code_or_maths, is_heading, is_link
 from redpajama_spark.extract.html.choose.roles import RELATED
-from redpajama_spark.extract.html.lookup import Flags, Records
-from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.extract.html.lookup import Records
+from redpajama_spark.text.buffers import Bytes, Flags
 from redpajama_spark.text.bytewise import match_phrase, phrase_table
 from redpajama_spark.text.jit import helper, kernel
 

@@ -15,11 +15,12 @@ from redpajama_spark.extract.html.choose.related import drop_related
 from redpajama_spark.extract.html.choose.repeats import drop_quoted, drop_repeats
 from redpajama_spark.extract.html.choose.roles import NEVER_CONTENT
 from redpajama_spark.extract.html.choose.words import name_stems
-from redpajama_spark.extract.html.lookup import Flags, Records
+from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tables import row_end, table_end
 from redpajama_spark.extract.html.parse.tags import LI, TH
 from redpajama_spark.extract.html.parse.tree import IN_HIDDEN
+from redpajama_spark.text.buffers import Flags
 from redpajama_spark.text.jit import helper, kernel
 
 # On a page without content, a lower threshold would let in the menus.

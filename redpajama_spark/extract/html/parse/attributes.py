@@ -40,6 +40,13 @@ OPENS = 1 << 15  # If it is hidden, a click on its tab or a search opens it.
 # A token's `rights`: the tags that may state an opt-out or a licence.
 ROBOTS_META, TDM_META, LICENSE_META, LICENSE_JSON_LD, LICENSE_LINK, LICENSE_A = range(1, 7)
 
+# A wrapper holds one formula in several forms. MathJax 2 leaves its source after the wrapper.
+MATHJAX_2_CLASSES = {
+    *("MathJax", "MathJax_Preview", "MathJax_Display", "MathJax_SVG", "MathJax_SVG_Display"),
+    *("MathJax_CHTML", "MJXc-display"),
+}
+FORMULA_WRAPPER_CLASSES = {"katex", "katex-display", "mwe-math-element", *MATHJAX_2_CLASSES}
+TEX_CLASSES = {"math-container", "wp-katex-eq"}  # The element's text is TeX.
 _FLAG_BY_CLASS = {
     name: flag
     for flag, names in {
@@ -48,15 +55,12 @@ _FLAG_BY_CLASS = {
         "u-hidden-visually screen-reader-text screen-reader-only screen-reader screenreader "
         "screenreader-only show-for-sr element-invisible assistive-text offscreen off-screen "
         "a11y-hidden headerlink mw-editsection",
-        FORMULA: "katex katex-display mwe-math-element math-container wp-katex-eq MathJax "
-        "MathJax_Preview MathJax_Display MathJax_SVG MathJax_SVG_Display MathJax_CHTML "
-        "MJXc-display",
         GUTTER: "gutter rouge-gutter lineno linenos linenum lnt ln line-number line-numbers "
         "linenumber line_numbers blob-num hljs-ln-numbers crayon-nums",
         CODE_LINE: "line code-line token-line",
     }.items()
     for name in names.split()
-}
+} | dict.fromkeys(sorted(FORMULA_WRAPPER_CLASSES | TEX_CLASSES), FORMULA)
 FORMULA_IMAGE_CLASSES = (
     *("latex", "tex", "latexcenter", "latexdisplay", "latexblock"),
     *("mwe-math-fallback-image-inline", "mwe-math-fallback-image-display"),
@@ -144,13 +148,10 @@ def read_name(html: Bytes, at: int, end: int) -> tuple[int, int]:
 def read_value(html: Bytes, at: int) -> tuple[int, int, int]:
     """Return the span of the value after an attribute's name, and where to read on."""
     size = len(html)
-    while at < size and is_space(html[at]):
-        at += 1
+    at = skip_spaces(html, at, size)
     if at == size or html[at] != _EQUALS:
         return at, at, at
-    at += 1
-    while at < size and is_space(html[at]):
-        at += 1
+    at = skip_spaces(html, at + 1, size)
     if at < size and (html[at] == _QUOTE or html[at] == _APOSTROPHE):
         end = find(html, html[at], at + 1, size)
         return at + 1, end, min(end + 1, size)

@@ -6,6 +6,7 @@ import numpy as np
 
 from redpajama_spark.extract.html.lookup import (
     extend_key,
+    is_digit,
     is_letter,
     key_of,
     look_up,
@@ -85,7 +86,7 @@ def _read_reference(html: Bytes, at: int, end: int) -> tuple[int, int, int]:
     after = at
     for position in range(at, min(at + 32, end)):
         byte = html[position]
-        if not (is_letter(byte) or 48 <= byte <= 57 or byte == _SEMICOLON):
+        if not (is_letter(byte) or is_digit(byte) or byte == _SEMICOLON):
             break
         key = extend_key(key, byte)
         if look_up(_ENTITY_ROWS, key):
@@ -106,7 +107,7 @@ def _read_number(html: Bytes, at: int, end: int) -> tuple[int, int]:
     point = 0
     while at < end:
         byte = html[at]
-        digit = byte - 48 if 48 <= byte <= 57 else (byte | 32) - 87 if is_letter(byte) else base
+        digit = byte - 48 if is_digit(byte) else (byte | 32) - 87 if is_letter(byte) else base
         if digit >= base:
             break
         point = min(point * base + digit, 0x110000)

@@ -15,7 +15,10 @@ from redpajama_spark.extract.html.parse.attributes import (
     ARIA_HIDDEN,
     FORMULA,
     FORMULA_IMAGE_CLASSES,
+    FORMULA_WRAPPER_CLASSES,
+    MATHJAX_2_CLASSES,
     REPLACED,
+    TEX_CLASSES,
 )
 from redpajama_spark.extract.html.parse.elements import Markup
 from redpajama_spark.extract.html.parse.mathml import mathml_to_tex, read_math
@@ -31,13 +34,6 @@ from redpajama_spark.extract.html.parse.tags import (
 )
 from redpajama_spark.extract.html.parse.tokens import START
 
-# A wrapper holds one formula in several forms. MathJax 2 leaves its source after the wrapper.
-_MATHJAX_2 = {
-    *("MathJax", "MathJax_Preview", "MathJax_Display", "MathJax_SVG", "MathJax_SVG_Display"),
-    *("MathJax_CHTML", "MJXc-display"),
-}
-_WRAPPERS = {"katex", "katex-display", "mwe-math-element", *_MATHJAX_2}
-_HOLDS_TEX = {"math-container", "wp-katex-eq"}
 _DISPLAYED = {
     *("katex-display", "MathJax_Display", "MathJax_SVG_Display", "MJXc-display", "latexcenter"),
     *("latexdisplay", "latexblock", "mwe-math-element-block", "mwe-math-fallback-image-display"),
@@ -96,13 +92,13 @@ def _formulas(markup: Markup, nodes: Records) -> Iterator[_Element]:
             wrapper = None
         attributes, tag = markup.attributes(first), tags.item(first)
         classes = set(attributes.get("class", "").split())
-        is_wrapper = tag == MJX_CONTAINER or not classes.isdisjoint(_WRAPPERS)
+        is_wrapper = tag == MJX_CONTAINER or not classes.isdisjoint(FORMULA_WRAPPER_CLASSES)
         display = (wrapper is not None and display) or _is_displayed(attributes, classes)
         following = marked[number + 1][0] if number + 1 < len(marked) else len(tokens)
-        if not wrapper and classes & _MATHJAX_2 and _precedes_source(markup, end, classes):
+        if not wrapper and classes & MATHJAX_2_CLASSES and _precedes_source(markup, end, classes):
             yield _Element(first, done := end, "")
             continue
-        if following >= end and classes & _HOLDS_TEX:
+        if following >= end and classes & TEX_CLASSES:
             tex = markup.text(first, end)
             display |= tex.lstrip().startswith("\\begin")
         else:

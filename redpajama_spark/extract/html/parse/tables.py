@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Flags, Records, find, int_record, key_of
+from redpajama_spark.extract.html.lookup import Records, find, int_record, key_of
 from redpajama_spark.extract.html.parse.attributes import read_number
 from redpajama_spark.extract.html.parse.characters import NEWLINE
 from redpajama_spark.extract.html.parse.tags import H6, PRE, TABLE, TH, TR
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s
+from redpajama_spark.text.buffers import Bytes, Flags, Int32s, Int64s
 from redpajama_spark.text.jit import helper, kernel, routine
 
 MAX_COLUMNS = 512

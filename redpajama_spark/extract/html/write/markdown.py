@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Flags, Records, find, int_record, key_of
+from redpajama_spark.extract.html.lookup import Records, find, int_record, key_of
 from redpajama_spark.extract.html.parse.attributes import read_number
 from redpajama_spark.extract.html.parse.characters import NEWLINE, SPACE
 from redpajama_spark.extract.html.parse.code import language_of
@@ -30,7 +30,7 @@ from redpajama_spark.extract.html.write.output import (
     without_marks,
     written,
 )
-from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.buffers import Bytes, Flags, Int32s
 from redpajama_spark.text.jit import helper, kernel, routine
 
 # Deeper items are not indented further, which bounds the size of the text.

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Flags, Records
+from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.characters import NEWLINE, SPACE, TAB
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tables import MAX_COLUMNS, rank_columns, row_end, table_end
@@ -18,7 +18,7 @@ from redpajama_spark.extract.html.write.output import (
     without_marks,
     written,
 )
-from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.buffers import Bytes, Flags
 from redpajama_spark.text.jit import helper, kernel
 
 
