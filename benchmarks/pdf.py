@@ -9,10 +9,10 @@ from collections import Counter
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-import psutil
 import pypdfium2
 
 from redpajama_spark.config.extraction import ExtractionLimits
+from redpajama_spark.engine.clock import cpu_seconds
 from redpajama_spark.extract.isolation import Failure, extract_pdfs
 
 PASSES = 3
@@ -32,15 +32,10 @@ def raw_text(files: Sequence[bytes]) -> list[str]:
 def _best_seconds(work: Callable[[], object]) -> float:
     seconds = []
     for _ in range(PASSES):
-        started = _cpu_seconds()
+        started = cpu_seconds()
         work()
-        seconds.append(_cpu_seconds() - started)
+        seconds.append(cpu_seconds() - started)
     return min(seconds)
-
-
-def _cpu_seconds() -> float:
-    this = psutil.Process()
-    return sum(sum(process.cpu_times()[:4]) for process in (this, *this.children()))
 
 
 def main() -> None:

@@ -54,6 +54,14 @@ def skip_spaces(data: Bytes, at: int, end: int) -> int:
 
 
 @helper
+def trim_spaces(data: Bytes, start: int, end: int) -> int:
+    """Return where data[start:end] ends without its trailing spaces."""
+    while end > start and is_space(data[end - 1]):
+        end -= 1
+    return end
+
+
+@helper
 def read_integer(data: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return the number that the digits at `at` spell, held to nine digits, and their end."""
     number = 0

@@ -5,7 +5,7 @@ On a listing the largest list is the content. Beside an article, the same list i
 
 import numpy as np
 
-from redpajama_spark.extract.html.choose.features import BUCKETS, CARDS, Matrix, bucket_of
+from redpajama_spark.extract.html.choose.features import BUCKETS, CARDS, CONTEXT, Matrix, bucket_of
 from redpajama_spark.extract.html.choose.roles import NEVER_CONTENT
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
@@ -27,7 +27,7 @@ _PATH = np.dtype(
     _COUNT, _SIZE, _BLOCKS, _MEDIA, _LINKED, _HEADINGS, _CONTROLS, _OF_PAGE, _OF_LARGEST,
     _RANK, _PLACE, _OF_CARD,
     _LARGEST, _LOOSE, _PROSE, _PATH_SHARE, _PATH_SIZE, _LOOSE_BEFORE, _OF_LARGEST_PATH,
-) = range(CARDS, CARDS + 19)  # fmt: skip
+) = range(CARDS, CONTEXT)  # fmt: skip
 
 
 def describe_cards(layout: Layout, sections: Records, rows: Matrix) -> None:

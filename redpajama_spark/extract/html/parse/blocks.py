@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Records, find, int_record
+from redpajama_spark.extract.html.lookup import Records, find, int_record, skip_spaces, trim_spaces
 from redpajama_spark.extract.html.parse.attributes import (
     ARIA_HIDDEN,
     CODE_LINE,
@@ -399,10 +399,8 @@ def _end_inline_code(spans: Records, text: Bytes, at: Any) -> None:
     start, end, at["code"] = at["code"], at["size"], _NONE
     if start < 0:
         return
-    while start < end and text[start] <= SPACE:
-        start += 1
-    while start < end and text[end - 1] <= SPACE:
-        end -= 1
+    start = skip_spaces(text, start, end)
+    end = trim_spaces(text, start, end)
     if start < end:
         _add_span(start, end, True, spans, at)
 
@@ -440,9 +438,8 @@ def _break_line(
 def _end_block(tag: int, blocks: Records, spans: Records, text: Bytes, at: Any) -> None:
     block = blocks[at["blocks"]]
     _end_inline_code(spans, text, at)
-    start, end = block["start"], at["size"]
-    while end > start and text[end - 1] <= SPACE:
-        end -= 1
+    start = block["start"]
+    end = trim_spaces(text, start, at["size"])
     at["size"] = at["block_start"] = end
     if end == start:
         block["linked"] = block["bold"] = block["slanted"] = block["links"] = 0

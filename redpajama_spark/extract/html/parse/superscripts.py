@@ -8,6 +8,7 @@ from redpajama_spark.extract.html.lookup import (
     look_up,
     make_table,
     skip_spaces,
+    trim_spaces,
 )
 from redpajama_spark.extract.html.parse.characters import SPACE
 from redpajama_spark.extract.html.parse.tags import SUP
@@ -39,9 +40,8 @@ def mark_script(text: Bytes, line: int, start: int, size: int, tag: int, is_link
     """
     if size - start > _MAX_BYTES:
         return size
-    start, end = skip_spaces(text, start, size), size
-    while end > start and text[end - 1] <= SPACE:
-        end -= 1
+    start = skip_spaces(text, start, size)
+    end = trim_spaces(text, start, size)
     base = text[start - 1] if start > line else SPACE
     key = 0
     has_value = has_space = False
