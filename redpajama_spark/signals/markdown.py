@@ -11,6 +11,7 @@ from redpajama_spark.signals.columns import Columns
 from redpajama_spark.signals.line_score.gaps import score_blank_lines
 from redpajama_spark.text.buffers import Bytes, Flags, Int32s, Int64s, Utf8
 from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.scanning import is_digit
 
 _NEWLINE, _SPACE, _HASH, _DASH, _DOT, _BAR, _BACKTICK, _BACKSLASH, _COLON = b"\n #-.|`\\:"
 _ESCAPED = np.zeros(256, np.bool_)
@@ -99,7 +100,7 @@ def _blank_line_start(data: Bytes, at: int, end: int) -> int:
     """Blank the markers of list items and of a heading, and return where the rest starts."""
     while True:
         at = after = _skip(data, at, end, _SPACE)
-        while after < end and 48 <= data[after] <= 57:
+        while after < end and is_digit(data[after]):
             after += 1
         is_heading = at < end and data[at] == _HASH
         if is_heading:

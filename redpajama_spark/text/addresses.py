@@ -5,6 +5,7 @@ import ipaddress
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.jit import routine
 from redpajama_spark.text.numbering import is_numbering
 from redpajama_spark.text.scanning import (
     COLON,
@@ -21,7 +22,6 @@ from redpajama_spark.text.scanning import (
     is_digit,
     is_letter,
     lower,
-    routine,
     word_ends_at,
 )
 

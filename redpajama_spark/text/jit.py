@@ -41,8 +41,11 @@ def helper(function: Function) -> Function:
 
 
 def routine(function: Function) -> Function:
-    """Compile a helper that is long or seldom runs. Inlining it would only slow compiling."""
-    compiled = numba.njit(_nrt=False, **_OPTIONS)(function)
+    """Compile a helper that is long or seldom runs. Inlining it would only slow compiling.
+
+    Only kernels and helpers can call it.
+    """
+    compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
     return cast(Function, once_for_all_constants(compiled))
 
 

@@ -6,6 +6,7 @@ A doubtful one counts as an address: it is worse to miss one than to mask a head
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.jit import routine
 from redpajama_spark.text.scanning import (
     COLON,
     COMMA,
@@ -21,7 +22,6 @@ from redpajama_spark.text.scanning import (
     is_alnum,
     is_digit,
     is_letter,
-    routine,
     space_end,
     space_start,
     word_ends_at,

@@ -5,6 +5,7 @@ with a trunk zero (020 7946 0958), or follows a word such as "Tel". Other digits
 """
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.jit import routine
 from redpajama_spark.text.scanning import (
     COLON,
     COMMA,
@@ -24,7 +25,6 @@ from redpajama_spark.text.scanning import (
     is_amount,
     is_digit,
     is_letter,
-    routine,
     space_end,
 )
 

@@ -4,6 +4,7 @@ A doubtful one counts as an address: ann@example.org:secret is a line of a leake
 """
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.jit import routine
 from redpajama_spark.text.scanning import (
     COLON,
     DASH,
@@ -15,7 +16,6 @@ from redpajama_spark.text.scanning import (
     digits_end,
     is_alnum,
     is_letter,
-    routine,
     word_ends_at,
 )
 

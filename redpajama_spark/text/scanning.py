@@ -1,12 +1,9 @@
 """Looking around a position in one text's UTF-8 bytes. Positions outside the text read as 0."""
 
-from typing import cast
-
-import numba
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int64s
-from redpajama_spark.text.jit import Function, helper, once_for_all_constants
+from redpajama_spark.text.jit import helper, routine
 from redpajama_spark.text.utf8 import char_before, read_char
 
 SPACE, DOT, COMMA, DASH, SLASH, COLON, PLUS, ZERO, NEWLINE = b" .,-/:+0\n"
@@ -28,12 +25,6 @@ _DASHES = np.array(
         *(0xAD, 0x2043, 0x2212, 0x30FC, 0xFF70),
     ]
 )
-
-
-def routine(function: Function) -> Function:
-    """Compile a `helper` that is not inlined: it runs seldom, and inlining is slow to compile."""
-    options = {"_nrt": False, "no_cpython_wrapper": True, "no_cfunc_wrapper": True}
-    return cast(Function, once_for_all_constants(numba.njit(**options)(function)))
 
 
 def cues(words: str) -> Bytes:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper
+from redpajama_spark.text.scanning import is_digit
 
 Table = NDArray[np.int32]
 Records = NDArray[Any]
@@ -29,16 +30,6 @@ def find(data: Bytes, byte: int, start: int, end: int) -> int:
     base = np.intp(data.ctypes.data)
     address = _memchr(base + start, np.intc(byte), end - start)
     return address - base if address else end
-
-
-@helper
-def is_letter(byte: int) -> bool:
-    return 97 <= (byte | 32) <= 122
-
-
-@helper
-def is_digit(byte: int) -> bool:
-    return 48 <= byte <= 57
 
 
 @helper

@@ -8,13 +8,14 @@ from typing import Any
 import numpy as np
 
 from redpajama_spark.extract.html.choose.outline import is_code_or_maths
-from redpajama_spark.extract.html.lookup import Records, extend_key, is_letter
+from redpajama_spark.extract.html.lookup import Records, extend_key
 from redpajama_spark.extract.html.parse.characters import SPACE
 from redpajama_spark.extract.html.parse.tokens import START
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_QUOTE
 from redpajama_spark.text.buffers import Bytes, Flags, Int32s, Int64s
 from redpajama_spark.text.bytewise import load_prefix, scramble
 from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.scanning import is_letter
 
 # A shorter line goes only beside its first copy, or with the longer lines around it.
 _MIN_BYTES = 30

@@ -5,10 +5,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.extract.html.lookup import Records, extend_key, is_letter
+from redpajama_spark.extract.html.lookup import Records, extend_key
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.scanning import is_digit, is_letter
 from redpajama_spark.text.utf8 import read_char
 
 Ints = NDArray[np.int32]
@@ -72,7 +73,7 @@ def _add_words(line: Bytes, keys: Ints, count: int) -> int:
         char, at = read_char(line, at)
         if char < 128 and is_letter(char):
             key = extend_key(key, char | 32)
-        elif 48 <= char <= 57:
+        elif is_digit(char):
             key = extend_key(key, 48)
         elif 0xC0 <= char < 0x2000 or 0xAC00 <= char < 0xD800:
             key = extend_key(key, char)

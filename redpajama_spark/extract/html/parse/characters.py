@@ -4,16 +4,10 @@ from html.entities import html5
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import (
-    extend_key,
-    is_digit,
-    is_letter,
-    key_of,
-    look_up,
-    make_table,
-)
+from redpajama_spark.extract.html.lookup import extend_key, key_of, look_up, make_table
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper
+from redpajama_spark.text.scanning import is_digit, is_letter
 from redpajama_spark.text.utf8 import read_char, write_char
 
 TAB, NEWLINE, SPACE = b"\t\n "

@@ -2,15 +2,7 @@
 
 from typing import Any
 
-from redpajama_spark.extract.html.lookup import (
-    Records,
-    find,
-    is_digit,
-    is_letter,
-    is_space,
-    read_integer,
-    skip_spaces,
-)
+from redpajama_spark.extract.html.lookup import Records, find, is_space, read_integer, skip_spaces
 from redpajama_spark.extract.html.parse.attributes import CODE_LINE, GUTTER, HAS_LANGUAGE
 from redpajama_spark.extract.html.parse.characters import NEWLINE, SPACE, TAB
 from redpajama_spark.extract.html.parse.tags import (
@@ -30,6 +22,7 @@ from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_INLINE_COD
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.bytewise import match_phrase, phrase_table
 from redpajama_spark.text.jit import helper, routine
+from redpajama_spark.text.scanning import is_digit, is_letter
 
 # What ended the last line of code, as bits; 0 within a line.
 AFTER_NEWLINE, AFTER_BR, AFTER_BOX, AFTER_ELEMENT = 1, 2, 4, 8

@@ -2,8 +2,6 @@
 
 from redpajama_spark.extract.html.lookup import (
     extend_key,
-    is_digit,
-    is_letter,
     key_of,
     look_up,
     make_table,
@@ -14,6 +12,7 @@ from redpajama_spark.extract.html.parse.characters import SPACE
 from redpajama_spark.extract.html.parse.tags import SUP
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, routine
+from redpajama_spark.text.scanning import is_digit, is_letter
 from redpajama_spark.text.utf8 import read_char
 
 # Anything longer is small print.

@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Records, find, is_letter, is_space, look_up
+from redpajama_spark.extract.html.lookup import Records, find, is_space, look_up
 from redpajama_spark.extract.html.parse.attributes import (
     FORMULA,
     IS_JSON_LD,
@@ -29,6 +29,7 @@ from redpajama_spark.extract.html.parse.tags import (
 )
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.scanning import is_letter
 
 TEXT, START, END = range(3)
 

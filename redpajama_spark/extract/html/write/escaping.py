@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Records, find, is_digit, is_letter, read_integer
+from redpajama_spark.extract.html.lookup import Records, find, read_integer
 from redpajama_spark.extract.html.parse.characters import SPACE
 from redpajama_spark.extract.html.write.output import END_VERBATIM, ESCAPE, VERBATIM, put, put_many
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper, routine
+from redpajama_spark.text.scanning import is_digit, is_letter
 
 BACKTICK, _BACKSLASH, _BAR, _STAR, _UNDERSCORE, _TILDE, _HASH, _AMPERSAND = b"`\\|*_~#&"
 _LT, _GT, _OPEN_BRACKET, _BRACKET, _OPEN, _CLOSE, _BRACE, _COLON, _SEMICOLON = b"<>[](){:;"
