@@ -16,6 +16,20 @@ def decode_typed(content: bytes) -> str:
     return str(bytes_to_str(content, json.detect_encoding(content), errors="replace"))
 
 
+def decode_text(content: bytes) -> str:
+    """Like `decode_typed`, with every line ending as on Unix."""
+    return decode_typed(content).replace("\r\n", "\n").replace("\r", "\n")
+
+
+def is_legacy(content: bytes) -> bool:
+    """Whether `decode_typed` takes this for Windows-1252, which is only a guess."""
+    try:
+        content.decode(json.detect_encoding(content))
+    except UnicodeDecodeError:
+        return True
+    return False
+
+
 def typed_lines(stream: IO[bytes], max_chars: int) -> Iterator[str]:
     """Yield the lines of a file that is too large to hold. A longer line comes in parts."""
     encoding = json.detect_encoding(stream.read(4))

@@ -30,6 +30,14 @@ class SourceFailed(RedPajamaError):
     """A file could not be read to its end. What it yielded so far must be thrown away."""
 
 
+class PastLimit(SourceFailed):
+    """A whole file is past what can be read. `problem` is the words that follow its name."""
+
+    def __init__(self, uri: str, problem: str) -> None:
+        super().__init__(f"{uri} {problem}.")
+        self.uri, self.problem = uri, problem
+
+
 class Blocked(SourceFailed):
     """The server keeps answering 403, so asking for further files would make it worse."""
 

@@ -1,6 +1,7 @@
 """Run stages in order, each only where something is new."""
 
 import itertools
+import logging
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 
@@ -12,8 +13,8 @@ from redpajama_spark.build import run as build
 from redpajama_spark.build.recipe_inputs import recipe_tables
 from redpajama_spark.dedup import run as dedup
 from redpajama_spark.errors import UsageError
+from redpajama_spark.ingest.inputs import Inputs
 from redpajama_spark.ingest.plan import (
-    Inputs,
     SnapshotPlan,
     check_snapshot_name,
     damaged_sources,
@@ -22,11 +23,13 @@ from redpajama_spark.ingest.plan import (
 from redpajama_spark.ingest.reading import stage_sources
 from redpajama_spark.ingest.run import finish_staged, ingest
 from redpajama_spark.inputs.resolve import Source
+from redpajama_spark.inputs.selection import describe_totals, totals
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.staging import uncommitted_batch
 
 STAGES = ("ingest", "annotate", "dedup", "build")
 NO_INPUTS = Inputs()
+_log = logging.getLogger(__name__)
 
 
 @dataclass
@@ -52,6 +55,8 @@ def run_stages(job: Job, stages: Sequence[str], inputs: Inputs = NO_INPUTS) -> O
         if "ingest" in stages:
             finish_staged(job)
             plans, idle = _plans(job, sources, inputs), head_start if "annotate" in stages else None
+            for line in filter(None, map(_describe_selection, plans)):
+                _log.info("%s.", line)
             ingested = ingest(job, plans, stage_sources, on_idle_cores=idle)
             outcome.unread = ingested.unread
             outcome.work["ingest"] = dict(ingested.counts)
@@ -120,7 +125,7 @@ def _resolve(job: Job, stages: Sequence[str], inputs: Inputs) -> list[Source]:
     elif job.snapshot is not None:
         check_snapshot_name(job.snapshot)
     _ = job.recipe
-    return inputs.resolve(job.settings) if inputs.names else []
+    return inputs.resolve(job) if inputs.names else []
 
 
 def _check(job: Job, stages: Sequence[str]) -> None:
@@ -142,9 +147,11 @@ def _plans(job: Job, sources: Sequence[Source], inputs: Inputs) -> list[Snapshot
         return plan_ingest(job, sources, inputs.retry_damaged)
     return [
         plan
-        for snapshot, uris in damaged_sources(job).items()
+        for (snapshot, fields), uris in damaged_sources(job).items()
         for plan in plan_ingest(
-            replace(job, snapshot=snapshot), Inputs(uris).resolve(job.settings), retry_damaged=True
+            replace(job, snapshot=snapshot),
+            Inputs(uris, fields=fields).resolve(job),
+            retry_damaged=True,
         )
     ]
 
@@ -155,7 +162,14 @@ def _describe(plan: SnapshotPlan) -> list[str]:
         lines.append(
             f"{plan.snapshot}: {plan.files:,} files to read, {plan.finished:,} done before"
         )
-    return lines
+    return [*lines, *filter(None, [_describe_selection(plan)])]
+
+
+def _describe_selection(plan: SnapshotPlan) -> str | None:
+    if not (chosen := totals(source.selection for group in plan.groups for source in group)):
+        return None
+    rest = ", less those that were read before" * bool(plan.selected_before)
+    return f"{plan.snapshot}: {describe_totals(chosen)}{rest}"
 
 
 def _why(job: Job, scope: Sequence[str], table: str) -> str:

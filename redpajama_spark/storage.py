@@ -26,7 +26,7 @@ _READ_AHEAD = 4 << 20
 _ONE_REQUEST_BYTES = 16 << 20
 # How many requests one process makes at once.
 CONNECTIONS = 32
-_CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs")}
+_CLIENTS = {"s3": ("s3fs", "s3"), "gs": ("gcsfs", "gcs"), "hf": ("huggingface_hub", "hub")}
 _Result = TypeVar("_Result")
 
 

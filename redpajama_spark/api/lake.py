@@ -17,6 +17,7 @@ from pydantic import Field
 from redpajama_spark.api import options as o
 from redpajama_spark.api import results
 from redpajama_spark.api.commands import command
+from redpajama_spark.api.inputs import inputs_of
 from redpajama_spark.api.options import Help, comma_separated, many, text
 from redpajama_spark.api.results.stages import describe_unread
 from redpajama_spark.errors import RedPajamaError, UsageError, require
@@ -26,7 +27,7 @@ if TYPE_CHECKING:
     import pyarrow as pa
     from pyspark.sql import SparkSession
 
-    from redpajama_spark.ingest.plan import Inputs
+    from redpajama_spark.ingest.inputs import Inputs
     from redpajama_spark.job.job import Job
 
 _log = logging.getLogger(__name__)
@@ -84,6 +85,13 @@ class Lake:
         self,
         *,
         input: o.Input = None,
+        where: o.Where = None,
+        site: o.Site = None,
+        text_field: o.TextField = None,
+        html_field: o.HtmlField = None,
+        url_field: o.UrlField = None,
+        date_field: o.DateField = None,
+        id_field: o.IdField = None,
         limit: o.Limit = None,
         seed: o.LimitSeed = None,
         retry: o.Retry = None,
@@ -99,7 +107,8 @@ class Lake:
         """Ingest, annotate, dedup and build, each where something is new."""
         from redpajama_spark.pipeline import STAGES
 
-        inputs = _inputs(input, limit, seed, retry)
+        fields = text_field, html_field, url_field, date_field, id_field
+        inputs = inputs_of(input, where, site, fields, limit, seed, retry)
         job = self._job(config, settings, recipe, snapshot, scope=scope, recompute=recompute)
         return _run_stages(job, STAGES, dry_run, inputs, audit)
 
@@ -108,6 +117,13 @@ class Lake:
         self,
         *,
         input: o.Input = None,
+        where: o.Where = None,
+        site: o.Site = None,
+        text_field: o.TextField = None,
+        html_field: o.HtmlField = None,
+        url_field: o.UrlField = None,
+        date_field: o.DateField = None,
+        id_field: o.IdField = None,
         limit: o.Limit = None,
         seed: o.LimitSeed = None,
         retry: o.Retry = None,
@@ -118,7 +134,8 @@ class Lake:
         dry_run: o.DryRun = False,
     ) -> results.RunResult:
         """Read crawl files into `documents`."""
-        inputs = _inputs(input, limit, seed, retry)
+        fields = text_field, html_field, url_field, date_field, id_field
+        inputs = inputs_of(input, where, site, fields, limit, seed, retry)
         job = self._job(config, settings, recipe, snapshot)
         return _run_stages(job, ["ingest"], dry_run, inputs)
 
@@ -572,6 +589,13 @@ class Lake:
         self,
         *,
         input: o.Input = None,
+        where: o.Where = None,
+        site: o.Site = None,
+        text_field: o.TextField = None,
+        html_field: o.HtmlField = None,
+        url_field: o.UrlField = None,
+        date_field: o.DateField = None,
+        id_field: o.IdField = None,
         limit: o.Limit = None,
         seed: o.LimitSeed = None,
         retry: o.Retry = None,
@@ -592,7 +616,8 @@ class Lake:
             opened = lake._job(config, settings, recipe, snapshot, needs_lake=needs_lake, **flags)
             return _computing(opened)
 
-        inputs = _inputs(input, limit, seed, retry)
+        fields = text_field, html_field, url_field, date_field, id_field
+        inputs = inputs_of(input, where, site, fields, limit, seed, retry)
         checks = diagnose(
             lambda: job(self, True), lambda: job(Lake(spark=self._spark), False), inputs
         )
@@ -607,6 +632,13 @@ class Lake:
         self,
         *,
         input: o.Input = None,
+        where: o.Where = None,
+        site: o.Site = None,
+        text_field: o.TextField = None,
+        html_field: o.HtmlField = None,
+        url_field: o.UrlField = None,
+        date_field: o.DateField = None,
+        id_field: o.IdField = None,
         cores: Annotated[
             int | None, Field(ge=1, le=10**6), Help("Cores of the cluster. Unset: this machine.")
         ] = None,
@@ -625,12 +657,12 @@ class Lake:
     ) -> results.Estimate:
         """Predict time, storage and cost, from a run on a few of the files. No table changes."""
         from redpajama_spark.estimate.run import estimate
-        from redpajama_spark.ingest.plan import Inputs
 
-        if not (names := many(input)):
+        if not many(input):
             raise UsageError("estimate needs --input: a file, folder, glob, listing or crawl id.")
         job = self._job(config, settings, recipe, snapshot, needs_lake=False)
-        inputs = Inputs(names, limit, seed)
+        fields = text_field, html_field, url_field, date_field, id_field
+        inputs = replace(inputs_of(input, where, site, fields, limit), seed=seed)
         return results.Estimate(estimate(_computing(job), inputs, sample_files, cores, price))
 
     def train(self, kind: str, **options: Any) -> results.TrainedModel | results.Cutoffs:
@@ -748,19 +780,6 @@ class Lake:
         return replace(job, snapshot=snapshot, recompute=recompute, display=display)
 
 
-def _inputs(input: o.Input, limit: int | None, seed: int | None, retry: o.Retry) -> "Inputs":
-    from redpajama_spark.ingest.plan import Inputs
-
-    if seed is not None and limit is None:
-        raise UsageError("--seed chooses which files --limit takes. Give --limit too.")
-    # From Python this is usually a glob that matched nothing, which must not pass in silence.
-    if input is not None and not many(input):
-        raise UsageError(
-            "--input is an empty list. Give a file, folder, glob, listing or crawl id."
-        )
-    return Inputs(many(input), limit, seed, retry_damaged=retry is not None)
-
-
 def _tokens(job: "Job", tokenizer: str, release: str | None) -> dict[str, Any]:
     from redpajama_spark.models.tokenizer import load_tokenizer
     from redpajama_spark.report.queries import open_queries
@@ -783,6 +802,7 @@ def _run_stages(
     audit: bool = False,
 ) -> results.RunResult:
     from redpajama_spark.dedup.run import audit_lake
+    from redpajama_spark.inputs.selection import totals
     from redpajama_spark.pipeline import NO_INPUTS, pending_work, run_stages
     from redpajama_spark.report.funnel import funnel
 
@@ -791,7 +811,11 @@ def _run_stages(
         _computing(job) if "annotate" in stages else replace(job, is_computing=job.overrides.names)
     )
     if dry_run:
-        return results.RunResult({"pending": pending_work(job, stages, inputs or NO_INPUTS)})
+        pending = {"pending": pending_work(job, stages, inputs or NO_INPUTS)}
+        if inputs and inputs.uses_index:
+            chosen = totals(source.selection for source in inputs.resolve(job))
+            return results.RunResult({**pending, "selection": chosen})
+        return results.RunResult(pending)
     outcome = run_stages(job, stages, inputs or NO_INPUTS)
     result = results.RunResult(funnel(job.lake, job.snapshots) | vars(outcome))
     if not any(result.work.values()) and not result.unread:

@@ -52,6 +52,19 @@ DryRun = Annotated[bool, Help("Say what would be done, and stop.")]
 Input = Annotated[Locations | None, Help("A file, folder, glob, *.paths.gz listing or crawl id.")]
 Limit = Annotated[int | None, Field(ge=1), Help("Take only this many files.")]
 LimitSeed = Annotated[int | None, Help("Make --limit a random sample, with this seed.")]
+TextField = Annotated[
+    str | None, Help("The field that holds a row's text. Dots go into nested values.", "NAME")
+]
+HtmlField = Annotated[str | None, Help("Extract the text from the HTML in this field.", "NAME")]
+UrlField = Annotated[str | None, Help("The field that holds a row's URL.", "NAME")]
+DateField = Annotated[str | None, Help("The field that holds a row's date.", "NAME")]
+IdField = Annotated[str | None, Help("The field that holds a row's own id.", "NAME")]
+Where = Annotated[
+    str | None, Help("Only the records that this Spark SQL selects in a crawl's index.", "SQL")
+]
+Site = Annotated[
+    Names | None, Help("Only a crawl's pages of this host and its subdomains.", "HOST")
+]
 Retry = Annotated[
     Literal["damaged"] | None,
     BeforeValidator(lambda value: str(value).lower()),

@@ -12,7 +12,7 @@ from redpajama_spark import storage
 from redpajama_spark.doctor import packages, places, spark, workers
 from redpajama_spark.doctor.checks import Check, Checks
 from redpajama_spark.engine.session import task_slots
-from redpajama_spark.ingest.plan import Inputs
+from redpajama_spark.ingest.inputs import Inputs
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.job import Job
 from redpajama_spark.models.store import ModelStore
@@ -23,7 +23,7 @@ DRIVER, EXECUTORS, JVM = "driver", "executors", "Spark"
 # Spark deals tasks out to its executors in turn, so this many reach every one of a large job.
 _MOST_TASKS = 256
 _WAREHOUSE = "spark-warehouse"
-_EXTRAS = {"s3": "s3", "gs": "gcs"}
+_EXTRAS = {"s3": "s3", "gs": "gcs", "hf": "hub"}
 _RIGHTS = "the right to read, write, list and delete there"
 _CONNECTOR = "Spark needs a connector and credentials of its own: see docs/clusters.md."
 
@@ -181,7 +181,7 @@ class _Doctor:
             return Check("input", DRIVER, "ok", "") if job.lake.last_run else skipped
 
         def resolve() -> str:
-            self._sources = self._inputs.resolve(job.settings)
+            self._sources = self._inputs.resolve(job)
             return workers.check_listing(self._sources)
 
         listed = self._check("input", DRIVER, resolve, remedy)

@@ -21,8 +21,10 @@ from redpajama_spark.dedup.sizes import (
 from redpajama_spark.engine.overlap import overlap
 from redpajama_spark.estimate.cluster import Cluster, Scheduler, Tasks
 from redpajama_spark.ingest.gather import plan_writes
+from redpajama_spark.ingest.parts import Part, likely_parts
 from redpajama_spark.ingest.plan import Plan, reading_window
 from redpajama_spark.ingest.reading import reading_tasks
+from redpajama_spark.ingest.worker import Assignment
 from redpajama_spark.inputs.sources import Source
 from redpajama_spark.lake.compaction import merging_tasks, small_file_groups
 from redpajama_spark.lake.data_files import DataFile
@@ -152,13 +154,21 @@ class _Run:
         load, cores = self._load, self._cluster.cores
         plan = Plan("", {}, [[source] for source in load.sources])
         batches = list(plan.batches(load.batch_files, cores))
+        parts = likely_parts(load.sources, min(cores, load.connections or cores))
         waiting = deque(enumerate(batches))
         # Batches of one size have much the same plan, which is slow to make.
         writes_for = cache(self._writes)
 
         def read_and_commit(number: int, groups: list[list[Source]]) -> _Steps:
-            files = np.array([len(task) for task in reading_tasks(groups, cores, load.connections)])
-            spread = load.unevenness / np.sqrt(files)
+            assignments = [
+                Assignment(group, {}, Part(share=1 / count))
+                for group in groups
+                for count in [parts.get(group[0].key, 1)]
+                for _ in range(count)
+            ]
+            tasks = reading_tasks(assignments, cores, load.connections)
+            files = np.array([sum(one.part.share for one in task) for task in tasks])
+            spread = load.unevenness / np.sqrt(np.maximum(files, 1))
             documents = (
                 self._per_file * files * self.scheduler.random.lognormal(-(spread**2) / 2, spread)
             )

@@ -17,8 +17,11 @@ from redpajama_spark.config.settings import Settings
 from redpajama_spark.estimate.cluster import Cluster
 from redpajama_spark.estimate.model import STORED, Workload, simulate
 from redpajama_spark.estimate.trial import SampledFile, Trial, run_trial
-from redpajama_spark.ingest.plan import Inputs, batch_size, reading_window
+from redpajama_spark.ingest.inputs import Inputs
+from redpajama_spark.ingest.parts import likely_parts
+from redpajama_spark.ingest.plan import batch_size, reading_window
 from redpajama_spark.inputs.resolve import Source, connection_limit
+from redpajama_spark.inputs.selection import totals
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.pins import reading
 from redpajama_spark.lake.schemas import CORPUS, DOCUMENTS, DUPLICATES
@@ -26,6 +29,8 @@ from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.scores.robots import input_files
 
 _MOST_SAMPLED_FILES = 4
+# Of those that an index chose.
+_SAMPLED_RECORDS = 500
 # Costs per document of Spark's joins and shuffles, which are too small to measure in a sample.
 # Dedup's is from benchmarks/dedup.py. Build's is the JVM's added CPU from 0.3 to 1.2 million
 # documents, rounded up from 23 microseconds because those had no duplicates to rank.
@@ -52,12 +57,18 @@ def estimate(
     overrides = _with_few_robots_files(overrides, job.settings)
     temporary = LakeStore(folder, lambda: lake.spark)
     job = replace(job, lake=temporary, overrides=overrides, given_recipe=job.recipe)
-    sources = inputs.resolve(job.settings)
-    wanted = sample_files or min(math.ceil(len(sources) / 10), _MOST_SAMPLED_FILES)
+    sources = inputs.resolve(job)
+    wanted = sample_files or _files_to_sample(sources)
     # The trial lake has text, which a takedown must not leave in the work folder.
     with reading(lake) if lake.last_run else nullcontext(), storage.temporary_folder(folder):
         trial = run_trial(job, replace(inputs, limit=min(wanted, len(sources))))
     return extrapolate(trial, sources, job.settings, cores or os.cpu_count() or 1, price)
+
+
+def _files_to_sample(sources: Sequence[Source]) -> int:
+    if chosen := totals(source.selection for source in sources):
+        return math.ceil(len(sources) * _SAMPLED_RECORDS / chosen["records"])
+    return min(math.ceil(len(sources) / 10), _MOST_SAMPLED_FILES)
 
 
 def _with_few_robots_files(overrides: Overrides, settings: Settings) -> Overrides:
@@ -103,6 +114,7 @@ def extrapolate(
     shuffle = documents * scale * (_SHUFFLE_BYTES + bands * _SHUFFLE_BYTES_PER_BAND)
     return {
         "files": len(sources),
+        "selection": totals(source.selection for source in sources),
         "sample": {"files": len(trial.files), "pages": pages, "documents": documents},
         "pages": ranged(pages * scale),
         "documents": ranged(documents * scale),
@@ -127,6 +139,9 @@ def _scale(sample: Sequence[SampledFile], sources: Sequence[Source]) -> tuple[fl
     """Return how many times larger the input is than the sample, and twice its relative error."""
     if len(sample) >= len(sources):
         return 1.0, 0.0
+    if chosen := totals(source.selection for source in sources):
+        pages = sum(file.pages for file in sample)
+        return chosen["records"] / pages, 2 * math.sqrt(max(1 / pages - 1 / chosen["records"], 0))
     # The sizes of files in a remote listing are unknown, so each counts the same.
     by_size = all(source.size is not None for source in sources) and all(f.size for f in sample)
     weights = [file.size or 1 if by_size else 1 for file in sample]
@@ -179,15 +194,19 @@ def _bottleneck(sources: Sequence[Source], settings: Settings, cores: int) -> st
     """Say what keeps ingest from using all cores, if anything does."""
     batch = batch_size(sources, settings.ingest.batch_files, cores)
     connections = connection_limit(sources, settings.crawl)
+    extra_parts = sum(parts - 1 for parts in likely_parts(sources, cores).values())
     limits = [
         (cores, None),
-        (len(sources), "a file is read by one core"),
+        (
+            len(sources) + extra_parts,
+            "a file that is small, or compressed as a whole, is read by one core",
+        ),
         (
             connections or cores,
             "crawl.max_connections allows no more; on AWS, --set crawl.base=s3://commoncrawl",
         ),
         (
-            batch * reading_window(batch, cores, connections).starting,
+            extra_parts + batch * reading_window(batch, cores, connections).starting,
             "batches are too small; --set ingest.batch_files=null",
         ),
     ]

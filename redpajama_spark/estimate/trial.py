@@ -11,7 +11,8 @@ from redpajama_spark import storage
 from redpajama_spark.engine.clock import cpu_seconds, timed_tasks
 from redpajama_spark.engine.session import task_slots
 from redpajama_spark.errors import RedPajamaError, UsageError
-from redpajama_spark.ingest.plan import Inputs, language_filter
+from redpajama_spark.ingest.inputs import Inputs
+from redpajama_spark.ingest.plan import language_filter
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.data_files import growing_bytes
 from redpajama_spark.lake.path_tables import PathTables
@@ -95,7 +96,7 @@ def _warm_up(job: Job, stage: str, sample: Inputs) -> Callable[[], object]:
         # Only a writer puts models where executors can read them.
         with job.lake.writing("estimate"):
             identifier, _ = language_filter(job)
-        has_html = any(source.holds_html for source in sample.resolve(settings))
+        has_html = any(source.holds_html for source in sample.resolve(job))
 
         def read() -> None:
             from redpajama_spark.ingest.warm_up import extract_samples

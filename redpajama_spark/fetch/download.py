@@ -5,8 +5,9 @@ import logging
 import random
 import ssl
 import time
-from contextlib import suppress
-from typing import Any, Self
+from collections.abc import Callable
+from contextlib import closing, suppress
+from typing import Any, Protocol, Self
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
@@ -23,6 +24,17 @@ _PASSING_STATUSES = (403, 408, 425, 429)
 
 class Missing(SourceFailed):
     """There is no such file."""
+
+
+class Readable(Protocol):
+    """A download, or a file inside one."""
+
+    uri: str
+
+    def read(self, offset: int, count: int) -> bytes:
+        """Return `count` bytes from `offset`: fewer only at the end of the file."""
+
+    def size(self) -> int: ...
 
 
 def backoff(crawl: CrawlSettings, failures: int, retry_after: float = 0) -> float:
@@ -76,6 +88,22 @@ class Download:
             self._fetch_block(self._next // _BLOCK)
         return self.known_size
 
+    def read_range(self, start: int, end: int) -> bytes:
+        """Return these bytes, and ask for no others: fewer only at the end of the file."""
+        return self._retrying(lambda: self._try_range(start, end)) if start < end else b""
+
+    def _try_range(self, start: int, end: int) -> bytes:
+        with closing(connect(self.uri, start, self.settings.timeout_seconds, end)) as connection:
+            self._check_unchanged(connection.size, connection.version)
+            if connection.offset != start:
+                raise ValueError("the server does not send byte ranges")
+            content, wanted = bytearray(), min(end, self.known_size or end) - start
+            while len(content) < wanted and (more := connection.read(wanted - len(content))):
+                content += more
+        if len(content) < wanted and (content or self.known_size):
+            raise ConnectionError(f"cut off at byte {start + len(content):,}")
+        return bytes(content)
+
     def _fetch_block(self, number: int) -> bytes:
         start, block = number * _BLOCK, b""
         if self._blocks and self.known_size is not None and start >= self.known_size:
@@ -92,10 +120,13 @@ class Download:
 
     def _fetch(self, offset: int) -> bytes:
         """Return some bytes from `offset`, within its block; none at the end of the file."""
+        return self._retrying(lambda: self._try_fetch(offset))
+
+    def _retrying(self, attempt: Callable[[], bytes]) -> bytes:
         failures = forbidden = 0
         while True:
             try:
-                return self._try_fetch(offset)
+                return attempt()
             except (RedPajamaError, MemoryError):
                 raise
             except Exception as error:  # Each client library has its own family of errors.
@@ -164,6 +195,7 @@ class Download:
             raise Blocked(f"{self.uri} is refused: {error}. {remedy}") from error
         if status in (404, 410) or isinstance(error, FileNotFoundError):
             answer = f" ({error})" if status else ""
+            answer += ", or needs the token in HF_TOKEN" * (storage.scheme(self.uri) == "hf")
             raise Missing(f"{self.uri} does not exist{answer}. Check the address.") from error
         if (
             storage.is_on_disk(self.uri)
@@ -185,10 +217,25 @@ def status_of(error: Exception) -> int | None:
     return status if isinstance(status, int) else None
 
 
+class RangedFile:
+    """A file of which little is read: each `read` is a request for those bytes alone."""
+
+    def __init__(self, uri: str, crawl: CrawlSettings) -> None:
+        self.uri, self._download = uri, Download(uri, crawl)
+
+    def read(self, offset: int, count: int) -> bytes:
+        return self._download.read_range(offset, min(offset + count, self.size()))
+
+    def size(self) -> int:
+        if self._download.known_size is None:
+            self._download.read_range(0, 1)
+        return self._download.known_size or 0
+
+
 class DownloadFile(io.RawIOBase):
     """A download as a file object, for libraries that want one."""
 
-    def __init__(self, download: Download) -> None:
+    def __init__(self, download: Readable) -> None:
         self._download = download
         self._offset = 0
 

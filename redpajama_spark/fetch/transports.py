@@ -1,7 +1,9 @@
-"""One attempt at opening a file from a byte offset, over HTTP, S3 or any fsspec file system."""
+"""One attempt at opening a file from a byte offset, over HTTP, S3, the Hub or fsspec."""
 
+import io
 import os
 import re
+import ssl
 import threading
 import urllib.error
 import urllib.parse
@@ -17,6 +19,7 @@ from redpajama_spark import storage
 from redpajama_spark.errors import require
 
 _CONTENT_RANGE = re.compile(r"bytes (\d+|\*)(?:-\d+)?/(\d+|\*)")
+_HEADERS = {"User-Agent": "redpajama-spark", "Accept-Encoding": "identity"}
 _CLIENT_LOCK = threading.Lock()
 
 
@@ -45,12 +48,17 @@ def is_http(uri: str) -> bool:
     return storage.scheme(uri) in ("http", "https")
 
 
-def connect(uri: str, offset: int, timeout: float) -> Connection:
+def connect(uri: str, offset: int, timeout: float, end: int | None = None) -> Connection:
+    """With `end`, the server is asked for no byte from there on."""
+    part = {"Range": f"bytes={offset}-{'' if end is None else end - 1}"} if offset or end else {}
+    if storage.scheme(uri) == "hf":
+        url, authorization = _on_the_hub(uri)
+        return _over_session(url, offset, timeout, part | authorization)
     if is_http(uri):
-        return _over_http(uri, offset, timeout)
+        return (_over_session if end else _over_http)(uri, offset, timeout, part)
     if storage.scheme(uri) == "s3":
-        return _over_s3(uri, offset, timeout)
-    return _over_fsspec(uri, offset)
+        return _over_s3(uri, offset, timeout, part)
+    return _over_fsspec(uri, offset, end)
 
 
 def _extent(content_range: str | None, length: str | int | None) -> tuple[int, int | None]:
@@ -65,28 +73,66 @@ def _past_the_end(offset: int, size: int | None) -> Connection:
     return Connection(lambda _: b"", lambda: None, offset, size, version=None)
 
 
-def _over_http(uri: str, offset: int, timeout: float) -> Connection:
-    headers = {"User-Agent": "redpajama-spark", "Accept-Encoding": "identity"}
-    if offset:
-        headers["Range"] = f"bytes={offset}-"
-    request = urllib.request.Request(urllib.parse.quote(uri, "%/:=&?~+!$,;'@()*[]"), None, headers)
+def _over_http(uri: str, offset: int, timeout: float, headers: dict[str, str]) -> Connection:
+    url = urllib.parse.quote(uri, "%/:=&?~+!$,;'@()*[]")
+    request = urllib.request.Request(url, None, _HEADERS | headers)
     try:
         response = urllib.request.urlopen(request, timeout=timeout)
     except urllib.error.HTTPError as error:
         with error:
-            if error.code == 416:
-                return _past_the_end(offset, _extent(error.headers["Content-Range"], None)[1])
-            wait = error.headers.get("Retry-After", "")
-            raise Refused(error.code, error.reason, int(wait) if wait.isdecimal() else 0) from None
-    answer = response.headers
-    start, size = _extent(answer["Content-Range"], answer["Content-Length"])
-    version = answer["ETag"] or answer["Last-Modified"]
-    media_type = answer.get_content_type()
+            return _refusal(error.code, error.reason, error.headers, offset)
     # read1 hands over what has arrived, so a cut connection loses none of it.
-    return Connection(response.read1, response.close, start, size, version, None, media_type)
+    return _answer(response.read1, response.close, response.headers)
 
 
-def _over_s3(uri: str, offset: int, timeout: float) -> Connection:
+def _over_session(url: str, offset: int, timeout: float, headers: dict[str, str]) -> Connection:
+    """Unlike urllib, this keeps connections open, and no token follows a redirect."""
+    session = _session(os.getpid())
+    response = session.get(url, headers=_HEADERS | headers, timeout=timeout, stream=True)
+    if not response.ok:
+        with response:
+            return _refusal(response.status_code, response.reason, response.headers, offset)
+    return _answer(response.raw.read, response.close, response.headers)
+
+
+@lru_cache(maxsize=1)
+def _session(_process: int) -> Any:
+    import requests
+
+    session = requests.Session()
+    # The certificates that urllib trusts.
+    session.verify = ssl.get_default_verify_paths().cafile or True
+    for scheme in ("http://", "https://"):
+        session.mount(scheme, requests.adapters.HTTPAdapter(pool_maxsize=storage.CONNECTIONS))
+    return session
+
+
+def _refusal(status: int, reason: str, headers: Any, offset: int) -> Connection:
+    if status == 416:
+        return _past_the_end(offset, _extent(headers.get("Content-Range"), None)[1])
+    wait = headers.get("Retry-After", "")
+    raise Refused(status, reason, int(wait) if wait.isdecimal() else 0) from None
+
+
+def _answer(read: Callable[[int], bytes], close: Callable[[], None], headers: Any) -> Connection:
+    start, size = _extent(headers.get("Content-Range"), headers.get("Content-Length"))
+    version = headers.get("ETag") or headers.get("Last-Modified")
+    media_type = headers.get("Content-Type", "").partition(";")[0].strip().lower()
+    return Connection(read, close, start, size, version, None, media_type)
+
+
+def _on_the_hub(uri: str) -> tuple[str, dict[str, str]]:
+    """Return a file's URL and the token's header. The Hub's own client reads block by block."""
+    files, path = storage.filesystem(uri)
+    hub, file = require("huggingface_hub", "hub"), files.resolve_path(path)
+    if not file.path_in_repo:
+        raise FileNotFoundError(f"{uri} is a folder")
+    where = {"repo_type": file.repo_type, "revision": file.revision, "endpoint": files.endpoint}
+    url, token = hub.hf_hub_url(file.repo_id, file.path_in_repo, **where), hub.get_token()
+    return url, {"Authorization": f"Bearer {token}"} if token else {}
+
+
+def _over_s3(uri: str, offset: int, timeout: float, part: dict[str, str]) -> Connection:
     """Use botocore directly: s3fs fetches block by block, and retries on its own schedule."""
     errors = require("botocore.exceptions", "s3")
     bucket, _, key = uri.partition("://")[2].partition("/")
@@ -94,7 +140,6 @@ def _over_s3(uri: str, offset: int, timeout: float) -> Connection:
     try:
         with _CLIENT_LOCK:
             client = _s3_client(timeout, environment)
-        part = {"Range": f"bytes={offset}-"} if offset else {}
         answer = client.get_object(Bucket=bucket, Key=key, **part)
     except errors.ClientError as error:
         status = error.response["ResponseMetadata"]["HTTPStatusCode"]
@@ -116,6 +161,7 @@ def _s3_client(timeout: float, _environment: object) -> Any:
     config = require("botocore.config", "s3").Config(
         connect_timeout=timeout,
         read_timeout=timeout,
+        max_pool_connections=storage.CONNECTIONS,
         retries={"total_max_attempts": 1},
         signature_version=require("botocore", "s3").UNSIGNED if options.get("anon") else "s3v4",
     )
@@ -130,7 +176,7 @@ def _s3_client(timeout: float, _environment: object) -> Any:
     return session.create_client("s3", config=config, **arguments)
 
 
-def _over_fsspec(uri: str, offset: int) -> Connection:
+def _over_fsspec(uri: str, offset: int, end: int | None) -> Connection:
     files, path = storage.filesystem(uri)
 
     def version_in(info: dict[str, Any]) -> str:
@@ -144,6 +190,9 @@ def _over_fsspec(uri: str, offset: int) -> Connection:
         # gcsfs would open it as an empty file.
         raise FileNotFoundError(f"{uri} is a folder")
     version, size = version_in(info), info["size"]
+    if end is not None:
+        content = io.BytesIO(files.cat_file(path, start=offset, end=end) if offset < size else b"")
+        return Connection(content.read, content.close, offset, size, version)
     stream = files.open(path, "rb")
     stream.seek(offset)
     return Connection(stream.read, stream.close, offset, size, version, current_version)

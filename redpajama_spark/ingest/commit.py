@@ -82,8 +82,10 @@ def _forget_earlier_reads(lake: LakeStore, batch: StagedBatch) -> None:
     again = [
         source.id_prefix
         for source in batch.sources
-        if source.stored_before is not None and source.status != "failed"
+        if source.stored_before is not None and source.status != "failed" and not source.selections
     ]
+    if retried := [one for source in batch.sources for one in source.retried]:
+        lake.tables.delete(REJECTS.name, f"batch < {batch.number} AND {one_of('id', retried)}")
     if again:
         earlier = f"batch < {batch.number} AND {one_of('substr(id, 1, 16)', again)}"
         lake.tables.delete(REJECTS.name, earlier)
@@ -100,6 +102,7 @@ def _source_rows(batch: StagedBatch, sources: Sequence[StagedSource]) -> pa.Tabl
             "records": source.documents + source.rejected + source.skipped,
             "rejected": source.rejected,
             "reject_reasons": json.dumps(source.reject_reasons, sort_keys=True),
+            "warnings": json.dumps(source.warnings, sort_keys=True) if source.warnings else None,
         }
         for source in sources
     ]

@@ -25,7 +25,7 @@ def plan_writes(sources: Sequence[StagedSource]) -> dict[str, list[list[Located]
     for source in sorted(sources, key=lambda source: source.id_prefix):
         for piece in source.pieces:
             table = piece.table or (DOCUMENTS.name if piece.language else REJECTS.name)
-            tables[table][piece.language].append((source.file, piece))
+            tables[table][piece.language].append((piece.file or source.file, piece))
     return {
         table: sorted(_tasks([languages[c] for c in sorted(languages, key=str)]), key=cost)[::-1]
         for table, languages in tables.items()

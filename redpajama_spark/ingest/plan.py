@@ -1,5 +1,6 @@
 """Work out which inputs still have to be read. On a folder lake, this needs no Spark."""
 
+import logging
 import math
 import re
 from collections import defaultdict
@@ -8,11 +9,11 @@ from dataclasses import dataclass, field, replace
 from typing import Any, Generic, Protocol, TypeVar
 
 from redpajama_spark.config.extraction import EXTRACTOR_VERSION
-from redpajama_spark.config.settings import Settings
 from redpajama_spark.engine.overlap import Window
 from redpajama_spark.errors import UsageError, require
-from redpajama_spark.inputs.ccnet_scopes import scope_groups, whole_scopes
-from redpajama_spark.inputs.resolve import Source, connection_limit, resolve_inputs
+from redpajama_spark.inputs.ccnet_scopes import scope_groups
+from redpajama_spark.inputs.field_names import FieldNames
+from redpajama_spark.inputs.resolve import Source, connection_limit
 from redpajama_spark.inputs.sources import end_differently
 from redpajama_spark.job.job import Job, differences
 from redpajama_spark.lake.ids import id_prefix
@@ -37,25 +38,9 @@ _FILES_PER_CORE = 10
 _SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
 
 
-@dataclass(frozen=True)
-class Inputs:
-    """What `--input`, `--limit`, `--seed` and `--retry` ask for."""
-
-    names: Sequence[str] = ()
-    limit: int | None = None
-    seed: int | None = None
-    retry_damaged: bool = False
-
-    def resolve(self, settings: Settings) -> list[Source]:
-        sources = resolve_inputs(self.names, settings.crawl, self.limit, self.seed)
-        if settings.ccnet.enabled and self.limit:
-            return whole_scopes(sources, resolve_inputs(self.names, settings.crawl), settings.ccnet)
-        return sources
-
-
 class InputFile(Protocol):
     @property
-    def size(self) -> int | None: ...
+    def bytes_to_read(self) -> int | None: ...
 
 
 File = TypeVar("File", bound=InputFile)
@@ -83,7 +68,7 @@ class Plan(Generic[File]):
     @property
     def likely_documents(self) -> int:
         """A guess that errs high: a page takes 3 kB in a WET file, and more in most others."""
-        sizes = (source.size for group in self.groups for source in group)
+        sizes = (source.bytes_to_read for group in self.groups for source in group)
         return sum(_PAGES_IN_A_CRAWL_FILE if size is None else size // 3000 for size in sizes)
 
     def batches(self, files_in_batch: int | None, cores: int) -> Iterator[list[list[File]]]:
@@ -114,10 +99,15 @@ class SnapshotPlan(Plan[Source]):
     repaired_as: dict[str, str] = field(default_factory=dict)
     # How many of the inputs were read by earlier runs.
     finished: int = 0
+    # By key: the row in `sources` of a file of which only selections have been read.
+    selected_before: dict[str, dict[str, Any]] = field(default_factory=dict)
+    retries_damaged: bool = False
+    # By key: into how many parts to split a large file. The first batch works it out.
+    parts: dict[str, int] = field(default_factory=dict)
 
 
 def batch_size(files: Sequence[InputFile], given: int | None, cores: int) -> int:
-    sizes = [file.size for file in files if file.size is not None]
+    sizes = [file.bytes_to_read for file in files if file.bytes_to_read is not None]
     enough = _LEAST_BATCH_BYTES * len(sizes) // max(sum(sizes), 1)
     return given or min(max(len(files) // 50, 32, 4 * cores, enough), _LARGEST_BATCH)
 
@@ -143,7 +133,7 @@ def plan_ingest(job: Job, sources: Sequence[Source], retry_damaged: bool) -> lis
     """Raises a UsageError if a snapshot was ingested in another way."""
     if job.settings.ingest.extractor == "trafilatura":
         require("trafilatura", "trafilatura")
-    if job.settings.ingest.pdf:
+    if job.settings.ingest.pdf or any(source.kind == "pdf" for source in sources):
         require("pypdfium2", "pdf")
     snapshots = by_snapshot(job, sources, lambda source: source.snapshot or DEFAULT_SNAPSHOT)
     return [_plan_snapshot(job, name, snapshots[name], retry_damaged) for name in sorted(snapshots)]
@@ -163,12 +153,19 @@ def by_snapshot(
     return grouped
 
 
-def damaged_sources(job: Job) -> dict[str, list[str]]:
-    """Return the URIs of each selected snapshot's damaged files."""
-    found: dict[str, list[str]] = defaultdict(list)
+def damaged_sources(job: Job) -> dict[tuple[str, FieldNames], list[str]]:
+    """Return the URIs of the selected snapshots' damaged files, by snapshot and field names."""
+    found: dict[tuple[str, FieldNames], list[str]] = defaultdict(list)
     where = f"status = 'damaged' AND {one_of('snapshot', job.snapshots)}"
-    for row in job.lake.tables.rows(SOURCES, ["snapshot", "uri"], where).to_pylist():
-        found[row["snapshot"]].append(row["uri"])
+    rows = job.lake.tables.rows(SOURCES, ["snapshot", "uri", "fields", "selections"], where)
+    for row in rows.to_pylist():
+        if not row["selections"]:
+            found[row["snapshot"], FieldNames.from_flags(row["fields"])].append(row["uri"])
+    if rows["selections"].null_count < len(rows):
+        logging.getLogger(__name__).warning(
+            "Damaged records that an index chose are read again only with their --input and "
+            "their --where or --site."
+        )
     return found
 
 
@@ -181,7 +178,7 @@ def check_snapshot_name(snapshot: str) -> None:
 
 
 def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) -> SnapshotPlan:
-    plan = SnapshotPlan(snapshot, _checked_made_with(job, snapshot, sources))
+    plan = SnapshotPlan(snapshot, _checked_made_with(job, snapshot, sources), retries_damaged=retry)
     rows = _known_sources(job, snapshot)
     by_key = {row["source"]: row for row in rows if row["snapshot"] == snapshot}
     plan.known = set(by_key)
@@ -194,6 +191,19 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
             unread.add(source.key)
             if row and row["id_prefix"] != id_prefix(snapshot, source.key):
                 plan.superseded[source.uri] = row["id_prefix"]
+        elif (row["selections"] or source.selection) and (retry or not _has_changed(source, row)):
+            if _adds_records(source, row, retry):
+                plan.selected_before[source.key] = row
+                unread.add(_read_before(plan, source, row["source"]).key)
+        elif _names_other_fields(source, row) and row["documents"]:
+            plan.changed[source.uri] = (
+                f"Snapshot {snapshot} took it in with {row['fields'] or 'no flag for its fields'}. "
+                "To read it in another way, give --snapshot NEW."
+            )
+            continue
+        elif _names_other_fields(source, row):
+            source = _read_before(plan, source, row["source"])
+            unread.add(source.key)
         elif retry and row["status"] == "damaged" and row["source"] in unread:
             continue  # A second copy of a file that is already being read again.
         elif retry and row["status"] == "damaged":
@@ -216,6 +226,21 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
     plan.connections = connection_limit([group[0] for group in plan.groups], job.settings.crawl)
     plan.finished = len(usable) - plan.files
     return plan
+
+
+def _adds_records(source: Source, row: dict[str, Any], retry: bool) -> bool:
+    """For a file that an index chose from, now or before: whether any of it may be unread."""
+    if not row["selections"] or source.selection is None:
+        return bool(row["selections"])
+    is_new = source.selection.digest not in row["selections"].split()
+    return is_new or (retry and row["status"] == "damaged")
+
+
+def _names_other_fields(source: Source, row: dict[str, Any]) -> bool:
+    """A command without such flags takes a file as it was read, unless that gave nothing."""
+    if not any(source.names) and (row["documents"] or not row["fields"]):
+        return False
+    return source.names.spelled_out() != FieldNames.from_flags(row["fields"]).spelled_out()
 
 
 def _read_before(plan: SnapshotPlan, source: Source, key: str) -> Source:
@@ -241,6 +266,7 @@ def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
     if not job.lake.state.snapshots:
         return []
     columns = ["snapshot", "source", "id_prefix", "uri", "status", "size", "repaired_as"]
+    columns += ["documents", "reject_reasons", "fields", "selections"]
     guessed = f"status = 'failed' AND size IS NULL AND snapshot = '{DEFAULT_SNAPSHOT}'"
     where = f"{one_of('snapshot', [snapshot])} OR ({guessed})"
     return list(job.lake.tables.rows(SOURCES, columns, where).to_pylist())

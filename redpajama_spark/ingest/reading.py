@@ -1,24 +1,29 @@
 """The driver's half of reading input files: share one batch among tasks, and gather the results."""
 
 import logging
-from collections.abc import Generator, Sequence
+import sys
+from collections.abc import Callable, Generator, Iterable
 from typing import Any
-
-import numpy as np
 
 from redpajama_spark import storage
 from redpajama_spark.engine.overlap import Work
-from redpajama_spark.engine.tasks import pack
+from redpajama_spark.engine.tasks import pack, run_tasks
+from redpajama_spark.ingest.earlier_reads import EarlierReads
+from redpajama_spark.ingest.parts import WHOLE, Part, find_parts, joined, parts_wanted
 from redpajama_spark.ingest.plan import EXTRACTOR_ENTRY, SnapshotPlan, language_filter
 from redpajama_spark.ingest.task import StagingTask, staged_by
-from redpajama_spark.ingest.worker import SourceReader, Stored
+from redpajama_spark.ingest.worker import Assignment, SourceReader
 from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.job.job import Job
 from redpajama_spark.lake.runs import Run
-from redpajama_spark.lake.schemas import DOCUMENTS
 from redpajama_spark.lake.staging import StagedBatch
 
 TASK_BYTES = 48 << 20
+_SMALL_FILE_BYTES = 1 << 20
+# A chosen record takes 2 ms to process and 30 ms to arrive.
+_CONNECTIONS_OF_A_TASK = 16
+# Making a request takes about as much CPU as processing this many bytes.
+_REQUEST_BYTES = 16 << 10
 _log = logging.getLogger(__name__)
 
 
@@ -28,36 +33,69 @@ def stage_sources(
     if groups[0] is plan.groups[0]:
         _warn_of_idle_cores(plan, task.cores)
         _warn_of_new_extractor(job, plan)
-    sources = [source for group in groups for source in group]
-    stored = _stored_positions(job, plan, sources)
-    tasks = [
-        [(group, {s.key: stored[s.key] for s in group if s.key in stored}) for group in some]
-        for some in reading_tasks(groups, task.cores, plan.connections)
+        if not job.settings.ccnet.enabled:
+            unread = [source for [source] in plan.groups if source.key not in plan.read_before]
+            plan.parts = parts_wanted(unread, min(task.cores, plan.connections or task.cores))
+    sources = {source.key: source for group in groups for source in group}
+    earlier = EarlierReads.look_up(job.lake, plan, list(sources.values()))
+    parts = _find_parts(job, plan, sources.values())
+    assignments = [
+        Assignment(
+            list(map(earlier.left_of, group)),
+            {s.key: earlier.stored[s.key] for s in group if s.key in earlier.stored},
+            part,
+        )
+        for group in groups
+        for part in parts.get(group[0].key, [WHOLE])
     ]
-    reader = SourceReader(task, *language_filter(job))
-    staged = yield from staged_by(job.lake, tasks, reader.stage)
+    tasks = reading_tasks(assignments, task.cores, plan.connections)
+    connections = min((plan.connections or sys.maxsize) // len(tasks), _CONNECTIONS_OF_A_TASK)
+    reader = SourceReader(task, *language_filter(job), connections)
+    staged = joined((yield from staged_by(job.lake, tasks, reader.stage)))
     for source in staged:
+        earlier.complete(source, sources[source.source])
         source.repaired_as = plan.repaired_as.get(source.source)
-        if source.kind == "warc" and source.status != "failed":
+        if sources[source.source].holds_html and source.status != "failed":
             source.extractor_version = plan.made_with.get(EXTRACTOR_ENTRY)
     return StagedBatch(
         number=task.batch,
         snapshot=plan.snapshot,
         basis=plan.made_with,
         sources=staged,
-        superseded=[plan.superseded[s.uri] for s in sources if s.uri in plan.superseded],
+        superseded=[plan.superseded[s.uri] for s in sources.values() if s.uri in plan.superseded],
     )
 
 
+def _find_parts(job: Job, plan: SnapshotPlan, sources: Iterable[Source]) -> dict[str, list[Part]]:
+    def on_executors(work: Callable[[Any], Any], items: list[Any]) -> list[Any]:
+        shares = job.lake.tables.shares(pack(items, lambda _: 1, 1, plan.connections))
+        return run_tasks(job.lake.spark, shares, lambda some: map(work, some))
+
+    wanted = [(source, plan.parts[source.key]) for source in sources if source.key in plan.parts]
+    return find_parts(wanted, job.settings.crawl, plan.connections, on_executors)
+
+
 def reading_tasks(
-    groups: list[list[Source]], cores: int, connections: int | None
-) -> list[list[list[Source]]]:
-    return pack(groups, _bytes_in, TASK_BYTES, connections, cores)
+    assignments: list[Assignment], cores: int, connections: int | None
+) -> list[list[Assignment]]:
+    # Chosen records are fetched in threads, so a few tasks can use all the connections.
+    if connections and assignments[0].group[0].selection is not None:
+        connections = min(connections, cores)
+    return pack(assignments, _bytes_in, TASK_BYTES, connections, cores)
 
 
-def _bytes_in(group: Sequence[Source]) -> int:
-    """A remote file gets a task of its own, so that one that stalls holds up no other."""
-    return sum(s.size or 0 if storage.is_local(s.uri) else TASK_BYTES for s in group)
+def _bytes_in(assignment: Assignment) -> int:
+    """A remote file gets a task of its own unless it is small, so a stall holds up no other."""
+
+    def cost(source: Source) -> int:
+        if source.selection is not None:
+            return source.selection.bytes + _REQUEST_BYTES * len(source.selection)
+        size = round((source.size or 0) * assignment.part.share)
+        if storage.is_local(source.uri):
+            return size
+        return _SMALL_FILE_BYTES if 0 < size < _SMALL_FILE_BYTES else TASK_BYTES
+
+    return sum(map(cost, assignment.group))
 
 
 def _warn_of_idle_cores(plan: SnapshotPlan, cores: int) -> None:
@@ -79,21 +117,3 @@ def _warn_of_new_extractor(job: Job, plan: SnapshotPlan) -> None:
             "Its stored text does not change; `sources.extractor_version` tells the files apart.",
             *(plan.snapshot, before, now),
         )
-
-
-def _stored_positions(job: Job, plan: SnapshotPlan, sources: Sequence[Source]) -> Stored:
-    """For each source that is read again, return the positions of its stored documents."""
-    keys = [source.key for source in sources if source.key in plan.read_before]
-    if not keys:
-        return {}
-    from pyspark.sql import functions as F
-
-    position = F.conv(F.substring("id", 17, 16), 16, 10).cast("long")
-    found = (
-        job.lake.tables.read(DOCUMENTS.name, snapshots=[plan.snapshot])
-        .where(F.col("source").isin(keys))
-        .groupBy("source")
-        .agg(F.collect_list(position))
-    )
-    stored = {key: np.empty(0, np.int64) for key in keys}
-    return stored | {key: np.array(values, np.int64) for key, values in found.toLocalIterator()}

@@ -14,6 +14,7 @@ from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.ingest.commit import commit_batch
 from redpajama_spark.ingest.plan import Plan, reading_window
 from redpajama_spark.ingest.task import StagingTask
+from redpajama_spark.inputs.records import PageWarning
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Tracker
 from redpajama_spark.lake.removals import takedowns
@@ -24,6 +25,7 @@ from redpajama_spark.lake.staging import (
     uncommitted_batch,
     write_manifest,
 )
+from redpajama_spark.text.terminal import plural
 
 AnyPlan = TypeVar("AnyPlan", bound=Plan[Any])
 # Reads one batch of a plan's groups of files into the staging folder, on the executors.
@@ -31,6 +33,24 @@ StageBatch = Callable[
     [Job, AnyPlan, list[list[Any]], StagingTask, Run], Generator[Work, Any, StagedBatch]
 ]
 
+_WARNINGS = {
+    PageWarning.URL: (
+        "The URL of %s cannot be read, such as %s. Lists and takedowns may miss such a page: give "
+        "whole URLs, or name another field with --url-field."
+    ),
+    PageWarning.DATE: (
+        "The date of %s cannot be read, such as %s. It is kept only in `metadata`. Write dates as "
+        "2024-02-01; for Unix time, name the field with --date-field."
+    ),
+    PageWarning.ENCODING: (
+        "The text of %s is not UTF-8, such as %s, and was read as Windows-1252. If it has another "
+        "encoding, save it as UTF-8."
+    ),
+    PageWarning.CELLS: (
+        "The row of %s has fewer cells than the header, such as %s. A cell with line breaks must "
+        "be in quotes."
+    ),
+}
 _log = logging.getLogger(__name__)
 
 
@@ -39,6 +59,9 @@ class Ingested:
     counts: Counter[str] = field(default_factory=Counter)
     # URI -> why it is still unread.
     unread: dict[str, str] = field(default_factory=dict)
+    # By kind of warning: how many pages it is about, and where the first is.
+    warnings: Counter[str] = field(default_factory=Counter)
+    examples: dict[str, str] = field(default_factory=dict)
 
 
 def finish_staged(job: Job) -> None:
@@ -106,6 +129,8 @@ def ingest(
         window = reading_window(max(len(groups) for _, groups in batches), cores, limit)
         tracker.step(f"reading batch {first}")
         run_overlapped(lake.spark, until_refused(), window)
+        for kind, pages in result.warnings.items():
+            _log.warning(_WARNINGS[PageWarning(kind)], plural(pages, "page"), result.examples[kind])
         if refusals:
             raise RedPajamaError(f"{refusals[0]} The run has stopped; what it read is kept.")
     return result
@@ -115,6 +140,9 @@ def _count(batch: StagedBatch, tracker: Tracker, result: Ingested) -> None:
     counts = Counter[str](files=len(batch.sources))
     for source in batch.sources:
         counts.update({source.status: 1}, documents=source.new_documents, rejected=source.rejected)
+        result.warnings.update(source.warnings)
+        for kind in source.warnings:
+            result.examples.setdefault(kind, f"{source.examples[kind]} in {source.uri}")
         if source.status == "failed":
             result.unread[source.uri] = source.error or ""
         elif source.status == "damaged":

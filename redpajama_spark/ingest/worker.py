@@ -1,9 +1,9 @@
 """The executors' half of ingest: sources in, staged documents and rejects out."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,7 +13,11 @@ from redpajama_spark import storage
 from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages, extract_pdfs
 from redpajama_spark.extract.opt_outs import is_opted_out
+from redpajama_spark.ingest.parts import WHOLE, Part
 from redpajama_spark.ingest.task import StagingTask
+from redpajama_spark.inputs.compression import Checks, LateFault
+from redpajama_spark.inputs.formats.base import ReadOptions
+from redpajama_spark.inputs.ranges import RecordFetcher
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import (
     RECORD_TOO_LARGE,
@@ -36,12 +40,17 @@ _PAGE_BYTES, _PAGES = 4 << 20, 256
 _ROW_BYTES, _BYTES_PER_ROW = 12 << 20, 600
 _COPIED = (
     *("url", "date", "metadata", "record_id", "refers_to", "record_length"),
-    *("digest", "http_status", "content_type", "truncated"),
+    *("digest", "http_status", "content_type", "truncated", "imported_id"),
 )
 
 
-# For sources that are read again, by key: the positions of their stored documents.
-Stored = Mapping[str, NDArray[np.int64]]
+class Assignment(NamedTuple):
+    """Sources that are stored together or not at all. Without line dedup, that is one source."""
+
+    group: Sequence[Source]
+    # For sources that are read again, by key: the positions of their stored documents.
+    stored: Mapping[str, NDArray[np.int64]]
+    part: Part = WHOLE
 
 
 @dataclass(frozen=True)
@@ -52,29 +61,50 @@ class SourceReader:
     identifier: LanguageIdentifier
     # The languages to store. Empty means all.
     languages: frozenset[str]
+    # How many chosen records one task may fetch at once.
+    connections: int = 1
 
-    def stage(self, groups: Iterable[tuple[Sequence[Source], Stored]]) -> Iterator[StagedSource]:
-        with self.task.meter.counting() as count, uploading() as send:
-            for group, stored in groups:
-                stagers = {s.key: _Stager(self, s, stored.get(s.key), count) for s in group}
-                staged = self._stage_group(group, stagers, send)
-                count(done=len(staged), errors=sum(row.status == "failed" for row in staged))
+    def stage(self, assignments: Sequence[Assignment]) -> Iterator[StagedSource]:
+        settings, sources = self.task.settings, [s for one in assignments for s in one.group]
+        options = ReadOptions(settings.limits, pdfs=settings.ingest.pdf)
+        with (
+            self.task.meter.counting() as count,
+            uploading() as send,
+            RecordFetcher(sources, settings.crawl, options, self.connections) as fetcher,
+        ):
+            for one in assignments:
+                try:
+                    staged = self._stage_group(one, Checks.AFTER, fetcher, count, send)
+                except LateFault:
+                    staged = self._stage_group(one, Checks.FIRST, fetcher, count, send)
+                failures = sum(row.status == "failed" for row in staged)
+                count(done=0 if one.part.stops else len(staged), errors=failures)
                 yield from staged
 
     def _stage_group(
-        self, group: Sequence[Source], stagers: Mapping[str, "_Stager"], send: Send
+        self,
+        assignment: Assignment,
+        checks: Checks,
+        fetcher: RecordFetcher,
+        count: Callable[..., None],
+        send: Send,
     ) -> list[StagedSource]:
-        """If one source of a group fails, all do. Without line dedup, a group is one source."""
+        """If one source of a group fails, all do. What an error leaves in staging is not used."""
+        group, stored, part = assignment
+        stagers = {s.key: _Stager(self, s, stored.get(s.key), part, count) for s in group}
         try:
             if not all(storage.is_local(source.uri) for source in group) and self.task.is_refused():
                 raise SourceFailed("Not asked for, as the server was refusing this job.")
             with ExitStack() as open_source:
                 current = None
-                for source, item in self._records(group):
+                for source, item in self._records(assignment, checks, fetcher):
                     if source is not current:
                         open_source.close()
                         current, stager = source, stagers[source.key]
                         stager.start(open_source, send)
+                    if item.position in part.stops:
+                        stager.staged_source.stopped_at = item.position
+                        break
                     stager.add(item)
             for stager in stagers.values():
                 stager.check_stored_were_found()
@@ -84,16 +114,22 @@ class SourceReader:
             return [stager.staged_source.failed(str(error)) for stager in stagers.values()]
         return [stager.staged_source for stager in stagers.values()]
 
-    def _records(self, group: Sequence[Source]) -> Iterator[tuple[Source, Item]]:
+    def _records(
+        self, assignment: Assignment, checks: Checks, fetcher: RecordFetcher
+    ) -> Iterator[tuple[Source, Item]]:
+        settings, (group, _, part) = self.task.settings, assignment
+
         def read(source: Source) -> Iterator[Item]:
-            settings = self.task.settings
-            items = read_source(source, settings.crawl, settings.limits, settings.ingest.pdf)
+            if source.selection is not None:
+                return map(self._unless_too_large, fetcher.read(source))
+            crawl, limits, pdfs = settings.crawl, settings.limits, settings.ingest.pdf
+            items = read_source(source, crawl, limits, pdfs, checks, part.start)
             return map(self._unless_too_large, items)
 
-        if self.task.settings.ccnet.enabled:
+        if settings.ccnet.enabled:
             from redpajama_spark.inputs.ccnet import ccnet_records
 
-            return ccnet_records(read, group, self.task.settings.ccnet)
+            return ccnet_records(read, group, settings.ccnet)
         return ((source, item) for source in group for item in read(source))
 
     def _unless_too_large(self, item: Item) -> Item:
@@ -113,6 +149,7 @@ class _Stager:
         reader: SourceReader,
         source: Source,
         stored: NDArray[np.int64] | None,
+        part: Part,
         count: Callable[..., None],
     ) -> None:
         self._reader, self._task, self._count = reader, reader.task, count
@@ -122,6 +159,8 @@ class _Stager:
             uri=source.uri,
             kind=source.kind,
             size=source.size,
+            fields=source.names.flags(),
+            began_at=part.start.position if part.start else None,
             stored_before=None if stored is None else len(stored),
         )
         self._pages: list[Content] = []
@@ -140,6 +179,9 @@ class _Stager:
             item = Reject(
                 item.position, None, "removed", "see the table `removed`", _is_damage(item)
             )
+        for warning, value in item.warnings if isinstance(item, Content) else ():
+            self.staged_source.warnings[warning.value] += 1
+            self.staged_source.examples.setdefault(warning.value, ascii(value[:80]))
         if item.position in self._unseen and _is_sound(item):
             self._unseen.remove(item.position)
             self.staged_source.documents += 1
@@ -197,7 +239,8 @@ class _Stager:
         for page in pages:
             if page.html is None and page.pdf is None:
                 opted_out = is_opted_out(page.opt_outs, None)
-                yield page, {"text": page.text, "title": page.title, "opted_out": opted_out}
+                row = {"text": page.text, "title": page.title, "format": page.format}
+                yield page, row | {"opted_out": opted_out}
             elif isinstance(result := next(from_pdfs if page.pdf else from_html), Failure):
                 self._reject(page, result.reason, result.detail)
             elif not result.text or result.text.isspace():

@@ -1,21 +1,35 @@
-"""The fields of a JSON line or Parquet row, as a page with text, URL, date and metadata."""
+"""The fields of a row, as a page with text, URL, date and metadata."""
 
 import base64
 import json
 import math
 import re
-from collections.abc import Collection, Mapping
+from collections.abc import Mapping
 from datetime import UTC, date, datetime
 from typing import Any
+from uuid import UUID
 
 from redpajama_spark.config.crawl import LimitSettings
-from redpajama_spark.inputs.records import RECORD_TOO_LARGE, Content, Reject, Unusable
+from redpajama_spark.inputs.field_names import (
+    ABSENT,
+    USUAL_NAMES,
+    FieldNames,
+    body_of,
+    no_field,
+    value_at,
+)
+from redpajama_spark.inputs.records import RECORD_TOO_LARGE, Content, PageWarning, Reject, Unusable
+from redpajama_spark.urls import host_of
 
 MAX_NESTING = 100
 TOO_DEEP = f"nested more than {MAX_NESTING} deep"
 # As a Python object, a value of two bytes takes a hundred.
 _BYTES_FOR_A_VALUE = 16
 _JSON_STRING = re.compile(rb'"(?:[^"\\]++|\\.)*+"?')
+# Dolma, datatrove and RedPajama-V1 keep the URL one level down.
+_URL_PATHS = ("url", "metadata.url", "meta.url")
+# Seconds from 1973 to 2096, which may go on in thousandths, millionths or billionths.
+_UNIX_TIME = re.compile(r"([1-3]\d{9}|[1-9]\d{8})(?:\d{3}){0,3}(?:\.\d*)?", re.ASCII)
 
 
 def most_values(limits: LimitSettings) -> int:
@@ -39,18 +53,6 @@ def too_large(position: int, unit: str, limits: LimitSettings) -> Reject:
     return Reject(position, None, RECORD_TOO_LARGE, detail)
 
 
-def _field_named(name: str, fields: Collection[str]) -> str | None:
-    """Return the field that is `name`, failing that in another letter case."""
-    if name in fields:
-        return name
-    return next((field for field in fields if field.strip().lower() == name), None)
-
-
-def text_field(fields: Collection[str]) -> str | None:
-    """Return the field that holds the text. RedPajama-V2 calls it `raw_content`."""
-    return _field_named("text", fields) or _field_named("raw_content", fields)
-
-
 def parse_date(value: object) -> datetime | None:
     """Return an ISO 8601 date in UTC; None for anything that would need a guess."""
     try:
@@ -70,35 +72,76 @@ def require_text(text: str) -> str:
     return text
 
 
-def from_fields(position: int, fields: dict[str, Any], unit: str) -> Content | Reject:
+def from_fields(
+    position: int, fields: dict[str, Any], unit: str, names: FieldNames = USUAL_NAMES
+) -> Content | Reject:
     """Turn the `unit` (line or row) numbered `position` into a page. This consumes `fields`."""
-    url = _take_url(fields)
+    page = Content(position)
+    _take_url(page, fields, names.url)
     try:
-        name = text_field(fields)
-        if name is None:
-            raise Unusable("missing_text", f"no field 'text' among {ascii(list(fields))[:200]}")
-        text = fields.pop(name)
-        if not isinstance(text, str):
-            found = "null" if text is None else f"of type {type(text).__name__}"
-            raise Unusable("missing_text", f"'text' is {found}")
-        if not _is_unicode(text):
-            raise Unusable("invalid_unicode", "'text' has half of a surrogate pair")
-        moment = parse_date(fields.get(_field_named("date", fields) or "date"))
-        return Content(position, None, require_text(text), url, moment, _as_json(fields))
+        _take_body(page, fields, names)
+        page.metadata = _as_json(fields)
     except Unusable as problem:
-        return Reject(position, url, problem.reason, f"{unit} {position}: {problem.detail}")
+        return Reject(position, page.url, problem.reason, f"{unit} {position}: {problem.detail}")
+    _copy_date(page, fields, names.date)
+    own_id = value_at(fields, names.id or "id")
+    # pandas turns whole numbers into floats in a column that has a gap.
+    own_id = int(own_id) if isinstance(own_id, float) and own_id.is_integer() else own_id
+    if isinstance(own_id, str | int | UUID) and _is_unicode(str(own_id)):
+        page.imported_id = str(own_id).strip() or None
+    return page
 
 
-def _take_url(fields: dict[str, Any]) -> str | None:
-    # Dolma, datatrove and RedPajama-V1 keep the URL one level down.
-    for holder in (fields, fields.get("metadata"), fields.get("meta")):
-        if isinstance(holder, dict) and (name := _field_named("url", holder)):
-            url = holder[name]
-            if url is None or (isinstance(url, str) and _is_unicode(url)):
-                if holder is fields:
-                    del fields[name]
-                return (url or "").strip() or None
-    return None
+def _take_body(page: Content, fields: dict[str, Any], names: FieldNames) -> None:
+    body, name = body_of(fields, names, remove=True), names.body[0]
+    if body is ABSENT:
+        role = "html" if names.html else "text"
+        raise Unusable("missing_text", no_field(name, list(fields), role))
+    if not isinstance(body, str | bytes):
+        found = "null" if body is None else f"of type {type(body).__name__}"
+        raise Unusable("missing_text", f"{name!a} is {found}")
+    if isinstance(body, str) and not _is_unicode(body):
+        raise Unusable("invalid_unicode", f"{name!a} has half of a surrogate pair")
+    if names.html and isinstance(body, str):
+        # The page's own declaration is about bytes that are long gone.
+        page.html, page.content_type = body.encode(), "text/html; charset=utf-8"
+    elif names.html and isinstance(body, bytes):
+        page.html = body
+    else:
+        try:
+            page.text = require_text(body if isinstance(body, str) else body.decode())
+        except UnicodeDecodeError:
+            raise Unusable("invalid_unicode", "not UTF-8") from None
+
+
+def _take_url(page: Content, fields: dict[str, Any], name: str | None) -> None:
+    unreadable = None
+    for path in [name] if name else _URL_PATHS:
+        url = value_at(fields, path)
+        if url is None or (isinstance(url, str) and _is_unicode(url)):
+            if "." not in path:
+                value_at(fields, path, remove=True)
+            page.url = (url or "").strip() or None
+            if page.url:
+                unreadable = None if host_of(page.url) else page.url
+                break
+        elif url is not ABSENT and url == url:  # pandas writes a gap as NaN.
+            unreadable = url
+    if unreadable is not None:
+        page.warnings += ((PageWarning.URL, str(unreadable)),)
+
+
+def _copy_date(page: Content, fields: dict[str, Any], name: str | None) -> None:
+    value = value_at(fields, name or "date")
+    if value is ABSENT or value is None or str(value).strip() in ("", "nan"):
+        return
+    # A number is a date only where the user says so.
+    if name and (stamp := _UNIX_TIME.fullmatch(str(value).strip())):
+        page.date = datetime.fromtimestamp(int(stamp[1]), UTC)
+    else:
+        page.date = parse_date(value)
+    if page.date is None:
+        page.warnings += ((PageWarning.DATE, str(value)),)
 
 
 def _is_unicode(text: str) -> bool:

@@ -11,10 +11,12 @@ from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import compression
+from redpajama_spark.inputs.formats.base import Precedence
 from redpajama_spark.inputs.formats.registry import format_from_name
 from redpajama_spark.inputs.sources import name_of, path_of
 
 _MAX_LISTING_BYTES = 256 << 20
+_LINES_LOOKED_AT = 5
 _LISTING_NAME = re.compile(r"(?i)\.paths(?: ?\(\d+\))?(?:\.txt)?(?:\.gz)?$")
 
 
@@ -23,8 +25,10 @@ def has_listing_name(uri: str) -> bool:
 
 
 def looks_like_listing(head: bytes) -> bool:
-    """Say whether a file's first line names a file that we can read."""
-    return any(format_from_name(path_of(entry)) for entry in _entries(head)[:1])
+    """Say whether a file's first lines name data files. A document may begin with `page.html`."""
+    named = [format_from_name(path_of(entry)) for entry in _entries(head)[:_LINES_LOOKED_AT]]
+    kinds = [one.precedence if one else Precedence.LOOSE for one in named]
+    return bool(kinds) and (kinds[0] is Precedence.CORPUS or Precedence.LOOSE not in kinds)
 
 
 def read_crawl(crawl_id: str, crawl: CrawlSettings, kind: str | None = None) -> list[str]:

@@ -2,17 +2,23 @@
 
 import os
 import stat
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from urllib.parse import urlsplit
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
-from redpajama_spark.errors import Blocked, SourceFailed, UsageError
+from redpajama_spark.errors import Blocked, PastLimit, SourceFailed, UsageError
 from redpajama_spark.fetch.download import Download, Missing
 from redpajama_spark.inputs import sources
-from redpajama_spark.inputs.fields import text_field
-from redpajama_spark.inputs.formats.base import FileStart, InputFormat, start_of
-from redpajama_spark.inputs.formats.registry import detect, format_from_name, format_labels
+from redpajama_spark.inputs.compression import Checks, is_compressed
+from redpajama_spark.inputs.formats.base import (
+    FileStart,
+    InputFormat,
+    Precedence,
+    ReadOptions,
+    start_of,
+)
+from redpajama_spark.inputs.formats.registry import corpus_format_from_name, detect, format_labels
 from redpajama_spark.inputs.listings import has_listing_name, looks_like_listing, read_listing
 from redpajama_spark.inputs.sources import Source
 
@@ -23,7 +29,8 @@ class NonDataFile:
 
     uri: str
     why: str
-    named_as_data: Source | None  # The same file, if its suffix is that of an input format.
+    named_as_data: Source | None  # The same file, if its suffix is that of a corpus format.
+    lacks_field: bool = False
 
 
 @dataclass(frozen=True)
@@ -60,8 +67,10 @@ def from_address(uri: str) -> Source | None:
 class Prober:
     """Reads the start of files. Threads may share one."""
 
-    def __init__(self, crawl: CrawlSettings) -> None:
-        self._crawl = crawl
+    def __init__(self, crawl: CrawlSettings, options: ReadOptions | None = None) -> None:
+        self._crawl, self._options = crawl, replace(options or ReadOptions(), checks=Checks.NONE)
+        # A folder has always given the pages of a tar or a JSON array that passes for JSONL.
+        self.like_corpus_files: set[str] = set()
         self._failing_hosts: set[str] = set()
         self.missing: set[str] = set()
 
@@ -90,27 +99,39 @@ class Prober:
     def _identify(self, file: Download) -> Source | Listing | NonDataFile:
         uri, name = file.uri, sources.name_of(file.uri)
         file.read(0, 1)
-        start = start_of(file, name)
+        start = start_of(file, name, self._options)
         found = detect(start)
-        if found is None and (has_listing_name(uri) or looks_like_listing(start.head)):
+        is_typed = found is None or not (found.precedence is Precedence.CORPUS or found.is_archive)
+        if is_typed and (has_listing_name(uri) or looks_like_listing(start.head)):
             return Listing(uri, read_listing(file, self._crawl))
-        source, why = None, _why_not_data(start, found)
-        if read_as := format_from_name(name) if why else found:
+        source, lacking = None, found.lacking(start) if found else None
+        why = lacking or _why_not_data(start, found)
+        if read_as := corpus_format_from_name(name) if why else found:
             snapshot = sources.crawl_id_in(sources.path_of(uri))
             if read_as.kind in ("warc", "wet"):
                 snapshot = snapshot or sources.snapshot_in_warcinfo(start.head)
             source = Source(sources.content_key(file), uri, snapshot, read_as.kind, file.size())
-        return source if source and not why else NonDataFile(uri, why, source)
+            if read_as.fields or read_as.is_archive:
+                source = replace(source, names=self._options.names)
+            if read_as.precedence is Precedence.DATA and _passes_for_corpus_file(start):
+                self.like_corpus_files.add(uri)
+        return source if source and not why else NonDataFile(uri, why, source, bool(lacking))
+
+
+def _passes_for_corpus_file(start: FileStart) -> bool:
+    mistaken = detect(start, only=Precedence.CORPUS)
+    return bool(corpus_format_from_name(start.name) or (mistaken and not mistaken.lacking(start)))
 
 
 def _why_not_data(start: FileStart, found: InputFormat | None) -> str:
     if found:
-        fields = found.fields(start)
-        if fields is None or text_field(fields):
-            return ""
-        return f"has no field 'text', only {ascii(list(fields)[:20])[1:-1]}"
+        try:
+            return found.problem(start) or ""
+        except PastLimit as error:
+            inner = error.uri.removeprefix(start.file.uri).lstrip("/")
+            return f"holds {inner[:200]!a}, which {error.problem}" if inner else error.problem
     if not start.head.strip():
-        return "is empty"
+        return "is empty" + ", or its compressed data is corrupt" * is_compressed(start.file)
     if start.head.lstrip().startswith((b"[", b"{")):
-        return "is not JSON Lines, which has one whole object on each line"
+        return "is not JSON Lines, or a JSON array of objects"
     return f"is not a {format_labels()} file, or a listing of them"

@@ -6,6 +6,7 @@
 
 from dataclasses import dataclass
 from datetime import datetime
+from enum import StrEnum
 from operator import attrgetter
 
 from redpajama_spark.extract.opt_outs import OptOuts
@@ -13,8 +14,18 @@ from redpajama_spark.extract.opt_outs import OptOuts
 # The reasons for a record that is sound, but past a limit on its size.
 RECORD_TOO_LARGE, TEXT_TOO_LARGE = "record_too_large", "text_too_large"
 _other_strings = attrgetter(
-    *("url", "metadata", "record_id", "refers_to", "digest", "content_type", "truncated", "title")
+    *("url", "metadata", "record_id", "refers_to", "digest", "content_type", "truncated", "title"),
+    "imported_id",
 )
+
+
+class PageWarning(StrEnum):
+    """What is amiss with a page that is stored all the same. The value names it in warnings."""
+
+    URL = "url"
+    DATE = "date"
+    ENCODING = "encoding"
+    CELLS = "cells"
 
 
 @dataclass(slots=True)
@@ -37,6 +48,10 @@ class Content:
     title: str | None = None  # Of a `text`, where it is known.
     opt_outs: OptOuts | None = None  # In the HTTP headers, if it has any.
     pdf: bytes | None = None
+    imported_id: str | None = None  # The input's own id.
+    format: str | None = None  # Of a `text`: `markdown`, or None for plain.
+    # What the user should be warned of, each with the value that it is about.
+    warnings: tuple[tuple[PageWarning, str], ...] = ()
 
     @property
     def size(self) -> int:

@@ -4,6 +4,7 @@ import hashlib
 import logging
 import os
 import re
+import shlex
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
@@ -16,6 +17,9 @@ from redpajama_spark.errors import UsageError
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.fetch.transports import is_http
 from redpajama_spark.inputs.folders import files_in, files_matching
+from redpajama_spark.inputs.formats.base import Precedence, ReadOptions, suffix_of
+from redpajama_spark.inputs.formats.loose import is_about_the_data
+from redpajama_spark.inputs.formats.registry import corpus_format_from_name, format_of_kind
 from redpajama_spark.inputs.listings import has_listing_name, read_crawl
 from redpajama_spark.inputs.probing import Listing, NonDataFile, Prober, from_address
 from redpajama_spark.inputs.sources import CRAWL_ID, Source, common_crawl_key, name_of
@@ -24,12 +28,14 @@ __all__ = ["Source", "as_uri", "connection_limit", "connection_limit_for", "reso
 
 _COMMON_CRAWL_CONNECTIONS = 10
 _PROBING_THREADS = 8
+_log = logging.getLogger(__name__)
 
 
 class _Candidate(NamedTuple):
     uri: str
     rank: int = 0  # Its place in the listing or folder that it came from.
     listing_size: int | None = None
+    folder: str | None = None  # Or the glob that it matched.
 
 
 def resolve_inputs(
@@ -37,6 +43,7 @@ def resolve_inputs(
     crawl: CrawlSettings,
     limit: int | None = None,
     seed: int | None = None,
+    options: ReadOptions | None = None,
 ) -> list[Source]:
     """Return the files that `inputs` stand for, each once, sorted by key.
 
@@ -45,7 +52,7 @@ def resolve_inputs(
     """
     if limit is not None and limit < 1:
         raise UsageError(f"--limit is {limit}, but must be 1 or more.")
-    resolver = _Resolver(crawl)
+    resolver = _Resolver(crawl, options)
     candidates = resolver.expand([os.fspath(name) for name in inputs])
     candidates.sort(key=lambda candidate: _turn(candidate, seed))
     chosen: dict[str, Source] = {}
@@ -60,12 +67,23 @@ def resolve_inputs(
                 chosen[found.key] = _same_file(chosen[found.key], found, crawl)
             else:
                 chosen[found.key] = found
-    summary = "; ".join(left_out[:3]) + (f"; and {len(left_out) - 3} more" if left_out[3:] else "")
-    if left_out and not chosen:
-        raise UsageError(f"The input holds nothing to read: {summary}.")
+    lacking = [f"{uri} {why}" for uri, why in resolver.lacking.items()]
+    if candidates and all(source.uri in resolver.lacking for source in chosen.values()):
+        raise UsageError(f"The input holds nothing to read: {_summary(lacking or left_out)}.")
     if left_out:
-        logging.getLogger(__name__).warning("Left out of the input: %s.", summary)
+        _log.warning("Left out of the input: %s.", _summary(left_out))
+    if read_anyway := sorted(set(lacking).difference(left_out)):
+        _log.warning("Read all the same: %s.", _summary(read_anyway))
     return _without_links([chosen[key] for key in sorted(chosen)])
+
+
+def _summary(reasons: Sequence[str]) -> str:
+    return "; ".join(reasons[:3]) + (f"; and {len(reasons) - 3:,} more" if reasons[3:] else "")
+
+
+def first_files(uris: Sequence[str], limit: int | None, seed: int | None) -> list[str]:
+    """Choose among files as `resolve_inputs` does among those of one listing."""
+    return [one.uri for one in sorted(_listed(list(uris)), key=lambda c: _turn(c, seed))[:limit]]
 
 
 def connection_limit(sources: Iterable[Source], crawl: CrawlSettings) -> int | None:
@@ -89,9 +107,13 @@ def _turn(candidate: _Candidate, seed: int | None) -> tuple[int | bytes, str, st
 
 
 class _Resolver:
-    def __init__(self, crawl: CrawlSettings) -> None:
+    def __init__(self, crawl: CrawlSettings, options: ReadOptions | None) -> None:
         self._crawl = crawl
-        self._prober = Prober(crawl)
+        self._prober = Prober(crawl, options)
+        # URI -> which field it lacks, for the files that were identified.
+        self.lacking: dict[str, str] = {}
+        self._folders: dict[str, list[str]] = {}
+        self._first_precedence: dict[str, Precedence | None] = {}
         self._known: dict[str, Source | Listing | NonDataFile] = {}
 
     def expand(self, inputs: list[str]) -> list[_Candidate]:
@@ -116,27 +138,49 @@ class _Resolver:
 
     def identify(self, candidates: list[_Candidate]) -> Iterator[Source | NonDataFile]:
         self._look_at(candidate.uri for candidate in candidates)
-        for uri, rank, listing_size in candidates:
+        for uri, rank, listing_size, folder in candidates:
             found = self._known[uri]
             if isinstance(found, Listing):
                 found = NonDataFile(uri, "is a listing, which must be given by name", None)
             if isinstance(found, NonDataFile):
-                # A file called x.warc.gz is read whatever it holds, so that it shows as damaged.
+                if found.lacks_field:
+                    self.lacking[uri] = found.why
                 found = found.named_as_data or found
+            if isinstance(found, Source) and folder and self._stays_out(found, folder):
+                found = NonDataFile(uri, _how_to_ask(uri, folder), None)
             if isinstance(found, Source) and listing_size:
                 found = replace(found, listing_index=rank, listing_size=listing_size)
             yield found
+
+    def _stays_out(self, source: Source, folder: str) -> bool:
+        own = format_of_kind(source.kind).precedence
+        if own is Precedence.CORPUS or source.uri in self._prober.like_corpus_files:
+            return False
+        if folder not in self._first_precedence:
+            self._first_precedence[folder] = self._first_precedence_in(self._folders[folder])
+        return own is not self._first_precedence[folder]
+
+    def _first_precedence_in(self, uris: list[str]) -> Precedence | None:
+        """A name often settles it, which spares `--limit` a look at every file."""
+        if any(corpus_format_from_name(name_of(uri)) for uri in uris):
+            return Precedence.CORPUS
+        self._look_at(uris)
+        found = (self._known[uri] for uri in uris if not is_about_the_data(name_of(uri)))
+        kinds = {one.kind for one in found if isinstance(one, Source)}
+        return min((format_of_kind(kind).precedence for kind in kinds), default=None)
 
     def _named_file(self, uri: str) -> list[_Candidate]:
         found = self._known[uri]
         if isinstance(found, Listing):
             return _listed(found.entries)
         if isinstance(found, NonDataFile):
-            raise UsageError(f"The input {uri} {found.why}. Correct it, or leave it out.")
+            has_remedy = found.lacks_field or any(mark in found.why for mark in (". ", ": "))
+            remedy = "" if has_remedy else " Correct it, or leave it out."
+            raise UsageError(f"The input {uri} {found.why}.{remedy}")
         # Object stores have no folders, only names that other names begin with.
         maybe_folder = uri in self._prober.missing and not is_http(uri)
-        files = (maybe_folder and files_in(uri, self._crawl)) or [uri]
-        return [_Candidate(file, rank) for rank, file in enumerate(files)]
+        files = files_in(uri, self._crawl) if maybe_folder else []
+        return self._in_folder(uri, files) or [_Candidate(uri)]
 
     def _found_by(
         self, find: Callable[[str, CrawlSettings], list[str]], uri: str
@@ -145,7 +189,11 @@ class _Resolver:
             raise UsageError(
                 f"The input {uri} has no files to read. Check the path; give a listing by name."
             )
-        return [_Candidate(file, rank) for rank, file in enumerate(files)]
+        return self._in_folder(uri, files)
+
+    def _in_folder(self, folder: str, files: list[str]) -> list[_Candidate]:
+        self._folders[folder] = files
+        return [_Candidate(file, rank, folder=folder) for rank, file in enumerate(files)]
 
     def _look_at(self, uris: Iterable[str]) -> None:
         unknown, new = [], [uri for uri in dict.fromkeys(uris) if uri not in self._known]
@@ -161,6 +209,17 @@ class _Resolver:
             self._known.update(zip(unknown, pool.map(self._prober.probe, unknown), strict=True))
         finally:
             pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _how_to_ask(uri: str, folder: str) -> str:
+    name = name_of(uri)
+    if is_about_the_data(name) or not suffix_of(name):
+        return "is read only if it is given by name"
+    ending = name[name.lower().rindex(f".{suffix_of(name)}") :]
+    pattern = storage.join(re.split(r"/[^/]*[*?[]", folder)[0], "**", f"*{ending}")
+    return (
+        f"lies beside other data files (to read such files too, add --input {shlex.quote(pattern)})"
+    )
 
 
 def as_uri(name: str) -> str:

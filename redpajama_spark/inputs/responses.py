@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import pyarrow as pa
 
 from redpajama_spark.config.crawl import LimitSettings
-from redpajama_spark.inputs.compression import GZIP_MAGIC
+from redpajama_spark.inputs.compression import GZIP_MAGIC, ZSTD_MAGIC
 from redpajama_spark.inputs.records import Unusable
 
 _STATUS_LINE = re.compile(rb"\s{0,8}HTTP/[\d.]{1,8} +(\d{3})", re.IGNORECASE)
@@ -24,7 +24,6 @@ _HEADER = re.compile(
 _LISTS = ("x-robots-tag", "tdm-reservation")
 _CHUNK_SIZE = re.compile(rb"(?:\r?\n)?([0-9a-fA-F]{1,8})[ \t]*(?:;[^\n]{0,256})?\r?\n")
 _LOOKS_DECODED = re.compile(rb"\xff\xfe|\xfe\xff|[^\x00-\x08\x0e-\x1a\x1c-\x1f]{1,256}\Z")
-_ZSTD_MAGIC = b"\x28\xb5\x2f\xfd"
 _MOST_LAYERS = 3
 
 
@@ -94,7 +93,7 @@ def _decompress(body: bytes, coding: str, limit: int) -> tuple[bytes, bool] | No
     try:
         if body.startswith(GZIP_MAGIC):
             decoded = _inflate(body, 31, limit)
-        elif body.startswith(_ZSTD_MAGIC):
+        elif body.startswith(ZSTD_MAGIC):
             decoded = _read_stream(body, "zstd", limit)
         elif coding == "deflate":
             has_zlib_header = body[:1] and body[0] & 15 == 8 and int.from_bytes(body[:2]) % 31 == 0

@@ -10,8 +10,10 @@ from urllib.parse import unquote, urlsplit
 from redpajama_spark import storage
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.fetch.transports import is_http
+from redpajama_spark.inputs.field_names import USUAL_NAMES, FieldNames
 from redpajama_spark.inputs.formats.base import HEAD_BYTES
 from redpajama_spark.inputs.formats.registry import format_from_name, format_of_kind
+from redpajama_spark.inputs.selection import Selection
 
 CRAWL_ID = re.compile(r"(?<![A-Za-z\d])CC-(?:MAIN-\d{4}-\d{2}|NEWS[-/]\d{4}[-/]\d{2})(?!\d)")
 _COMMON_CRAWL_FILE = re.compile(
@@ -31,10 +33,23 @@ class Source:
     # Why a remote file could not be probed. Its key is then a stand-in, its kind and snapshot
     # are guesses from its address, and reading it fails with this message.
     problem: str | None = None
+    # Only a file that has fields has names for them.
+    names: FieldNames = USUAL_NAMES
+    # The records that an index chose, if not the whole file is to be read.
+    selection: Selection | None = None
 
     @property
     def holds_html(self) -> bool:
-        return format_of_kind(self.kind).holds_html
+        return format_of_kind(self.kind).holds_html or bool(self.names.html)
+
+    @property
+    def name(self) -> str:
+        """The file's name as its key has it, whatever link it is read through."""
+        return self.key.rsplit(":", 2)[0].rpartition("/")[2]
+
+    @property
+    def bytes_to_read(self) -> int | None:
+        return self.size if self.selection is None else self.selection.bytes
 
 
 def path_of(uri: str) -> str:

@@ -84,7 +84,7 @@ DOCUMENTS = _per_document(
     ("imported_id", _TEXT),
     ("license", _TEXT),
     ("opted_out", pa.bool_()),
-    # `markdown` where ingest wrote that, and otherwise null.
+    # `markdown` where ingest wrote that or read a Markdown file, and otherwise null.
     ("format", _TEXT),
 )
 
@@ -148,6 +148,9 @@ SOURCES = Table(
             ("batch", _INT),
             ("extractor_version", _INT),
             ("missing_files", _TEXT),
+            ("fields", _TEXT),
+            ("selections", _TEXT),
+            ("warnings", _TEXT),
         ]
     ),
     partitions=("snapshot",),

@@ -9,8 +9,9 @@ from redpajama_spark.lake.state import SourceTotals
 from redpajama_spark.lake.store import LakeStore
 from redpajama_spark.lake.tables import one_of
 
-COUNTS = ("records", "skipped", "rejected", "documents")
-_COLUMNS = ["status", "reject_reasons", *COUNTS]
+_SUMMED = ("records", "skipped", "rejected", "documents")
+COUNTS = (*_SUMMED, "read_in_part")
+_COLUMNS = ["status", "reject_reasons", "selections", *_SUMMED]
 
 
 def source_totals(lake: LakeStore, snapshot: str) -> SourceTotals:
@@ -26,4 +27,6 @@ def add_sources(totals: SourceTotals, rows: pa.Table) -> None:
     for row in rows.select(_COLUMNS).to_pylist():
         totals.files[row.pop("status")] += 1
         totals.reject_reasons.update(json.loads(row.pop("reject_reasons")))
+        if row.pop("selections"):
+            totals.counts["read_in_part"] += 1
         totals.counts.update(row)

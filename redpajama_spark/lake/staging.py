@@ -40,6 +40,8 @@ class Piece(NamedTuple):
     raw_bytes: int
     # Set for rows that an import brings for another table than `documents`.
     table: str | None = None
+    # Set where the source was read in parts, each of which has a staged file of its own.
+    file: str | None = None
 
 
 # The name of a staged file, and a piece of it.
@@ -60,6 +62,16 @@ class StagedSource(BaseModel):
     extractor_version: int | None = None
     # For an import: which of a documents file's companions were not there, separated by commas.
     missing_files: str | None = None
+    fields: str | None = None
+    selections: str | None = None
+    # For a selection: the ids of earlier rejects whose records were fetched again.
+    retried: list[str] = []
+    # For a part of a file: the positions of its first record, and of the first that it left.
+    began_at: int | None = None
+    stopped_at: int | None = None
+    # By kind of warning: how many pages it is about, and the first value.
+    warnings: Counter[str] = Counter()
+    examples: dict[str, str] = {}
     documents: int = 0
     # Of `documents`, those that an earlier batch holds. None unless the source is read again.
     stored_before: int | None = None
@@ -79,6 +91,7 @@ class StagedSource(BaseModel):
     def failed(self, error: str) -> "StagedSource":
         """Return this source with nothing of it kept."""
         nothing: dict[str, Any] = {"documents": 0, "skipped": 0, "reject_reasons": Counter()}
+        nothing["warnings"] = Counter()
         return self.model_copy(update={"status": "failed", "error": error, "pieces": [], **nothing})
 
 

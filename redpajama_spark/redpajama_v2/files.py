@@ -31,6 +31,10 @@ class Shard:
     size: int | None
 
     @property
+    def bytes_to_read(self) -> int | None:
+        return self.size
+
+    @property
     def source(self) -> str:
         return PATHS["documents"].format(key=self.key)
 

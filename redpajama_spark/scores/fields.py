@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 import pyarrow as pa
 
+from redpajama_spark.inputs.field_names import ABSENT, value_at
 from redpajama_spark.scores.column_scorer import ColumnScorer
 from redpajama_spark.scores.columns import ScoreColumn
 from redpajama_spark.scores.kind import Entry, Kind
@@ -37,24 +38,10 @@ class FieldScorer(ColumnScorer):
 
     def _find(self, fields: Any) -> Any:
         """`metadata.edu` is a nested field of the input, or else the `edu` in our own column."""
-        value = _at(fields, self.path)
-        if value is None and self.path.startswith(_OWN_COLUMN):
-            return _at(fields, self.path.removeprefix(_OWN_COLUMN))
-        return value
-
-
-def _at(value: Any, path: str) -> Any:
-    first, _, rest = path.partition(".")
-    if isinstance(value, dict):
-        # A key may have dots of its own.
-        if path in value:
-            return value[path]
-        value = value.get(first)
-    elif isinstance(value, list) and first.isdecimal() and int(first) < len(value):
-        value = value[int(first)]
-    else:
-        return None
-    return _at(value, rest) if rest else value
+        value = value_at(fields, self.path)
+        if (value is ABSENT or value is None) and self.path.startswith(_OWN_COLUMN):
+            value = value_at(fields, self.path.removeprefix(_OWN_COLUMN))
+        return None if value is ABSENT else value
 
 
 def _double(value: Any) -> float | None:

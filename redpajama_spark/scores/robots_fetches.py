@@ -16,6 +16,7 @@ from redpajama_spark.errors import SourceFailed
 from redpajama_spark.fetch.download import Download
 from redpajama_spark.inputs.archive import Record, target
 from redpajama_spark.inputs.fields import parse_date
+from redpajama_spark.inputs.formats.base import ReadOptions
 from redpajama_spark.inputs.formats.warc import read_records
 from redpajama_spark.inputs.records import Reject, Unusable
 from redpajama_spark.inputs.responses import decode_body, parse_response
@@ -74,7 +75,7 @@ class FetchReader:
         """Yield the rows of a file's responses, and return its counts."""
         found, unusable, is_damaged = 0, 0, False
         with Download(uri, self.crawl) as file:
-            for record in read_records(file, self.limits):
+            for record in read_records(file, ReadOptions(self.limits)):
                 if isinstance(record, Reject):
                     is_damaged, unusable = is_damaged or record.damage, unusable + 1
                 elif isinstance(record, Record) and (row := _request(record)):

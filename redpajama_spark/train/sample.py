@@ -14,7 +14,7 @@ from xxhash import xxh3_64_intdigest
 
 from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
-from redpajama_spark.decoding import decode_typed
+from redpajama_spark.decoding import decode_text, decode_typed
 from redpajama_spark.errors import UsageError
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import Content, Reject
@@ -94,12 +94,14 @@ def reference_texts(
         else:
             structured.append(name)
     for source in resolve_inputs(structured, crawl) if structured else ():
-        if source.holds_html:
-            raise UsageError(f"{source.uri} holds HTML. Give texts: JSONL, Parquet, WET or .txt.")
         rejected: list[str] = []
         for item in read_source(source, crawl, limits):
             if isinstance(item, Content) and item.text:
                 yield item.text
+            elif isinstance(item, Content):
+                raise UsageError(
+                    f"{source.uri} holds HTML. Give texts: JSONL, Parquet, WET or .txt."
+                )
             elif isinstance(item, Reject) and len(rejected) < 3:
                 rejected.append(item.detail)
         if rejected:
@@ -116,4 +118,4 @@ def _starts_like_json(path: Path) -> bool:
 def _plain_text(path: Path) -> str:
     if path.stat().st_size > _MAX_PLAIN_BYTES:
         raise UsageError(f"{path} is over 256 MiB. Give so much text as JSONL or Parquet.")
-    return decode_typed(path.read_bytes()).replace("\r\n", "\n").replace("\r", "\n")
+    return decode_text(path.read_bytes())

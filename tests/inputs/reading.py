@@ -5,6 +5,8 @@ from contextlib import contextmanager
 from itertools import accumulate
 
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
+from redpajama_spark.inputs.field_names import USUAL_NAMES
+from redpajama_spark.inputs.formats.base import ReadOptions
 from redpajama_spark.inputs.reader import read_source
 from redpajama_spark.inputs.records import Content, Reject
 from redpajama_spark.inputs.resolve import Source, resolve_inputs
@@ -19,8 +21,8 @@ def quick(**changes):
     return CrawlSettings(**{**QUICK.model_dump(), **changes})
 
 
-def read(uri, crawl=QUICK, **limits):
-    [source] = resolve_inputs([uri], crawl)
+def read(uri, crawl=QUICK, names=USUAL_NAMES, **limits):
+    [source] = resolve_inputs([uri], crawl, options=ReadOptions(LimitSettings(**limits), names))
     return list(read_source(source, crawl, LimitSettings(**limits)))
 
 
@@ -29,6 +31,16 @@ def read_bytes(folder, content, name="file.warc.gz", kind="warc", **limits):
     (folder / name).write_bytes(content)
     source = Source(name, str(folder / name), None, kind)
     return list(read_source(source, QUICK, LimitSettings(**limits)))
+
+
+def read_saved(path, content, **options):
+    """Save `content`, and read it as a file that is given by name."""
+    path.write_bytes(content.encode() if isinstance(content, str) else content)
+    return read(path, **options)
+
+
+def texts(items):
+    return [page.text for page in pages(items)]
 
 
 def pages(items):

@@ -4,7 +4,6 @@ import pytest
 
 from redpajama_spark.config.crawl import CrawlSettings, LimitSettings
 from redpajama_spark.errors import UsageError
-from redpajama_spark.inputs import compression
 from redpajama_spark.inputs.fields import from_fields
 from redpajama_spark.inputs.formats import registry
 from redpajama_spark.inputs.formats.base import InputFormat
@@ -15,8 +14,8 @@ from redpajama_spark.inputs.resolve import resolve_inputs
 NOTES = b"#notes\nhttp://a.org/1 First page\nhttp://a.org/2 Second page\n"
 
 
-def read_notes(file, limits):
-    content = b"".join(piece.data for piece in compression.pieces(file))
+def read_notes(file, options):
+    content = b"".join(piece.data for piece in options.pieces(file))
     if not content.startswith(b"#notes\n"):
         yield Reject(1, None, "bad_framing", "no heading", damage=True)
         return
@@ -65,5 +64,7 @@ def test_a_damaged_file_in_a_folder_goes_to_the_format_that_its_suffix_names(tmp
 def test_the_error_for_an_unknown_file_names_every_registered_format(tmp_path):
     (tmp_path / "letter").write_text("Dear reader")
 
-    with pytest.raises(UsageError, match="is not a Notes, WARC, ARC, WET, Parquet or JSONL file"):
+    with pytest.raises(
+        UsageError, match=r"is not a Notes, WARC, ARC, WET, Parquet, .* or JSONL file"
+    ):
         read_all(tmp_path / "letter")

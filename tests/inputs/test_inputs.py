@@ -149,7 +149,7 @@ def test_a_folder_leaves_out_markers_and_says_which_strays_it_met(tmp_path, capl
     names = [Path(source.uri).name for source in resolve(tmp_path)]
 
     assert names == ["failed.warc.gz", "rows.txt"]
-    assert "README.md is not a WARC" in caplog.text and "table, a Delta table" in caplog.text
+    assert "README.md is read only if" in caplog.text and "table, a Delta table" in caplog.text
     assert "_SUCCESS" not in caplog.text
 
 
@@ -160,8 +160,8 @@ def test_a_folder_leaves_out_markers_and_says_which_strays_it_met(tmp_path, capl
         ("*.warc.gz", None, "no files to read"),
         ("", None, "no files to read"),
         ("empty.jsonl", "", "is empty"),
-        ("notes.txt", "Dear diary", "is not a WARC"),
-        ("array.json", '[\n{\n"text": "a"\n}\n]', "one whole object on each line"),
+        ("notes.log", "Dear diary", "is not a WARC"),
+        ("array.json", "{'text': 'a'}", "is not JSON Lines, or a JSON array"),
         ("warc.paths", "\n", "is empty"),
         ("warc.paths.gz", "<html>Not found</html>", "is not a listing"),
     ],

@@ -12,6 +12,8 @@ Range = dict[str, float]
 
 class Estimate(Result):
     files: int
+    selection: dict[str, int] | None
+    """With `where` or `site`: the chosen `files`, `records`, `bytes` and `requests`."""
     sample: dict[str, int]
     pages: Range
     documents: Range
@@ -38,6 +40,10 @@ def render_estimate(result: Mapping[str, Any]) -> Iterator[str]:
     def row(label: str, figure: Mapping[str, float], show: Callable[[float], Any]) -> list[Any]:
         return [label, *(show(figure[key]) for key in ("expected", "low", "high"))]
 
+    if result["selection"]:
+        from redpajama_spark.inputs.selection import describe_totals
+
+        yield f"{describe_totals(result['selection'])}."
     sample, cores = result["sample"], plural(result["cores"], "core")
     yield (
         f"{plural(result['files'], 'file')}, judged from {sample['files']:,} "

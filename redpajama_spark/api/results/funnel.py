@@ -17,6 +17,8 @@ class Funnel(Result):
     snapshots: list[str]
     sources: dict[str, int]
     """How many files are `done`, `damaged` and `failed`."""
+    read_in_part: int
+    """Of how many files only the records that an index chose have been read."""
     records: int
     skipped: int
     rejected: int
@@ -48,6 +50,8 @@ class Funnel(Result):
 def render_funnel(funnel: Mapping[str, Any]) -> Iterator[str]:
     files = funnel["sources"]
     trouble = [f"{files[status]:,} {status}" for status in ("damaged", "failed") if files[status]]
+    if funnel["read_in_part"]:
+        trouble.insert(0, f"{funnel['read_in_part']:,} read in part")
     snapshots = funnel["snapshots"]
     names = ", ".join(snapshots) if len(snapshots) < 4 else plural(len(snapshots), "snapshot")
     names = names or "No snapshot yet"

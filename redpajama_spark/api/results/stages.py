@@ -21,6 +21,8 @@ class RunResult(Funnel):
     audit: Fields | None = None
     pending: dict[str, list[str]] | None = None
     """For each stage, what it would compute and why."""
+    selection: dict[str, int] | None = None
+    """After a dry run on an index: the chosen `files`, `records`, `bytes` and `requests`."""
 
     def lines(self) -> Iterator[str]:
         if self.pending is None:

@@ -5,105 +5,89 @@ import json
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Any
 
 from redpajama_spark.config.crawl import LimitSettings
 from redpajama_spark.decoding import to_utf8_converter
-from redpajama_spark.fetch.download import Download
-from redpajama_spark.inputs import compression
-from redpajama_spark.inputs.compression import Fault, Piece
+from redpajama_spark.fetch.download import Readable
+from redpajama_spark.inputs.compression import Fault, is_compressed
+from redpajama_spark.inputs.field_names import field_paths
 from redpajama_spark.inputs.fields import TOO_DEEP, from_fields, has_too_many_values, too_large
-from redpajama_spark.inputs.formats.base import HEAD_BYTES, FileStart, InputFormat
+from redpajama_spark.inputs.formats.base import FileStart, InputFormat, ReadOptions, Split
+from redpajama_spark.inputs.lines import fault_reject, lines_of
 from redpajama_spark.inputs.records import Content, Reject
 
 _LINE_START = re.compile(rb"\s*\{")
 _DECODER = json.JSONDecoder(strict=False)  # A raw tab in a string is not ambiguous.
-_FAULT_DETAILS = {
-    Fault.CUT: "the file is cut off here",
-    Fault.CORRUPT: "the compressed data is corrupt, so no line from here on can be trusted",
-}
+_BLOCK = 1 << 20
+_BLANK = object()
 
 
-def _matches(start: FileStart) -> bool:
-    first = start.head.removeprefix(codecs.BOM_UTF8).lstrip()
-    is_one_long_line = len(start.head) == HEAD_BYTES and b"\n" not in first
-    return (is_one_long_line and first.startswith(b'{"')) or bool(_field_names(start))
-
-
-def _field_names(start: FileStart) -> list[str] | None:
-    """Return the names in those of the first lines that are JSON objects."""
+def head_lines(start: FileStart) -> list[str]:
+    """Return the first lines that are not blank. The last may be cut off."""
     text = to_utf8_converter(start.head)(start.head).decode("utf-8-sig", errors="replace")
-    lines = re.split(r"[\r\n]+", text)
-    names: dict[str, None] = {}
+    return [line for line in re.split(r"[\r\n]+", text) if line.strip()]
+
+
+def _objects(lines: list[str]) -> list[dict[str, Any]]:
+    rows = []
     for line in lines:
         with suppress(ValueError, RecursionError):
-            if isinstance(fields := _DECODER.decode(line), dict):
-                names |= dict.fromkeys(fields)
-    # The last line is cut off, but it may be the first that has a text.
-    if names and len(start.head) == HEAD_BYTES:
-        names |= dict.fromkeys(re.findall(r'"(\w+)"\s*:', lines[-1]))
-    return list(names) or None
+            if isinstance(row := _DECODER.decode(line), dict) and row:
+                rows.append(row)
+    return rows
 
 
-def _read(file: Download, limits: LimitSettings) -> Iterator[Content | Reject]:
+def is_mostly_jsonl(start: FileStart) -> bool:
+    """Whether a file is JSONL whatever its name says, and not a text that quotes some."""
+    lines = head_lines(start)
+    return _starts_with_long_line(start) or 2 * len(_objects(lines)) >= max(len(lines), 1)
+
+
+def _starts_with_long_line(start: FileStart) -> bool:
+    first = start.head.removeprefix(codecs.BOM_UTF8).lstrip()
+    return not start.is_whole and b"\n" not in first and first.startswith(b'{"')
+
+
+def _fields(start: FileStart) -> list[str] | None:
+    paths = field_paths(_objects(head_lines(start)))
+    return with_names_seen(paths, start) if paths else None
+
+
+def with_names_seen(paths: list[str], start: FileStart) -> list[str]:
+    """The last row is cut off, but it may be the first that has one of the wanted fields."""
+    if start.is_whole:
+        return paths
+    keys = set(re.findall(r'"(\w+)\\?"\s*:', "".join(head_lines(start)).lower()))
+    seen = keys - {path.lower().rpartition(".")[2] for path in paths}
+    wanted = [*start.options.names.body, *filter(None, start.options.names)]
+    return [*paths, *(name for name in wanted if name.lower().rpartition(".")[2] in seen)]
+
+
+def _read(file: Readable, options: ReadOptions) -> Iterator[Content | Reject]:
     """Yield an item for each line that is not blank, with the line's number as its position."""
-    pieces = compression.pieces(file, _LINE_START)
-    for number, line in enumerate(_lines(_as_utf8(pieces), limits.max_record_bytes), start=1):
+    lines = lines_of(options.pieces(file, _LINE_START), options.limits.max_record_bytes)
+    for number, line in enumerate(lines, options.start.position if options.start else 1):
         if isinstance(line, Fault):
-            yield Reject(number, None, line.value, f"line {number}: {_FAULT_DETAILS[line]}", True)
-        elif _is_too_large(line, limits):
-            yield too_large(number, "line", limits)
-        elif item := _parse(number, line):
-            yield item
+            yield fault_reject(number, f"line {number}", line)
+        elif isinstance(row := parse(number, line, "line", options.limits), dict):
+            yield from_fields(number, row, "line", options.names)
+        elif isinstance(row, Reject):
+            yield _unless_cut_off(row, line)
+        elif row is not _BLANK:
+            yield Reject(number, None, "invalid_json", f"line {number}: not a JSON object")
 
 
-def _is_too_large(line: bytes, limits: LimitSettings) -> bool:
-    return len(line.rstrip(b"\r\n")) > limits.max_record_bytes or has_too_many_values(line, limits)
-
-
-def _as_utf8(pieces: Iterator[Piece]) -> Iterator[Piece]:
-    convert = None
-    for piece in pieces:
-        if piece.data:
-            convert = convert or to_utf8_converter(piece.data)
-            piece = piece._replace(data=convert(piece.data))
-        yield piece
-
-
-def _lines(pieces: Iterator[Piece], limit: int) -> Iterator[bytes | Fault]:
-    """Yield lines, keeping little more than `limit` bytes of each, and a fault as the last.
-
-    Nothing after a corrupt member is read: its lines could not be given their true numbers.
-    """
-    partial, after_return = bytearray(), False
-    for piece in pieces:
-        if piece.fault is not Fault.CORRUPT and piece.data:
-            data = piece.data.removeprefix(b"\n") if after_return else piece.data
-            after_return = data.endswith(b"\r")
-            for part in data.splitlines(keepends=True):
-                ended = part.endswith((b"\n", b"\r"))
-                if ended and not partial:
-                    yield part
-                    continue
-                if len(partial) <= limit:
-                    partial += part
-                if ended:
-                    yield bytes(partial)
-                    partial.clear()
-        if piece.fault is Fault.CORRUPT or (piece.fault and piece.last):
-            yield piece.fault
-            return
-    if partial:
-        yield bytes(partial)
-
-
-def _parse(number: int, line: bytes) -> Content | Reject | None:
+def parse(number: int, content: bytes, unit: str, limits: LimitSettings) -> Any:
+    """Return the JSON value that is the `unit` numbered `number`, or else its `Reject`."""
+    too_long = len(content.rstrip(b"\r\n")) > limits.max_record_bytes
+    if too_long or has_too_many_values(content, limits):
+        return too_large(number, unit, limits)
     reason = "invalid_json"
     try:
         # Files joined with `cat` have a byte order mark on any line.
-        text = line.decode().lstrip("\ufeff")
-        if not text or text.isspace():
-            return None
-        fields = _DECODER.decode(text)
+        text = content.decode().lstrip("\ufeff")
+        return _BLANK if not text or text.isspace() else _DECODER.decode(text)
     except UnicodeDecodeError as error:
         reason, detail = "invalid_unicode", f"byte {error.start + 1} is not UTF-8; save as UTF-8"
     except json.JSONDecodeError as error:
@@ -112,15 +96,51 @@ def _parse(number: int, line: bytes) -> Content | Reject | None:
         detail = TOO_DEEP
     except ValueError:
         detail = "a number has too many digits"
-    else:
-        if isinstance(fields, dict):
-            return from_fields(number, fields, "line")
-        detail = "not a JSON object"
-    # A plain file has no other way to show that it was cut off.
-    cut = reason == "invalid_json" and not line.endswith((b"\n", b"\r"))
-    if cut and line.lstrip().startswith(b"{") and not line.rstrip().endswith(b"}"):
-        return Reject(number, None, Fault.CUT.value, f"line {number}: {detail}", damage=True)
-    return Reject(number, None, reason, f"line {number}: {detail}")
+    return Reject(number, None, reason, f"{unit} {number}: {detail}")
 
 
-JSONL = InputFormat("jsonl", "JSONL", ("jsonl", "ndjson"), _matches, _read, fields=_field_names)
+def _unless_cut_off(reject: Reject, line: bytes) -> Reject:
+    """A plain file has no other way to show that it was cut off."""
+    is_open = line.lstrip().startswith(b"{") and not line.rstrip().endswith(b"}")
+    if reject.reason == "invalid_json" and is_open and not line.endswith((b"\n", b"\r")):
+        reject.reason, reject.damage = Fault.CUT.value, True
+    return reject
+
+
+def _splits(start: FileStart, parts: int) -> list[Split]:
+    """Only plain UTF-8 can be split. `_count_lines` gives the positions."""
+    file, step = start.file, start.file.size() // parts
+    if is_compressed(file) or to_utf8_converter(start.head) is not bytes:
+        return []
+    splits = []
+    for part in range(1, parts):
+        for offset in range(part * step, (part + 1) * step, _BLOCK):
+            block = file.read(offset, min(_BLOCK, (part + 1) * step - offset) + 2)
+            if (found := block.find(b'\n{"')) >= 0:
+                splits.append(Split(offset + found + 1, 0))
+                break
+    return splits
+
+
+def _count_lines(file: Readable, start: int, end: int) -> int:
+    lines = 0
+    for offset in range(start, end, _BLOCK):
+        size = min(_BLOCK, end - offset)
+        # One more byte shows whether the last is the first half of CRLF.
+        block = file.read(offset, size + 1)
+        lines += block.count(b"\n", 0, size)
+        if b"\r" in block:
+            lines += block.count(b"\r", 0, size) - block.count(b"\r\n")
+    return lines
+
+
+JSONL = InputFormat(
+    kind="jsonl",
+    label="JSONL",
+    suffixes=("jsonl", "ndjson"),
+    matches=lambda start: _starts_with_long_line(start) or bool(_objects(head_lines(start))),
+    read=_read,
+    fields=_fields,
+    splits=_splits,
+    count_records=_count_lines,
+)

@@ -112,7 +112,7 @@ def _is_article_hidden(blocks: Records, sections: Records, probs: Matrix) -> boo
     for index in range(len(blocks)):
         block = blocks[index]
         section, size = sections[block["node"]], block["end"] - block["start"]
-        # The model doubts visible prose beside much hidden text, so it still counts a little.
+        # The model warnings visible prose beside much hidden text, so it still counts a little.
         prose = 0.0 if section["boilerplate"] else prose_of(block)
         if section["is_unseen"]:
             hidden += size * (probs[index] > 0.3 and prose > 0)
