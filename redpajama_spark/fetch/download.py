@@ -190,7 +190,7 @@ class Download:
                 "The server may have blocked this address for asking too fast: wait, then lower "
                 "crawl.max_connections, or read from S3 with crawl.base=s3://commoncrawl."
                 if is_http(self.uri)
-                else "Check the credentials, and that they may read this bucket."
+                else "Check the credentials, and that they may read this bucket or dataset."
             )
             raise Blocked(f"{self.uri} is refused: {error}. {remedy}") from error
         if status in (404, 410) or isinstance(error, FileNotFoundError):

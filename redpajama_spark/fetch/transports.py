@@ -51,7 +51,7 @@ def is_http(uri: str) -> bool:
 def connect(uri: str, offset: int, timeout: float, end: int | None = None) -> Connection:
     """With `end`, the server is asked for no byte from there on."""
     part = {"Range": f"bytes={offset}-{'' if end is None else end - 1}"} if offset or end else {}
-    if storage.scheme(uri) == "hf":
+    if uri.startswith("hf://datasets/"):
         url, authorization = _on_the_hub(uri)
         return _over_session(url, offset, timeout, part | authorization)
     if is_http(uri):
@@ -124,11 +124,11 @@ def _answer(read: Callable[[int], bytes], close: Callable[[], None], headers: An
 def _on_the_hub(uri: str) -> tuple[str, dict[str, str]]:
     """Return a file's URL and the token's header. The Hub's own client reads block by block."""
     files, path = storage.filesystem(uri)
-    hub, file = require("huggingface_hub", "hub"), files.resolve_path(path)
+    file, token = files.resolve_path(path), require("huggingface_hub", "hub").get_token()
     if not file.path_in_repo:
         raise FileNotFoundError(f"{uri} is a folder")
-    where = {"repo_type": file.repo_type, "revision": file.revision, "endpoint": files.endpoint}
-    url, token = hub.hf_hub_url(file.repo_id, file.path_in_repo, **where), hub.get_token()
+    inside = f"{urllib.parse.quote(file.revision, '')}/{urllib.parse.quote(file.path_in_repo)}"
+    url = f"{files.endpoint}/datasets/{file.repo_id}/resolve/{inside}"
     return url, {"Authorization": f"Bearer {token}"} if token else {}
 
 

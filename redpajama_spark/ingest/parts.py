@@ -14,6 +14,7 @@ from redpajama_spark import storage
 from redpajama_spark.config.crawl import CrawlSettings
 from redpajama_spark.errors import SourceFailed
 from redpajama_spark.fetch.download import Download
+from redpajama_spark.inputs.compression import Checks
 from redpajama_spark.inputs.formats.base import ReadOptions, Split, has_compression_suffix, start_of
 from redpajama_spark.inputs.formats.registry import detect, format_of_kind
 from redpajama_spark.inputs.sources import Source, name_of
@@ -45,7 +46,9 @@ def parts_wanted(sources: Sequence[Source], cores: int) -> dict[str, int]:
     whole = [source for source in sources if source.selection is None and not source.problem]
     sizes = {s.key: _CRAWL_FILE_BYTES if s.size is None else s.size for s in whole}
     part_bytes = max(sum(sizes.values()) // (_PARTS_PER_CORE * cores), LEAST_PART_BYTES)
-    large = (s for s in whole if cores > 1 and sizes[s.key] >= 2 * part_bytes)
+    # A crawl's files are all alike, and the size of a remote one costs a request.
+    judged = (source for source in whole if source.size is not None or len(whole) < cores)
+    large = (source for source in judged if cores > 1 and sizes[source.key] >= 2 * part_bytes)
     return {
         source.key: min(sizes[source.key] // part_bytes, _MOST_PARTS)
         for source in large
@@ -89,10 +92,13 @@ def _splits(crawl: CrawlSettings, source: Source, parts: int) -> list[Split]:
     """A file that cannot be fetched stays whole, and its task reports the failure."""
     impatient = crawl.model_copy(update={"retries": min(crawl.retries, 2)})
     with suppress(SourceFailed), Download(source.uri, impatient, source.size) as file:
-        start = start_of(file, name_of(source.uri), ReadOptions(names=source.names))
-        found, parts = detect(start), min(parts, (file.known_size or 0) // LEAST_PART_BYTES)
-        if found and found.kind == source.kind and found.splits and parts > 1:
-            return found.splits(start, parts)
+        # This gives the size, and fails on a server that would send each part the whole file.
+        file.read_range(1, 2)
+        if (parts := min(parts, (file.known_size or 0) // LEAST_PART_BYTES)) > 1:
+            options = ReadOptions(names=source.names, checks=Checks.NONE)
+            found = detect(start := start_of(file, name_of(source.uri), options))
+            if found and found.kind == source.kind and found.splits:
+                return found.splits(start, parts)
     return []
 
 

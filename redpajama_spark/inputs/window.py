@@ -62,7 +62,7 @@ class Window:
 
         If the caller stops iterating, the last member yielded counts as unread.
         """
-        if not self.member_ends(len(self.data) - self.at) or self._pending:
+        if self.fault or self._pending or not self.member_ends(len(self.data) - self.at):
             return
         if self.line_ends(0) == len(self.data) - self.at:
             for piece in self._pieces:

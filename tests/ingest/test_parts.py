@@ -107,6 +107,16 @@ def test_a_stream_is_left_whole(tmp_path, name, content):
     assert parts_of(saved(tmp_path, name, content), 4) == [parts.WHOLE]
 
 
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_remote_file_is_split_only_if_its_server_sends_ranges(tmp_path, ranges):
+    saved(tmp_path, "a.warc", FILES["a.warc"])
+
+    with FaultyServer(tmp_path, ranges=ranges) as server:
+        found = parts_of(Source("a", f"{server.url}/a.warc", None, "warc"), 4)
+
+    assert len(found) == (4 if ranges else 1)
+
+
 @pytest.mark.parametrize(
     ("sizes", "cores", "expected"),
     [
@@ -116,6 +126,8 @@ def test_a_stream_is_left_whole(tmp_path, name, content):
         ([20], 8, []),
         ([1000] * 8, 2, []),
         ([1000] + [10] * 20, 2, [6]),
+        ([None] * 2, 8, [16, 16]),
+        ([None] * 4, 2, []),
         ([None] * 100_000, 4096, []),
     ],
 )

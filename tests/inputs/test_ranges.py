@@ -103,7 +103,8 @@ def test_files_are_fetched_ahead_within_the_connections_and_a_failure_costs_one(
         (tmp_path / f"{number}.warc.gz").write_bytes(CONTENT)
     (tmp_path / "2.warc.gz").unlink()
     with FaultyServer(tmp_path) as server:
-        server.plan(".warc.gz", Fault(stall=0.05), forever=True)
+        for number in (0, 1, 3, 4, 5, 6, 7):
+            server.plan(f"{number}.warc.gz", Fault(stall=0.05), forever=True)
         sources = [chosen(server.url, [1, 5, 9], f"{number}.warc.gz") for number in range(8)]
         with RecordFetcher(sources, QUICK, ReadOptions(), connections=4) as fetcher:
             for number in (0, 1, 2, 3, 7):
