@@ -19,6 +19,7 @@ from redpajama_spark.inputs.sources import CRAWL_ID, common_crawl_key
 from redpajama_spark.job.job import Job
 from redpajama_spark.recipes.sql import quote
 
+_RECORDS_OF_A_CRAWL = 3_000_000_000
 _log = logging.getLogger(__name__)
 
 
@@ -77,6 +78,8 @@ class Inputs:
         crawl, found = job.settings.crawl, set[str]()
         for crawl_id in self._crawl_ids(job):
             if self.where:
+                # Spark starts now, and is set up by how many documents it is to expect.
+                job.lake.incoming = _RECORDS_OF_A_CRAWL
                 chosen = records_where(crawl_id, self._condition(), crawl, job.lake.spark)
             else:
                 chosen = records_of_sites(crawl_id, self.sites, crawl, found)

@@ -36,6 +36,7 @@ _LEAST_BATCH_BYTES = 512 << 20
 # long as most.
 _FILES_PER_CORE = 10
 _SNAPSHOT_NAME = re.compile(r"[A-Za-z0-9][\w.-]{0,99}", re.ASCII)
+_log = logging.getLogger(__name__)
 
 
 class InputFile(Protocol):
@@ -162,7 +163,7 @@ def damaged_sources(job: Job) -> dict[tuple[str, FieldNames], list[str]]:
         if not row["selections"]:
             found[row["snapshot"], FieldNames.from_flags(row["fields"])].append(row["uri"])
     if rows["selections"].null_count < len(rows):
-        logging.getLogger(__name__).warning(
+        _log.warning(
             "Damaged records that an index chose are read again only with their --input and "
             "their --where or --site."
         )
@@ -218,6 +219,7 @@ def _plan_snapshot(job: Job, snapshot: str, sources: list[Source], retry: bool) 
             )
             continue
         else:
+            _warn_if_misread(source, row)
             source = _read_before(plan, source, row["source"])
         usable.append(source)
     ccnet = job.settings.ccnet
@@ -243,6 +245,15 @@ def _names_other_fields(source: Source, row: dict[str, Any]) -> bool:
     return source.names.spelled_out() != FieldNames.from_flags(row["fields"]).spelled_out()
 
 
+def _warn_if_misread(source: Source, row: dict[str, Any]) -> None:
+    if source.kind != row["kind"] and not source.problem:
+        _log.warning(
+            "%s is a %s file, but an earlier release read it as %s, and may have lost documents. "
+            "To read it whole, give --snapshot NEW.",
+            *(source.uri, source.kind, row["kind"]),
+        )
+
+
 def _read_before(plan: SnapshotPlan, source: Source, key: str) -> Source:
     plan.read_before.add(key)
     if source.key == key:
@@ -266,7 +277,7 @@ def _known_sources(job: Job, snapshot: str) -> list[dict[str, Any]]:
     if not job.lake.state.snapshots:
         return []
     columns = ["snapshot", "source", "id_prefix", "uri", "status", "size", "repaired_as"]
-    columns += ["documents", "reject_reasons", "fields", "selections"]
+    columns += ["kind", "documents", "reject_reasons", "fields", "selections"]
     guessed = f"status = 'failed' AND size IS NULL AND snapshot = '{DEFAULT_SNAPSHOT}'"
     where = f"{one_of('snapshot', [snapshot])} OR ({guessed})"
     return list(job.lake.tables.rows(SOURCES, columns, where).to_pylist())

@@ -69,8 +69,6 @@ class Prober:
 
     def __init__(self, crawl: CrawlSettings, options: ReadOptions | None = None) -> None:
         self._crawl, self._options = crawl, replace(options or ReadOptions(), checks=Checks.NONE)
-        # A folder has always given the pages of a tar or a JSON array that passes for JSONL.
-        self.like_corpus_files: set[str] = set()
         self._failing_hosts: set[str] = set()
         self.missing: set[str] = set()
 
@@ -96,6 +94,14 @@ class Prober:
             snapshot, kind = sources.crawl_id_in(uri), sources.kind_by_address(uri)
             return Source(f"unreachable:{uri}", uri, snapshot, kind, problem=str(error))
 
+    def passes_for_corpus_file(self, uri: str) -> bool:
+        """The first release took some tar files and JSON arrays for JSONL, and read them."""
+        with Download(uri, self._crawl) as file:
+            start = start_of(file, sources.name_of(uri), self._options)
+            mistaken = detect(start, only=Precedence.CORPUS)
+            is_read = mistaken is not None and not mistaken.lacking(start)
+        return is_read or corpus_format_from_name(start.name) is not None
+
     def _identify(self, file: Download) -> Source | Listing | NonDataFile:
         uri, name = file.uri, sources.name_of(file.uri)
         file.read(0, 1)
@@ -113,14 +119,7 @@ class Prober:
             source = Source(sources.content_key(file), uri, snapshot, read_as.kind, file.size())
             if read_as.fields or read_as.is_archive:
                 source = replace(source, names=self._options.names)
-            if read_as.precedence is Precedence.DATA and _passes_for_corpus_file(start):
-                self.like_corpus_files.add(uri)
         return source if source and not why else NonDataFile(uri, why, source, bool(lacking))
-
-
-def _passes_for_corpus_file(start: FileStart) -> bool:
-    mistaken = detect(start, only=Precedence.CORPUS)
-    return bool(corpus_format_from_name(start.name) or (mistaken and not mistaken.lacking(start)))
 
 
 def _why_not_data(start: FileStart, found: InputFormat | None) -> str:

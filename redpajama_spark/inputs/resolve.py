@@ -154,11 +154,13 @@ class _Resolver:
 
     def _stays_out(self, source: Source, folder: str) -> bool:
         own = format_of_kind(source.kind).precedence
-        if own is Precedence.CORPUS or source.uri in self._prober.like_corpus_files:
+        if own is Precedence.CORPUS:
             return False
         if folder not in self._first_precedence:
             self._first_precedence[folder] = self._first_precedence_in(self._folders[folder])
-        return own is not self._first_precedence[folder]
+        if own is self._first_precedence[folder]:
+            return False
+        return own is Precedence.LOOSE or not self._prober.passes_for_corpus_file(source.uri)
 
     def _first_precedence_in(self, uris: list[str]) -> Precedence | None:
         """A name often settles it, which spares `--limit` a look at every file."""

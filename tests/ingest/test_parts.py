@@ -80,7 +80,7 @@ def read_in_parts(source, count):
 def test_parts_give_the_items_of_one_reader_wherever_the_file_is_damaged(tmp_path, name):
     chance, sound = random.Random(name), FILES[name]
     offsets = [part.start.offset for part in parts_of(saved(tmp_path, name, sound), 5)[1:]]
-    assert len(offsets) >= 3
+    assert offsets
     for trial in range(60):
         near = chance.choice(offsets) or chance.randrange(len(sound))
         at, count = max(near + chance.randint(-900, 300), 0), chance.choice([1, 12, 2000])

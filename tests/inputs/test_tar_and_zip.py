@@ -65,6 +65,7 @@ def test_each_member_is_read_by_its_own_format_and_the_rest_are_counted(packed):
     files = {
         "data/README.md": "# About",
         "data/picture.png": b"\x89PNG\0",
+        "data/make.py": "row = (\n" + lines("code") + ")\n",
         "data/a.jsonl": lines("1", "2"),
         "data/._a.jsonl": lines("resource fork"),
         "data/b.jsonl.gz": gzip.compress(lines("3").encode()),
@@ -78,9 +79,9 @@ def test_each_member_is_read_by_its_own_format_and_the_rest_are_counted(packed):
     items = packed(files)
 
     assert texts(items) == list("12345678") and not rejects(items)
-    assert sum(isinstance(item, Skipped) for item in items) == 3
+    assert sum(isinstance(item, Skipped) for item in items) == 4
     assert [item.position for item in items] == sorted({item.position for item in items})
-    assert pages(items)[6].imported_id == list(files)[8]
+    assert pages(items)[6].imported_id == list(files)[9]
 
 
 def test_members_are_read_under_the_named_fields_and_refused_without(packed):

@@ -20,7 +20,12 @@ from redpajama_spark.inputs.formats.base import (
     ReadOptions,
     start_of,
 )
-from redpajama_spark.inputs.formats.csv_header import NO_DELIMITER, Header, header_of
+from redpajama_spark.inputs.formats.csv_header import (
+    NO_DELIMITER,
+    Header,
+    header_of,
+    may_have_header,
+)
 from redpajama_spark.inputs.lines import encoding_warnings, fault_reject, lines_of
 from redpajama_spark.inputs.records import Content, Item, PageWarning, Reject, Skipped
 
@@ -43,6 +48,7 @@ class _Rows:
         self.line = 1  # Where the present row begins.
         self.raw = b""
         self._header, self._limits = header, options.limits
+        self._most = options.limits.max_record_bytes, most_values(options.limits)
         self._source = lines_of(pieces, options.limits.max_record_bytes)
         self._held: deque[bytes] = deque()  # From `line` on.
         self._used = 0
@@ -77,11 +83,12 @@ class _Rows:
         self._used, self._ran_out, self.raw = 0, False, b""
         size = delimiters = 0
         delimiter, held = self._header.delimiter.encode(), iter(list(self._held))
+        most_bytes, most_cells = self._most
         while line := next(held, None) or (self._held[-1] if self._load() else None):
             self._used, size = self._used + 1, size + len(line)
-            if size > most_values(self._limits):
+            if size > most_cells:
                 delimiters += line.count(delimiter)
-            if size > self._limits.max_record_bytes or delimiters > most_values(self._limits):
+            if size > most_bytes or delimiters > most_cells:
                 raise _TooLarge
             try:
                 text = line.decode()
@@ -89,7 +96,7 @@ class _Rows:
                 text, self.raw = decode_typed(line), line
             # Files joined with `cat` have a byte order mark on any line.
             text = text.lstrip("\ufeff")
-            yield text.rstrip("\r\n") + "\n" if text.endswith(("\r", "\r\n")) else text
+            yield text.rstrip("\r\n") + "\n" if "\r" in text else text
         self._ran_out = True
 
     def _next_row(self) -> list[str] | Reject:
@@ -148,11 +155,11 @@ class _Rows:
 
 
 def _items(header: Header, pieces: Iterator[Piece], options: ReadOptions) -> Iterator[Item]:
-    rows, names = _Rows(header, pieces, options), header.names
+    rows = _Rows(header, pieces, options)
     for cells in rows:
         if isinstance(cells, Reject):
             yield cells
-        elif cells == header.cells or cells == names:
+        elif cells == header.cells or cells == header.names:
             yield Skipped(rows.line)
         elif any(cell.strip(" \t\n\x1a") for cell in cells):
             item = from_fields(rows.line, _fields_in(header, cells), "line", options.names)
@@ -185,9 +192,12 @@ def _fields(start: FileStart) -> list[str] | None:
 
 def _matches(start: FileStart) -> bool:
     """Spreadsheets save tab-separated files as `.txt`, so a clear header is enough."""
-    if start.suffix not in (*CSV.suffixes, "txt", "") or jsonl.is_mostly_jsonl(start):
+    if start.suffix not in (*CSV.suffixes, "txt", ""):
         return False
-    if b"\0" in to_utf8_converter(start.head)(start.head)[:64] or not (header := header_of(start)):
+    if start.suffix not in CSV.suffixes and not may_have_header(start):
+        return False
+    is_binary = b"\0" in to_utf8_converter(start.head)(start.head[:64])
+    if is_binary or jsonl.is_mostly_jsonl(start) or not (header := header_of(start)):
         return False
     is_clear = header.known > 1 or (header.known and header.delimiter == "\t")
     return start.suffix in CSV.suffixes or bool(is_clear)

@@ -7,7 +7,8 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 from redpajama_spark.decoding import decode_typed, to_utf8_converter
 from redpajama_spark.inputs.field_names import FieldNames
@@ -17,10 +18,12 @@ _DELIMITERS = "\t,;|"
 # For a file of one column, in which a comma is text whether or not it is quoted.
 NO_DELIMITER = "\x1f"
 _MOST_TITLE_ROWS = 30
+_QUICK_LOOK = 8 << 10
 _USUAL_COLUMNS = {"id", "url", "date", "title", "metadata", "meta"}
 
 
-class Header(NamedTuple):
+@dataclass(frozen=True)
+class Header:
     cells: list[str]
     delimiter: str
     last_line: int
@@ -31,7 +34,7 @@ class Header(NamedTuple):
     def is_spaced(self) -> bool:
         return len(self.cells) > 1 and all(cell.startswith(" ") for cell in self.cells[1:])
 
-    @property
+    @cached_property
     def names(self) -> list[str]:
         """The columns' names. Those that are blank or repeated get their column's number."""
         names: dict[str, None] = {}
@@ -45,6 +48,18 @@ def _name_in(cell: str) -> str:
     return re.sub(r'^# +|^"|"$', "", cell.strip())
 
 
+def _body_columns(names: FieldNames) -> set[str]:
+    """A dotted name may lead into a cell that holds JSON."""
+    return {part for name in names.body for part in (name.lower(), name.lower().split(".")[0])}
+
+
+def may_have_header(start: FileStart) -> bool:
+    """A quick test, which spares nearly every text file the search for a header."""
+    head = to_utf8_converter(start.head)(start.head[:_QUICK_LOOK]).decode(errors="replace").lower()
+    columns = "|".join(map(re.escape, _body_columns(start.options.names)))
+    return bool(re.search(rf'(?:{columns})[ "]*(?:[{_DELIMITERS}]|\r|$)', head, re.MULTILINE))
+
+
 def header_of(start: FileStart) -> Header | None:
     """Return the row that names the text field, or else the row that looks most like a header."""
     text = decode_typed(to_utf8_converter(start.head)(start.head))
@@ -54,7 +69,7 @@ def header_of(start: FileStart) -> Header | None:
     best = max(
         found, key=lambda row: (row.known, len(row.cells) > 1, -row.last_line, len(row.cells))
     )
-    return best if len(best.cells) > 1 else best._replace(delimiter=NO_DELIMITER)
+    return best if len(best.cells) > 1 else replace(best, delimiter=NO_DELIMITER)
 
 
 def _candidates(text: str, delimiter: str, names: FieldNames) -> Iterator[Header]:
@@ -64,7 +79,7 @@ def _candidates(text: str, delimiter: str, names: FieldNames) -> Iterator[Header
             rows.append((cells, reader.line_num))
     widths = Counter(_filled(cells) for cells, _ in rows)
     usual = max(widths, key=lambda width: (widths[width], width), default=0)
-    body = {part for name in names.body for part in (name.lower(), name.lower().split(".")[0])}
+    body = _body_columns(names)
     others = _USUAL_COLUMNS | {name.lower() for name in names if name}
     widest_above, is_guessed = 0, False
     for cells, line in rows[:_MOST_TITLE_ROWS]:

@@ -26,12 +26,12 @@ _BLANK = object()
 def head_lines(start: FileStart) -> list[str]:
     """Return the first lines that are not blank. The last may be cut off."""
     text = to_utf8_converter(start.head)(start.head).decode("utf-8-sig", errors="replace")
-    return [line for line in re.split(r"[\r\n]+", text) if line.strip()]
+    return [line for line in text.replace("\r", "\n").split("\n") if line.strip()]
 
 
 def _objects(lines: list[str]) -> list[dict[str, Any]]:
     rows = []
-    for line in lines:
+    for line in (line for line in lines if line.lstrip().startswith("{")):
         with suppress(ValueError, RecursionError):
             if isinstance(row := _DECODER.decode(line), dict) and row:
                 rows.append(row)
@@ -40,7 +40,7 @@ def _objects(lines: list[str]) -> list[dict[str, Any]]:
 
 def is_mostly_jsonl(start: FileStart) -> bool:
     """Whether a file is JSONL whatever its name says, and not a text that quotes some."""
-    lines = head_lines(start)
+    lines = head_lines(start) if b"{" in start.head else []
     return _starts_with_long_line(start) or 2 * len(_objects(lines)) >= max(len(lines), 1)
 
 

@@ -17,6 +17,7 @@ from redpajama_spark.inputs.formats.base import (
     ReadOptions,
     start_of,
 )
+from redpajama_spark.inputs.formats.jsonl import JSONL, is_mostly_jsonl
 from redpajama_spark.inputs.formats.loose import is_about_the_data
 from redpajama_spark.inputs.lines import fault_reject
 from redpajama_spark.inputs.records import Item, Reject, Skipped, Unusable
@@ -126,7 +127,10 @@ def _opened(member: Member, options: ReadOptions) -> tuple[InputFormat, FileStar
         return None
     name = member.path.rpartition("/")[2]
     start = start_of(member.file, name, replace(options, checks=Checks.NONE))
-    found = detect(start) or corpus_format_from_name(name)
+    found = detect(start)
+    # A program or a log may have a line of JSON too.
+    if found is None or (found is JSONL and not is_mostly_jsonl(start)):
+        found = corpus_format_from_name(name)
     if found is None or (found.precedence is Precedence.LOOSE and _describes_archive(member.path)):
         return None
     if found.is_archive:

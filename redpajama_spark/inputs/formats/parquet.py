@@ -1,7 +1,7 @@
 """Parquet files, streamed a few rows at a time."""
 
 import itertools
-from bisect import bisect_right
+import math
 from collections.abc import Iterator
 from typing import IO, cast
 
@@ -18,8 +18,10 @@ from redpajama_spark.parquet import MAGIC, open_parquet
 
 _BUFFER_BYTES = 4 << 20
 _VERIFYING = {"page_checksum_verification": True} if pa.cpp_version_info.major >= 15 else {}
-# A part that starts inside a row group decodes the rows before it too.
-_MOST_PARTS_OF_A_GROUP = 4
+# A part that starts inside a row group decodes the rows before it too, at this share of their
+# cost. So a group gets fewer parts than its size would give it.
+_COST_OF_PASSING = 0.09
+_MOST_PARTS_OF_A_GROUP = 8
 
 
 def _open(file: Readable) -> pq.ParquetFile:
@@ -116,13 +118,19 @@ def _splits(start: FileStart, parts: int) -> list[Split]:
     except BROKEN:
         return []
     rows, cuts = bounds[-1], set()
-    for part in range(1, parts if rows else 0):
-        wanted = rows * part // parts
-        group = bisect_right(bounds, wanted)
-        first, size = bounds[group - 1], bounds[group] - bounds[group - 1]
-        shares = max(1, min(size * parts // rows, _MOST_PARTS_OF_A_GROUP))
-        cuts.add(first + round((wanted - first) * shares / size) * size // shares)
+    for first, end in itertools.pairwise(bounds if rows else []):
+        if end * parts // rows > first * parts // rows:
+            cuts.add(end)
+        if (fair := (end - first) * parts // rows) > 1:
+            shares = _shares_before_cuts(min(max(2, math.ceil(fair / 4)), _MOST_PARTS_OF_A_GROUP))
+            cuts.update(first + round(share * (end - first)) for share in shares)
     return [Split(0, row + 1) for row in sorted(cuts - {0, rows})]
+
+
+def _shares_before_cuts(parts: int) -> list[float]:
+    """Make the later parts of a group smaller, so that all take equally long."""
+    reached = [1 - (1 - _COST_OF_PASSING) ** part for part in range(1, parts + 1)]
+    return [share / reached[-1] for share in reached[:-1]]
 
 
 PARQUET = InputFormat(
