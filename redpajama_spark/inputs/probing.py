@@ -133,4 +133,6 @@ def _why_not_data(start: FileStart, found: InputFormat | None) -> str:
         return "is empty" + ", or its compressed data is corrupt" * is_compressed(start.file)
     if start.head.lstrip().startswith((b"[", b"{")):
         return "is not JSON Lines, or a JSON array of objects"
+    if start.suffix == "json":
+        return "does not begin with [ or {: remove the title or comment above its JSON"
     return f"is not a {format_labels()} file, or a listing of them"

@@ -1,6 +1,8 @@
 import pytest
 
+from redpajama_spark.inputs.formats import registry
 from redpajama_spark.testing import write_wet
+from tests.inputs.packing import tar_of
 from tests.pipeline.helpers import SAMPLE_FILES, contents, inputs, prose, write_jsonl
 
 
@@ -25,6 +27,16 @@ def test_a_file_that_changed_is_reported_and_neither_skipped_nor_doubled(lake, t
 
     assert f"{file}: It has changed" in refusal
     assert contents(lake) == before
+
+
+def test_a_file_that_was_once_read_as_another_format_is_warned_of(lake, tmp_path, monkeypatch):
+    file = tmp_path / "pages.tar"
+    file.write_bytes(tar_of({"a.jsonl": f'{{"text": "{prose(1)}"}}\n' * 2}))
+    with monkeypatch.context() as patch:
+        patch.setattr(registry, "FORMATS", [registry.jsonl.JSONL])
+        lake.command("ingest", *inputs(file))
+
+    assert "an earlier release read it as jsonl" in lake.command("ingest", *inputs(file)).stderr
 
 
 @pytest.mark.parametrize("code", ["FR", "fra"])

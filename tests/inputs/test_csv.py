@@ -169,6 +169,12 @@ def test_a_value_called_text_is_not_taken_for_the_header(cells, content):
         cells(content)
 
 
+def test_a_nul_in_a_cell_is_text_and_a_file_without_rows_is_refused(cells):
+    assert texts(cells("text,id\nOne\0,1\n")) == ["One\0"]
+    with pytest.raises(UsageError, match="no rows"):
+        cells("text,id\n,\n")
+
+
 def test_columns_that_share_a_name_or_have_none_all_reach_the_metadata(cells):
     [page] = cells(",text,note,note\n0,Words,a,b\n")
 

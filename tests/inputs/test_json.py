@@ -130,6 +130,12 @@ def test_a_table_by_columns_that_is_too_large_to_hold_says_how_to_save_it(rows):
         rows(content, max_record_bytes=80_000)
 
 
+def test_a_title_above_an_array_costs_no_row_or_is_named(rows):
+    assert len(pages(rows("My export\n" + PLAIN["row_per_line"]))) == 3
+    with pytest.raises(UsageError, match="remove the title"):
+        rows("My export\n" + json.dumps([{"text": "One"}], indent=1))
+
+
 def test_an_object_without_rows_is_refused_with_its_fields(rows):
     with pytest.raises(UsageError, match="only 'name', 'size'"):
         rows(json.dumps({"name": "settings", "size": 3}, indent=1))

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any
 
-from redpajama_spark.decoding import decode_typed, to_utf8_converter
+from redpajama_spark.decoding import decode_typed
 from redpajama_spark.fetch.download import Readable
 from redpajama_spark.inputs.compression import Fault, Piece
 from redpajama_spark.inputs.field_names import field_paths
@@ -190,14 +190,21 @@ def _fields(start: FileStart) -> list[str] | None:
     return field_paths([_fields_in(header, [""] * len(header.cells)), *samples])
 
 
+def _problem(start: FileStart) -> str | None:
+    header = header_of(start)
+    has_rows = header and any(_items(header, iter([Piece(start.head)]), start.options))
+    return "has a header, but no rows" if start.is_whole and not has_rows else None
+
+
 def _matches(start: FileStart) -> bool:
     """Spreadsheets save tab-separated files as `.txt`, so a clear header is enough."""
     if start.suffix not in (*CSV.suffixes, "txt", ""):
         return False
     if start.suffix not in CSV.suffixes and not may_have_header(start):
         return False
-    is_binary = b"\0" in to_utf8_converter(start.head)(start.head[:64])
-    if is_binary or jsonl.is_mostly_jsonl(start) or not (header := header_of(start)):
+    if jsonl.is_mostly_jsonl(start) or not (header := header_of(start)):
+        return False
+    if "\0" in "".join(header.cells):
         return False
     is_clear = header.known > 1 or (header.known and header.delimiter == "\t")
     return start.suffix in CSV.suffixes or bool(is_clear)
@@ -210,5 +217,6 @@ CSV = InputFormat(
     matches=_matches,
     read=_read,
     fields=_fields,
+    problem=_problem,
     precedence=Precedence.DATA,
 )

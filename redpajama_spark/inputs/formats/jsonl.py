@@ -87,7 +87,10 @@ def parse(number: int, content: bytes, unit: str, limits: LimitSettings) -> Any:
     try:
         # Files joined with `cat` have a byte order mark on any line.
         text = content.decode().lstrip("\ufeff")
-        return _BLANK if not text or text.isspace() else _DECODER.decode(text)
+        if not text or text.isspace():
+            return _BLANK
+        # A line that was copied from an array has kept its comma.
+        return _DECODER.decode(text.rstrip().removesuffix(",") if "}," in text[-9:] else text)
     except UnicodeDecodeError as error:
         reason, detail = "invalid_unicode", f"byte {error.start + 1} is not UTF-8; save as UTF-8"
     except json.JSONDecodeError as error:
