@@ -110,6 +110,7 @@ def main() -> None:
         small.write_text(
             "".join(json.dumps(row) + "\n" for row in itertools.islice(text_rows(), 10))
         )
+        measure(ingest(small, Path(scratch, "cold"), 2))  # The first run also fills caches.
         start_up = [measure(ingest(small, Path(scratch, f"{n}"), n)).wall_seconds for n in (1, 2)]
     for case in parser.parse_args().case or CASES:
         with tempfile.TemporaryDirectory() as scratch:
