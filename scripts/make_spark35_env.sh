@@ -10,8 +10,8 @@ uv pip compile --quiet --python "$1/bin/python" pyproject.toml --extra tokenize 
     --extra onnx --extra pdf --extra trafilatura --no-deps --only-binary :all: \
     --resolution lowest-direct --overrides scripts/spark35.txt \
     --output-file "$1/oldest.txt" --upgrade
-# The tests' gcsfs needs later versions of these two. The other environment has their oldest.
-[ "$2" != dev ] || sed -i -E '/^(fsspec|google-crc32c)==/d' "$1/oldest.txt"
+# The tests' gcsfs needs later versions of these. The other environment has their oldest.
+[ "$2" != dev ] || sed -i -E '/^(fsspec|google-crc32c|requests)==/d' "$1/oldest.txt"
 # The tests build models with onnx, whose later versions need NumPy 2.
 echo 'onnx<1.19' >> "$1/oldest.txt"
 uv pip install --quiet --python "$1/bin/python" --editable ".[$2]" \

@@ -22,8 +22,9 @@ ROWS = [{"text": prose(n), "url": url(n)} for n in range(40)]
 
 
 def as_parquet(rows_in_group):
-    sink, checked = io.BytesIO(), pa.cpp_version_info.major >= 15
-    options = {"write_page_checksum": checked, "write_batch_size": 2, "data_page_size": 1}
+    sink, options = io.BytesIO(), {"write_batch_size": 2, "data_page_size": 1}
+    if pa.cpp_version_info.major >= 15:
+        options["write_page_checksum"] = True
     pq.write_table(pa.Table.from_pylist(ROWS), sink, rows_in_group, use_dictionary=False, **options)
     return sink.getvalue()
 

@@ -20,7 +20,7 @@ from tests.inputs.reading import QUICK, texts
 
 REPOSITORY, TOKEN = "hf://datasets/org/name", "hf_dummy"
 ROUTE = re.compile(
-    r"(?:/api)?/datasets/org/name(?:/(tree|resolve|revision|paths-info)/([^/]+)/?(.*))?"
+    r"(?:/api)?/datasets/org/name(?:/(tree|resolve|revision|paths-info|commits)/([^/]+)/?(.*))?"
 )
 
 
@@ -42,6 +42,9 @@ class Hub(BaseHTTPRequestHandler):
             return self.answer(200, [self.entry(root, file) for file in below])
         if action == "paths-info":
             return self.answer(200, [self.entry(root, file) for file in root.rglob("*")])
+        if action == "commits":  # Older clients ask for these in a glob.
+            commit = {"id": "0" * 40, "date": "2024-01-01T00:00:00.000Z", "authors": []}
+            return self.answer(200, [commit | {"title": "Add data", "message": ""}])
         if action in (None, "revision"):
             return self.answer(200, {"id": "org/name", "sha": "0" * 40})
         return self.answer(404, {}, {"X-Error-Code": "EntryNotFound"})
