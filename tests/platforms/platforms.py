@@ -11,6 +11,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 import fsspec
+import pytest
 
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.engine.local import local_conf
@@ -164,6 +165,12 @@ def volume(folder):
 
 
 PLATFORMS = (spark35, connect, catalog, s3)
+
+
+def platforms_with_one_in_ci(chosen):
+    """The others run in `make test-full`."""
+    slow, full = pytest.mark.slow, pytest.mark.full
+    return [pytest.param(start, marks=slow if start is chosen else full) for start in PLATFORMS]
 
 
 def assert_same_rows(found, expected):

@@ -6,12 +6,10 @@ from redpajama_spark.ingest.parts import LEAST_PART_BYTES
 from redpajama_spark.testing import warc
 from tests.inputs.indexes import write_indexes
 from tests.pipeline.helpers import prose
-from tests.platforms.platforms import catalog, connect, s3, spark35
-
-FULL = [pytest.param(start, marks=pytest.mark.full) for start in (catalog, s3, spark35)]
+from tests.platforms.platforms import connect, platforms_with_one_in_ci
 
 
-@pytest.mark.parametrize("start", [pytest.param(connect, marks=pytest.mark.slow), *FULL])
+@pytest.mark.parametrize("start", platforms_with_one_in_ci(connect))
 def test_selections_named_fields_and_split_files_work_on_every_platform(start, tmp_path):
     pages = [warc.Page(f"https://{'abc'[n % 3]}.example/{n}", prose(n)) for n in range(12)]
     warc.write_crawl(tmp_path / "base", [pages[:6], pages[6:]])

@@ -3,12 +3,10 @@ import shutil
 import pytest
 
 from tests.annotate.own_logic import KEPT, corpus_of, expected_corpus, write_files
-from tests.platforms.platforms import catalog, connect, s3, spark35
-
-FULL = [pytest.param(start, marks=pytest.mark.full) for start in (catalog, s3, spark35)]
+from tests.platforms.platforms import connect, platforms_with_one_in_ci
 
 
-@pytest.mark.parametrize("start", [pytest.param(connect, marks=pytest.mark.slow), *FULL])
+@pytest.mark.parametrize("start", platforms_with_one_in_ci(connect))
 def test_a_function_a_pattern_a_table_and_a_field_pick_what_plain_python_picks(start, tmp_path):
     with start(tmp_path) as platform:
         platform.command("run", *write_files(tmp_path / "mine"))

@@ -3,9 +3,8 @@ import pytest
 from tests.build.classified import dolma_flags, pages
 from tests.export.samples import byte_tokenizer
 from tests.pipeline.helpers import prose, write_jsonl
-from tests.platforms.platforms import catalog, connect, s3, spark35
+from tests.platforms.platforms import catalog, platforms_with_one_in_ci
 
-FULL = [pytest.param(start, marks=pytest.mark.full) for start in (connect, s3, spark35)]
 NOTICE = prose(9999, 20)
 RECIPE = """
 extends: dolma-3
@@ -15,7 +14,7 @@ dedup_paragraphs: true
 """
 
 
-@pytest.mark.parametrize("start", [pytest.param(catalog, marks=pytest.mark.slow), *FULL])
+@pytest.mark.parametrize("start", platforms_with_one_in_ci(catalog))
 def test_columns_upsampling_and_paragraphs_work_on_every_platform(start, tmp_path):
     (tmp_path / "mine.yaml").write_text(RECIPE)
     flags = dolma_flags(tmp_path, 0)
