@@ -54,9 +54,11 @@ dist: install-dev
 
 install: .venv/local.installed
 	@$(BIN)/python scripts/language_model.py
+	@$(BIN)/python -m redpajama_spark.class_archive
 
 install-dev: .venv/dev.installed
 	@$(BIN)/python scripts/language_model.py
+	@$(BIN)/python -m redpajama_spark.class_archive
 
 .venv/local.installed: pyproject.toml | $(BIN)/pip
 	$(BIN)/pip install --quiet --upgrade pip

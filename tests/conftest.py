@@ -4,6 +4,7 @@ import subprocess
 
 import pytest
 
+from redpajama_spark.engine.java import NO_VERIFYING
 from redpajama_spark.engine.local import QUICK_START
 from tests.paths import ROOT, SAMPLE_WARC, SHARED_DATA
 from tests.processes import environment
@@ -21,10 +22,7 @@ os.environ.update(
     ORT_DISABLE_TELEMETRY="1",
 )
 # The tests start many short-lived JVMs, whose time goes on loading classes and touching memory.
-os.environ["JAVA_TOOL_OPTIONS"] = (
-    f"{QUICK_START} -XX:+IgnoreUnrecognizedVMOptions -XX:+UseTransparentHugePages"
-    " -XX:+UnlockDiagnosticVMOptions -XX:-BytecodeVerificationRemote"
-)
+os.environ["JAVA_TOOL_OPTIONS"] = f"{QUICK_START} {NO_VERIFYING} -XX:+UseTransparentHugePages"
 
 # Module fixtures of the slow tests that each build a lake, a report or an environment.
 COSTLY_FIXTURES = {

@@ -22,6 +22,7 @@ from redpajama_spark.build.recipe_inputs import (
 )
 from redpajama_spark.build.tally import Tally, repeated, tally_decisions
 from redpajama_spark.dedup.run import require_deduplicated
+from redpajama_spark.engine.session import is_one_process
 from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
@@ -42,6 +43,8 @@ if TYPE_CHECKING:
 
 # Raise this when the same recipe and signals would give another corpus.
 _BUILD_VERSION = 1
+# Up to here the verdicts take some 100 MB, and starting Spark's Parquet writer is a tenth of a build.
+_DOCUMENTS_IN_MEMORY = 100_000
 _CHOSEN = ("id", "snapshot", "language", "batch", "cluster_size", "kept_lines", "splices", "copies")
 
 
@@ -121,7 +124,9 @@ def _build_scopes(
             recipe = resolved(job, _recipe(job), tables, scratch.keep)
         run.recipe = recipe.model_dump(mode="json")
         for scope in stale:
-            with lake.scratch("build") as scratch:
+            documents = sum(lake.state.snapshots[name].documents for name in scope)
+            in_memory = documents <= _DOCUMENTS_IN_MEMORY and is_one_process(lake.spark)
+            with lake.scratch("build", in_memory and not recipe.dedup_paragraphs) as scratch:
                 tracker.step("applying the recipe")
                 views = SignalViews(lake, scope)
                 judged = judged_documents(views, recipe, tables, traced=True)

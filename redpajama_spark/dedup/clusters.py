@@ -29,6 +29,7 @@ _SCHEMA = (
     "id string, cluster_id string, cluster_size long, similarity double, "
     "snapshot string, language string"
 )
+COMPARED = "id", "text_hash", "digest", "minhash", "snapshot", "language"
 _CARRIED = "similarity", "snapshot", "language"
 
 
@@ -55,8 +56,7 @@ def find_duplicates(
             yield from duplicates_in_memory(pa.Table.from_batches(rows), settings).to_batches()
 
     on_step("comparing signatures")
-    needed = signatures.select("id", "text_hash", "digest", "minhash", "snapshot", "language")
-    return needed.coalesce(1).mapInArrow(search, _SCHEMA)
+    return signatures.select(*COMPARED).coalesce(1).mapInArrow(search, _SCHEMA)
 
 
 def duplicates_in_memory(signatures: pa.Table, settings: DedupSettings) -> pa.Table:

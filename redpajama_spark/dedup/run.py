@@ -3,13 +3,17 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+import pyarrow as pa
+
 from redpajama_spark.annotate.missing import require_annotated
 from redpajama_spark.dedup.sizes import DOCUMENTS_IN_ONE_TASK
+from redpajama_spark.dedup.summary import summarise
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
 from redpajama_spark.job.progress import Tracker
 from redpajama_spark.job.scopes import contents, scopes
+from redpajama_spark.lake.path_tables import PathTables
 from redpajama_spark.lake.runs import Run
 from redpajama_spark.lake.schemas import DOCUMENTS, DUPLICATES, SIGNATURES
 from redpajama_spark.lake.scratch import Scratch
@@ -78,54 +82,67 @@ def _settings(job: Job) -> dict[str, Any]:
 
 
 def _dedup_scope(job: Job, scope: list[str], documents: int, run: Run, tracker: Tracker) -> None:
-    from redpajama_spark.dedup.clusters import find_duplicates
+    from redpajama_spark.dedup.clusters import COMPARED, duplicates_in_memory, find_duplicates
     from redpajama_spark.dedup.incremental import delete_unused
 
-    lake, snapshots = job.lake, job.lake.state.snapshots
+    lake, settings, is_small = job.lake, job.settings.dedup, documents <= DOCUMENTS_IN_ONE_TASK
     tracker.step("reading signatures")
+    if is_small and isinstance(lake.tables, PathTables):
+        # Spark's three queries would cost several times as much as the work.
+        held = lake.tables.on_driver(SIGNATURES, COMPARED, scope)
+        tracker.step("comparing signatures")
+        _store(job, scope, duplicates_in_memory(held, settings), run, tracker)
+        return
     signatures = lake.tables.read(SIGNATURES.name, snapshots=scope)
+    is_indexed = settings.scope == "all" and not is_small
     with lake.scratch("dedup") as scratch:
-        is_indexed = job.settings.dedup.scope == "all" and documents > DOCUMENTS_IN_ONE_TASK
         if is_indexed:
             members = _through_index(job, scope, signatures, scratch, tracker)
         else:
-            members = find_duplicates(
-                signatures, job.settings.dedup, scratch, documents, tracker.step
-            )
-        if documents <= DOCUMENTS_IN_ONE_TASK:
-            # A larger search has stored its result already.
-            members = scratch.keep(members, "result")
-        summaries = _summarise(members)
-        results = {}
-        for name in scope:
-            counts = summaries.get(name, {"members": 0, "clusters": 0, "digest": 0})
-            results[name] = Derived(
-                inputs=_inputs(job, scope),
-                digest=fingerprint(counts["members"], counts.pop("digest")),
-                run=run.number,
-                through_batch=snapshots[name].last_batch,
-                counts=counts,
-            )
-        changed = tuple(
-            name
-            for name in scope
-            if getattr(snapshots[name].duplicates, "digest", None) != results[name].digest
-        )
-        if changed:
-            tracker.step("writing duplicates")
-            # First mark the old rows as invalid, in case the job is killed during the write.
-            if any(snapshots[name].duplicates for name in changed):
-                for name in changed:
-                    snapshots[name].duplicates = None
-                run.save()
-            count = sum(results[name].counts["members"] for name in changed)
-            rows = in_files(DUPLICATES, members.where(one_of("snapshot", changed)), count)
-            lake.tables.write(DUPLICATES, lambda: rows, Replace(changed))
-    for name in scope:
-        snapshots[name].duplicates = results[name]
+            members = find_duplicates(signatures, settings, scratch, documents, tracker.step)
+        # A larger search has stored its result already.
+        _store(job, scope, scratch.keep(members, "result") if is_small else members, run, tracker)
     if is_indexed and lake.state.dedup_index:
         run.save()
         delete_unused(lake.index_folder, lake.state.dedup_index.generations)
+
+
+def _store(
+    job: Job, scope: list[str], members: "DataFrame | pa.Table", run: Run, tracker: Tracker
+) -> None:
+    """Replace the rows of each snapshot whose duplicates have changed."""
+    tables, snapshots = job.lake.tables, job.lake.state.snapshots
+    summaries, results = summarise(members), {}
+    for name in scope:
+        counts = summaries.get(name, {"members": 0, "clusters": 0, "digest": 0})
+        results[name] = Derived(
+            inputs=_inputs(job, scope),
+            digest=fingerprint(counts["members"], counts.pop("digest")),
+            run=run.number,
+            through_batch=snapshots[name].last_batch,
+            counts=counts,
+        )
+    changed = tuple(
+        name
+        for name in scope
+        if getattr(snapshots[name].duplicates, "digest", None) != results[name].digest
+    )
+    if changed:
+        tracker.step("writing duplicates")
+        # First mark the old rows as invalid, in case the job is killed during the write.
+        if any(snapshots[name].duplicates for name in changed):
+            for name in changed:
+                snapshots[name].duplicates = None
+            run.save()
+        if isinstance(members, pa.Table):
+            assert isinstance(tables, PathTables)
+            tables.write_from_driver(DUPLICATES, members, Replace(changed))
+        else:
+            count = sum(results[name].counts["members"] for name in changed)
+            rows = in_files(DUPLICATES, members.where(one_of("snapshot", changed)), count)
+            tables.write(DUPLICATES, lambda: rows, Replace(changed))
+    for name in scope:
+        snapshots[name].duplicates = results[name]
 
 
 def _through_index(
@@ -159,15 +176,3 @@ def _through_index(
     lake.state.dedup_index = now.model_copy(update={"generations": index.generations})
     documents = sum(snapshot.documents for snapshot in snapshots.values())
     return find_indexed_duplicates(index, signatures, documents, settings, scratch, tracker.step)
-
-
-def _summarise(members: "DataFrame") -> dict[str, dict[str, int]]:
-    from pyspark.sql import functions as F
-
-    summaries = members.groupBy("snapshot").agg(
-        F.expr("count(*) AS members"),
-        F.expr("count_if(id = cluster_id) AS clusters"),
-        F.expr("bit_xor(xxhash64(id, cluster_id, cluster_size, similarity)) AS digest"),
-    )
-    rows = [row.asDict() for row in summaries.collect()]
-    return {row.pop("snapshot"): row for row in rows}

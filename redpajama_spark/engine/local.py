@@ -1,8 +1,6 @@
 """A quiet, quick Spark with Delta on this machine."""
 
 import os
-import re
-import shutil
 import sys
 import time
 from collections.abc import Iterator, Sequence
@@ -15,7 +13,8 @@ import psutil
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.engine.connectors import connector_conf, connector_packages
 from redpajama_spark.engine.jars import delta_jars, fetch_jar
-from redpajama_spark.errors import RedPajamaError, UsageError
+from redpajama_spark.engine.java import NO_VERIFYING, class_archive, require_java
+from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.storage import cache_folder, is_catalog_name
 
 if TYPE_CHECKING:
@@ -37,8 +36,10 @@ _LEAN = {
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.buffer.pageSize": "4m",
 }
-# These checksums guard against lost executors and network faults, which one process cannot have.
+# Compression spares a network, and checksums guard against its faults and lost executors. One
+# process has neither.
 _LOCAL_SHUFFLE = {
+    "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
@@ -68,6 +69,9 @@ def local_conf(
     compiler = QUICK_START if is_small else ""
     if any(map(is_catalog_name, locations)):
         compiler = _LATE_OPTIMISING
+    options = f"{_COLLECTOR} {NO_VERIFYING} {compiler}"
+    if (archive := class_archive(jars)).exists():
+        options += f' "-XX:SharedArchiveFile={archive}"'
     conf = {
         **DELTA_CONF,
         **connector_conf(locations),
@@ -77,10 +81,12 @@ def local_conf(
         "spark.driver.host": "127.0.0.1",
         "spark.driver.bindAddress": "127.0.0.1",
         "spark.driver.extraClassPath": os.pathsep.join(map(str, jars)),
-        "spark.driver.defaultJavaOptions": f"{_COLLECTOR} {compiler}",
+        "spark.driver.defaultJavaOptions": options,
         **_LEAN,
         **_LOCAL_SHUFFLE,
         "spark.python.daemon.module": "redpajama_spark.engine.daemon",
+        # Spark sets this only for DataFrame tasks, and starts a daemon for each set of variables.
+        "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
         # Loopback TCP can deadlock with large batches going both ways: see docs/dedup.md.
         "spark.python.unix.domain.socket.enabled": "true",
         "spark.ui.enabled": "false",
@@ -101,10 +107,12 @@ def start_local(
     settings: SparkSettings, locations: Sequence[str], is_small: bool
 ) -> "SparkSession":
     """Start a session whose JVM and workers write to a log file, not to the terminal."""
-    _require_java()
+    require_java()
     conf = local_conf(settings, locations, is_small)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
+    # Spark's script runs a JVM of its own, only to work out the command for the real one.
+    os.environ.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     from pyspark import SparkConf, SparkContext
     from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
@@ -161,15 +169,3 @@ def _available_cores() -> int:
     if hasattr(os, "sched_getaffinity"):
         return len(os.sched_getaffinity(0))
     return os.cpu_count() or 1
-
-
-def _require_java() -> None:
-    home = os.environ.get("JAVA_HOME")
-    java = shutil.which("java", path=os.path.join(home, "bin") if home else None)
-    remedy = "Install Java 17 (apt install openjdk-17-jre-headless), or point JAVA_HOME at it."
-    if java is None:
-        raise UsageError(f"Spark needs Java, and none was found. {remedy}")
-    release = Path(java).resolve().parent.parent / "release"
-    found = release.is_file() and re.search(r'JAVA_VERSION="(\d+)', release.read_text())
-    if found and int(found[1]) < 17:
-        raise UsageError(f"{java} is older than Java 17. {remedy}")

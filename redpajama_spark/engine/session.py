@@ -110,6 +110,13 @@ def unlogged_query_errors() -> Iterator[None]:
             log.removeFilter(is_another_threads)
 
 
+def is_one_process(spark: "SparkSession") -> bool:
+    """Whether Spark runs in local mode, where no executor can be lost on its own."""
+    with suppress(Exception):  # Spark Connect has no context.
+        return bool(spark.sparkContext.master.partition("[")[0] == "local")
+    return False
+
+
 def task_slots(spark: "SparkSession") -> int:
     """Return how many tasks can run at once. On a cluster that scales, it changes."""
     with suppress(Exception):

@@ -13,6 +13,7 @@ from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
+import pyarrow.compute as pc
 from deltalake import DeltaTable, Schema, WriterProperties
 from deltalake.transaction import AddAction, CommitProperties, RemoveAction, Transaction
 
@@ -32,6 +33,7 @@ from redpajama_spark.lake.tables import (
     Commit,
     Derivation,
     Erased,
+    Replace,
     Tables,
     Write,
     quote,
@@ -381,6 +383,22 @@ class PathTables(Tables):
         for _, batches in read_files(self.location, files, columns):
             for batch in batches:
                 yield from batch.to_pylist()
+
+    def on_driver(
+        self, table: Table, columns: Sequence[str], snapshots: Collection[str]
+    ) -> pa.Table:
+        """Read snapshots that fit in memory, without Spark."""
+        schema = pa.schema(map(table.schema.field, columns))
+        opened = read_files(self.location, self.files(table.name, snapshots), columns)
+        parts = [pa.table(batch).cast(schema) for _, batches in opened for batch in batches]
+        return pa.concat_tables([schema.empty_table(), *parts]).combine_chunks()
+
+    def write_from_driver(self, table: Table, rows: pa.Table, commit: Replace) -> None:
+        """Store those of `rows` that are in the snapshots of `commit`, without Spark."""
+        rows = rows.filter(pc.field("snapshot").isin(commit.snapshots))
+        rows = rows.sort_by([(name, "ascending") for name in (*table.partitions, table.sorted_by)])
+        added = write_files(self.location, ((table, batch) for batch in rows.to_batches()))
+        self._commit(table, list(added), commit)
 
     def _found(self, name: str) -> DeltaLog | None:
         log = self._logs.get(name) or DeltaLog(self.address(name), name)

@@ -23,11 +23,14 @@ def write_parquet(writer: "DataFrameWriter", folder: str) -> None:
 
 
 class Scratch:
-    """A folder of Parquet data that exists for the length of a `with` block."""
+    """A folder of Parquet data that exists for the length of a `with` block.
 
-    def __init__(self, spark: "SparkSession", folder: str) -> None:
+    With `in_memory`, frames stay in Spark's own storage, which is lost along with an executor.
+    """
+
+    def __init__(self, spark: "SparkSession", folder: str, in_memory: bool = False) -> None:
         self.spark = spark
-        self._folder = folder
+        self._folder, self._in_memory = folder, in_memory
 
     def __enter__(self) -> Self:
         storage.remove(self._folder)
@@ -41,6 +44,8 @@ class Scratch:
 
     def keep(self, frame: "DataFrame", name: str) -> "DataFrame":
         """Compute `frame` now, and return it with its lineage cut."""
+        if self._in_memory:
+            return frame.localCheckpoint()
         location = self.address(name)
         write_parquet(frame.write, location)
         return read_parquet(self.spark.read.schema(frame.schema), location)

@@ -140,9 +140,9 @@ class LakeStore:
     def index_folder(self) -> str:
         return self.work("dedup-index")
 
-    def scratch(self, name: str) -> Scratch:
+    def scratch(self, name: str, in_memory: bool = False) -> Scratch:
         """Return scratch space for the writer. The next writer clears what a kill leaves."""
-        return Scratch(self.spark, self.work("scratch", name))
+        return Scratch(self.spark, self.work("scratch", name), in_memory)
 
     def writer(self) -> str | None:
         """Describe the process that holds the writer's lock, if any does."""

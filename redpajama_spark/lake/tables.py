@@ -275,7 +275,8 @@ class Tables(ABC):
             for column in set(table.added_columns).difference(frame.columns)
         }
         # Spark Connect refuses to add no columns.
-        return (frame.withColumns(nulls) if nulls else frame).select(*declared.names)
+        frame = frame.withColumns(nulls) if nulls else frame
+        return frame if frame.columns == declared.names else frame.select(*declared.names)
 
     def rows(self, table: Table, columns: Sequence[str], where: str | None = None) -> pa.Table:
         """Bring rows of a small table to the driver. What this lake lacks is null, as in `read`.

@@ -17,8 +17,11 @@ from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.models.cache import is_offline
 from redpajama_spark.models.tokenizing import Encoder, encoder
+from redpajama_spark.text.buffers import pieces
 
 _MAX_FILE_BYTES = 256 << 20
+# Python's strings and their UTF-8 forms take four times this, and should stay in the CPU's cache.
+_PIECE_BYTES = 128 << 10
 _Files = Callable[[str], str | None]
 
 
@@ -44,15 +47,17 @@ class Tokenizer:
 
     def encode(self, texts: pa.Array) -> pa.ListArray:
         """Return each text's ids, as int32, with the end token last and no other special token."""
-        documents = _encoder(self)(texts.to_pylist())
+        encode = _encoder(self)
+        documents = [ids for part in pieces(texts, _PIECE_BYTES) for ids in encode(part.to_pylist())]
         ids, ends = _joined(documents, self.eos_id)
         # Unigram and word-level models have special tokens in their own vocabulary too.
-        is_special = np.zeros(self.largest_id + 1, bool)
-        is_special[list(self.spellings)] = True
-        special = is_special.take(ids)
-        special[ends[1:] - 1] = False
-        if special.any():
-            for row in np.unique(np.searchsorted(ends, np.flatnonzero(special), "right") - 1):
+        wanted = list(self.spellings)
+        # Special tokens are mostly numbered together, and comparing is quicker than looking up.
+        may_be_special = (ids >= min(wanted, default=1)) & (ids <= max(wanted, default=0))
+        may_be_special[ends[1:] - 1] = False
+        places = np.flatnonzero(may_be_special)
+        if len(special := places[np.isin(ids[places], wanted)]):
+            for row in np.unique(np.searchsorted(ends, special, "right") - 1):
                 documents[row] = np.array(
                     [part for id in documents[row] for part in self.spellings.get(id, [id])], int
                 )
@@ -210,7 +215,7 @@ def _encoder(tokenizer: Tokenizer) -> Encoder:
 
 def _joined(documents: list[NDArray[Any]], eos_id: int) -> tuple[NDArray[Any], NDArray[Any]]:
     """Return all ids with an end token after each document, and the documents' offsets."""
-    end = np.array([eos_id])
+    end = np.array([eos_id], np.int32)
     parts = [part for document in documents for part in (document, end)]
     offsets = np.cumsum([0, *(len(document) + 1 for document in documents)], dtype=np.int32)
     return np.concatenate(parts or [end[:0]], dtype=np.int32), offsets

@@ -24,6 +24,7 @@ import numba
 import numpy as np
 from numba.core.caching import NullCache
 from numba.core.compiler import CompileResult
+from numba.core.runtime import rtsys
 from numba.core.serialize import dumps
 
 from redpajama_spark import storage
@@ -56,7 +57,8 @@ class KernelCache(NullCache):  # type: ignore[misc]
             yield
 
     def load_overload(self, signature: Any, context: Any) -> Any:
-        context.refresh()
+        # Numba's own cache calls `context.refresh`, which imports the compiler: half a second.
+        rtsys.initialize(context)
         places = self._places(signature)
         for path in places:
             # It may be missing or damaged, or name a type that is gone.
