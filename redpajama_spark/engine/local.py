@@ -36,10 +36,8 @@ _LEAN = {
     "spark.sql.codegen.cache.maxEntries": "1000",
     "spark.buffer.pageSize": "4m",
 }
-# Compression spares a network, and checksums guard against its faults and lost executors. One
-# process has neither.
+# These checksums guard against lost executors and network faults, which one process cannot have.
 _LOCAL_SHUFFLE = {
-    "spark.shuffle.compress": "false",
     "spark.shuffle.checksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",

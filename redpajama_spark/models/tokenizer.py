@@ -17,11 +17,8 @@ from redpajama_spark.decoding import decode_typed
 from redpajama_spark.errors import UsageError, require
 from redpajama_spark.models.cache import is_offline
 from redpajama_spark.models.tokenizing import Encoder, encoder
-from redpajama_spark.text.buffers import pieces
 
 _MAX_FILE_BYTES = 256 << 20
-# Python's strings and their UTF-8 forms take four times this, and should stay in the CPU's cache.
-_PIECE_BYTES = 128 << 10
 _Files = Callable[[str], str | None]
 
 
@@ -47,8 +44,7 @@ class Tokenizer:
 
     def encode(self, texts: pa.Array) -> pa.ListArray:
         """Return each text's ids, as int32, with the end token last and no other special token."""
-        encode = _encoder(self)
-        documents = [ids for part in pieces(texts, _PIECE_BYTES) for ids in encode(part.to_pylist())]
+        documents = _encoder(self)(texts.to_pylist())
         ids, ends = _joined(documents, self.eos_id)
         # Unigram and word-level models have special tokens in their own vocabulary too.
         wanted = list(self.spellings)
