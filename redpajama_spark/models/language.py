@@ -11,8 +11,10 @@ from redpajama_spark.config.language_codes import base_code
 from redpajama_spark.config.models import LanguageSettings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.fingerprints import fingerprint
-from redpajama_spark.models.loading import LABEL_PREFIX, fasttext_labels, fasttext_model
+from redpajama_spark.models.fasttext.layout import LABEL_PREFIX
+from redpajama_spark.models.loading import fasttext_labels, fasttext_model
 from redpajama_spark.models.store import ModelFile
+from redpajama_spark.text.buffers import as_texts
 
 UNDETERMINED = "und"
 _METHOD_VERSION = 1
@@ -76,21 +78,18 @@ class LanguageIdentifier:
         return labels, scores
 
     def _predict(self, lines: list[str]) -> tuple[list[str], list[float]]:
-        labels, scores = fasttext_model(self.model).predict(lines)
-        return (
-            [_language_of(top[0]) if top else UNDETERMINED for top in labels],
-            [float(top[0]) if len(top) else 0.0 for top in scores],
-        )
+        labels, scores = fasttext_model(self.model).likeliest(as_texts(lines))
+        return [_language_of(label) if label else UNDETERMINED for label in labels], scores
 
 
 def _sample(text: str, pieces: int) -> str:
-    """Return one line made of the middles of `pieces` equal parts of the text."""
+    """Return the middles of `pieces` equal parts of the text."""
     if len(text) > pieces * _PIECE_CHARS:
         step = len(text) // pieces
         first = (step - _PIECE_CHARS) // 2
         starts = range(first, first + pieces * step, step)
         text = " ".join([text[start : start + _PIECE_CHARS] for start in starts])
-    return text.replace("\n", " ")
+    return text
 
 
 @cache

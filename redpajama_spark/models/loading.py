@@ -1,74 +1,28 @@
 """Loads each model once per process. Spark reuses its Python workers, so tasks share them."""
 
-import mmap
-import struct
 from functools import cache
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from redpajama_spark.errors import UsageError, require
+from redpajama_spark.models.fasttext.layout import contents_of, read_layout
 from redpajama_spark.models.store import ModelFile
 
-LABEL_PREFIX = "__label__"
-_FASTTEXT_MAGIC = 793712314
-# Magic, version, 12 settings and a sampling rate; entries, words, labels, tokens, pruned n-grams.
-_FASTTEXT_HEADER = struct.Struct("<2i12id3i2q")
+if TYPE_CHECKING:
+    from redpajama_spark.models.fasttext.classifier import Classifier
 
 
 @cache
 def fasttext_labels(file: ModelFile) -> tuple[str, ...]:
-    """Return a classifier's labels, after checking that its file is whole.
-
-    This reads the vocabulary only, so the driver never holds gigabytes of weights. fastText
-    itself loads some truncated files without complaint, and never returns from others.
-    """
-    try:
-        with file.local_path().open("rb") as stream:
-            return _read_labels(stream)
-    except (ValueError, struct.error) as error:
-        raise UsageError(
-            f"'{file.name}' is not a whole fastText classifier. Fetch or train it again."
-        ) from error
-
-
-def _read_labels(stream: Any) -> tuple[str, ...]:
-    with mmap.mmap(stream.fileno(), 0, access=mmap.ACCESS_READ) as data:
-        magic, *_, entries, words, labels, _, pruned = _FASTTEXT_HEADER.unpack_from(data)
-        if magic != _FASTTEXT_MAGIC or labels < 1:
-            raise ValueError("no classifier")
-        at, names = _FASTTEXT_HEADER.size, []
-        for entry in range(entries):
-            end = data.find(b"\0", at)
-            if end < 0:
-                raise ValueError("vocabulary cut short")
-            if entry >= words:
-                names.append(data[at:end].decode())
-            at = end + 10  # The terminator, a count and a type.
-        at += 8 * max(pruned, 0)
-        quantized_input = data[at : at + 1] == b"\1"
-        at = _skip_matrix(data, at + 1, quantized_input)
-        at = _skip_matrix(data, at + 1, quantized_input and data[at : at + 1] == b"\1")
-        if at > len(data):
-            raise ValueError("weights cut short")
-    return tuple(names)
-
-
-def _skip_matrix(data: Any, at: int, quantized: bool) -> int:
-    if not quantized:
-        rows, columns = struct.unpack_from("<2q", data, at)
-        return int(at + 16 + 4 * rows * columns)
-    has_norms, rows, _, code_bytes = struct.unpack_from("<?2qi", data, at)
-    at += 21 + code_bytes
-    for skipped in (0, rows)[: 1 + has_norms]:
-        (dimension,) = struct.unpack_from("<i", data, at + skipped)
-        at += skipped + 16 + 4 * 256 * dimension
-    return int(at)
+    """Return a classifier's labels, after checking that its file is whole."""
+    return read_layout(contents_of(file.local_path()), file.name).labels
 
 
 @cache
-def fasttext_model(file: ModelFile) -> Any:
-    import fasttext
+def fasttext_model(file: ModelFile) -> "Classifier":
+    # Numba is slow to import, and the driver seldom needs it.
+    from redpajama_spark.models.fasttext.classifier import Classifier
 
-    return fasttext.load_model(str(file.local_path()))
+    return Classifier(contents_of(file.local_path()), file.name)
 
 
 @cache

@@ -3,24 +3,34 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, unquote
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from redpajama_spark.config.models import ModelEntry
 from redpajama_spark.errors import UsageError, did_you_mean
-from redpajama_spark.models.loading import LABEL_PREFIX, fasttext_labels, fasttext_model
+from redpajama_spark.models.fasttext.layout import LABEL_PREFIX
+from redpajama_spark.models.loading import fasttext_labels, fasttext_model
 from redpajama_spark.models.store import ModelFile, ModelStore
 from redpajama_spark.scores.column_scorer import ColumnScorer, ModelsByLanguage
 from redpajama_spark.scores.columns import classifier_columns
 from redpajama_spark.scores.kind import Entry, Kind
+from redpajama_spark.text.buffers import as_texts
+
+if TYPE_CHECKING:
+    from redpajama_spark.models.fasttext.classifier import Classifier
+
+Texts = Sequence[str | None] | pa.Array
 
 CRAWL_LABEL = f"{LABEL_PREFIX}cc"
 # The labels of a model that imitates a column: each is one of these, and then a value of it.
 NUMBER_LABEL, CLASS_LABEL = f"{LABEL_PREFIX}number=", f"{LABEL_PREFIX}class="
 _RATING = re.compile(rf"{LABEL_PREFIX}\d+(\.\d+)?")
+# What `str.strip` removes. The last is the ideographic space.
+_WHITESPACE = "".join(filter(str.isspace, map(chr, range(0x3001))))
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ class ClassifierScorer(ColumnScorer):
         file = self.models.for_language(language)
         if file is None:
             return None
-        texts = documents["text"].to_pylist()
+        texts = documents["text"]
         model, label = fasttext_model(file), self._label_in(file)
         if label is None and _has_numbers(fasttext_labels(file), self.labels):
             return [expected_values(model, texts)]
@@ -67,40 +77,57 @@ class ClassifierScorer(ColumnScorer):
 
 
 def as_one_line(text: str) -> str:
-    """Prepare a text for fastText, in training and in scoring, as RedPajama-V2 and DCLM do."""
+    """Prepare a text for fastText as RedPajama-V2 and DCLM do. Scoring finds the same words."""
     return " ".join(text.splitlines()).strip()
 
 
-def classify(model: Any, texts: Sequence[str | None], label: str | None) -> list[float | None]:
+def classify(model: "Classifier", texts: Texts, label: str | None) -> list[float | None]:
     """Return the probability of `label`, or of not being crawl text. Empty texts get None."""
-    found = model.predict([as_one_line(text or "") for text in texts], k=-1 if label else 1)
+    stripped, lengths = _stripped(texts)
+    if label is None:
+        chances = [
+            None if top is None else 1 - chance if top == CRAWL_LABEL else chance
+            for top, chance in zip(*model.likeliest(stripped, unwrap=True), strict=True)
+        ]
+    else:
+        column = model.labels.index(label)
+        rows = model.probabilities(stripped, unwrap=True)
+        chances = [None if row is None else float(row[column]) for row in rows]
     return [
-        round(_probability(labels, scores, label), 8) if text and labels else None
-        for text, labels, scores in zip(texts, *found, strict=True)
+        round(chance, 8) if length and chance is not None else None
+        for length, chance in zip(lengths, chances, strict=True)
     ]
 
 
-def expected_values(model: Any, texts: Sequence[str | None]) -> list[float | None]:
+def expected_values(model: "Classifier", texts: Texts) -> list[float | None]:
     """Return the mean of the labels' numbers, each weighted by its probability."""
-
-    def mean(labels: Sequence[str], chances: Sequence[float]) -> float:
-        numbers = [
-            float(label.removeprefix(NUMBER_LABEL).removeprefix(LABEL_PREFIX)) for label in labels
-        ]
-        return float(f"{np.dot(numbers, chances) / np.sum(chances, dtype=float):.8g}")
-
-    found = model.predict([as_one_line(text or "") for text in texts], k=-1)
-    rows = zip(texts, *found, strict=True)
-    return [mean(labels, chances) if text and labels else None for text, labels, chances in rows]
-
-
-def likeliest_classes(model: Any, texts: Sequence[str | None]) -> tuple[list[Any], list[Any]]:
-    """Return each text's class, and the probability of that."""
-    labels, chances = model.predict([as_one_line(text or "") for text in texts], k=1)
-    return (
-        [_class_of(some[0]) if len(some) else None for some in labels],
-        [min(round(float(some[0]), 8), 1.0) if len(some) else None for some in chances],
+    numbers = np.array(
+        [float(each.removeprefix(NUMBER_LABEL).removeprefix(LABEL_PREFIX)) for each in model.labels]
     )
+    stripped, lengths = _stripped(texts)
+    rows = zip(lengths, model.probabilities(stripped, unwrap=True), strict=True)
+    return [
+        float(f"{np.dot(numbers, chances) / chances.sum(dtype=float):.8g}")
+        if length and chances is not None
+        else None
+        for length, chances in rows
+    ]
+
+
+def likeliest_classes(model: "Classifier", texts: Texts) -> tuple[list[Any], list[Any]]:
+    """Return each text's class, and the probability of that."""
+    labels, chances = model.likeliest(_stripped(texts)[0], unwrap=True)
+    pairs = zip(labels, chances, strict=True)
+    return (
+        [label and _class_of(label) for label in labels],
+        [min(round(chance, 8), 1.0) if label else None for label, chance in pairs],
+    )
+
+
+def _stripped(texts: Texts) -> tuple[pa.Array, list[int | None]]:
+    """Return the texts without white space at their ends, and their lengths with it."""
+    array = as_texts(texts)
+    return pc.utf8_trim(array, _WHITESPACE), pc.binary_length(array).to_pylist()
 
 
 def class_label(value: str) -> str:
@@ -126,13 +153,6 @@ def _has_classes(labels: Sequence[str], declared: str | None) -> bool:
 
 def _all_start(labels: Sequence[str], prefix: str) -> bool:
     return all(label.startswith(prefix) for label in labels)
-
-
-def _probability(labels: list[str], scores: Sequence[float], label: str | None) -> float:
-    if label is None:
-        return 1 - float(scores[0]) if labels[0] == CRAWL_LABEL else float(scores[0])
-    # Hierarchical softmax leaves out labels that are all but impossible.
-    return float(scores[labels.index(label)]) if label in labels else 0.0
 
 
 def _scorer(entry: Entry, store: ModelStore) -> ClassifierScorer | None:

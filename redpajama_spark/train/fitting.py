@@ -6,18 +6,21 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from redpajama_spark import storage
 from redpajama_spark.errors import UsageError
-from redpajama_spark.models.loading import LABEL_PREFIX
+from redpajama_spark.models.fasttext.layout import LABEL_PREFIX
 from redpajama_spark.models.store import ModelFile
 from redpajama_spark.scores.classifiers import CRAWL_LABEL, as_one_line, classify
 from redpajama_spark.scores.dsir import DsirModel, count_features
 from redpajama_spark.scores.perplexity import perplexities
 from redpajama_spark.train.sample import TextSample
+
+if TYPE_CHECKING:
+    from redpajama_spark.models.fasttext.classifier import Classifier
 
 MIN_TEXTS = 10
 _REFERENCE_LABEL = f"{LABEL_PREFIX}reference"
@@ -49,15 +52,17 @@ def fit_classifier(reference: TextSample, crawl: TextSample, out: str, seed: int
     )
     model = train_fasttext(labelled, 2 * count, out, seed)
     scores = [
-        [classify(model, [text], None)[0] or 0.0 for text in sample.texts(0, held_out)]
+        [one or 0.0 for batch in sample.batches(0, held_out) for one in classify(model, batch, None)]
         for sample in (reference, crawl)
     ]
     return Fit(min(sizes[0], count), min(sizes[1], count), held_out, auc(*scores))
 
 
-def train_fasttext(examples: Iterable[tuple[str, str]], count: int, out: str, seed: int) -> Any:
+def train_fasttext(examples: Iterable[tuple[str, str]], count: int, out: str, seed: int) -> "Classifier":
     """Train on `count` pairs of a label and a text, and save the model at `out`."""
     import fasttext
+
+    from redpajama_spark.models.fasttext.classifier import Classifier
 
     with tempfile.TemporaryDirectory() as folder:
         lines, saved = Path(folder, "lines.txt"), Path(folder, "model.bin")
@@ -78,7 +83,8 @@ def train_fasttext(examples: Iterable[tuple[str, str]], count: int, out: str, se
         model.save_model(str(saved))
         with saved.open("rb") as source, storage.create_file(out) as target:
             shutil.copyfileobj(source, target)
-    return model
+        del model  # The weights need not be in memory twice.
+        return Classifier(saved.read_bytes(), out)
 
 
 def fit_dsir(reference: TextSample, crawl: TextSample, out: str, seed: int = 0) -> Fit:

@@ -1,0 +1,1 @@
+"""Predictions of fastText classifiers, from weights that the processes of a machine share."""
