@@ -7,10 +7,11 @@ from contextlib import suppress
 import numpy as np
 import pyarrow as pa
 
-from redpajama_spark.models.fasttext.embeddings import embeddings_of
+from redpajama_spark.models.fasttext.embeddings import Embeddings, embeddings_of
 from redpajama_spark.models.fasttext.features import embed, ngrams_of
 from redpajama_spark.models.fasttext.layout import Float32s, damaged, read_layout
-from redpajama_spark.models.fasttext.output import output_of, predict
+from redpajama_spark.models.fasttext.output import Output, output_of, predict
+from redpajama_spark.models.fasttext.projection import MAX_PROJECTED_ROWS, projected
 from redpajama_spark.models.fasttext.vocabulary import index_vocabulary
 from redpajama_spark.text.buffers import Int64s
 
@@ -31,7 +32,8 @@ class Classifier:
         layout = read_layout(contents, name)
         self.labels, self._name = layout.labels, name
         self._vocabulary, self._ngrams = index_vocabulary(layout), ngrams_of(layout.header)
-        self._embeddings, self._output = embeddings_of(layout), output_of(layout)
+        self._weights = embeddings_of(layout), output_of(layout)
+        self._projected = projected(layout, *self._weights)
 
     def likeliest(
         self, texts: pa.Array, unwrap: bool = False
@@ -53,15 +55,26 @@ class Classifier:
     def _predict(
         self, texts: pa.Array, unwrap: bool, only_top: bool
     ) -> Iterator[tuple[Int64s, Float32s]]:
-        step = _FLOATS_AT_ONCE // (len(self.labels) + self._embeddings.dim) + 1
+        step = _FLOATS_AT_ONCE // (len(self.labels) + self._weights[0].dim) + 1
         for first in range(0, len(texts), step):
-            means, has_features = embed(
-                texts.slice(first, step), self._vocabulary, self._ngrams, self._embeddings, unwrap
-            )
-            tops, chances = predict(self._output, means, only_top)
-            if not (np.isfinite(means).all() and np.isfinite(chances).all()):
-                raise damaged(self._name, "some of its weights are not numbers")
-            yield np.where(has_features, tops, -1), chances
+            some = texts.slice(first, step)
+            weights = self._projected or self._weights
+            tops, chances, rows = self._predict_with(*weights, some, unwrap, only_top)
+            if self._projected and (are_long := rows > MAX_PROJECTED_ROWS).any():
+                tops[are_long], chances[are_long], _ = self._predict_with(
+                    *self._weights, some.filter(are_long), unwrap, only_top
+                )
+            yield tops, chances
+
+    def _predict_with(
+        self, embeddings: Embeddings, output: Output, texts: pa.Array, unwrap: bool, only_top: bool
+    ) -> tuple[Int64s, Float32s, Int64s]:
+        with np.errstate(all="ignore"):
+            means, rows = embed(texts, self._vocabulary, self._ngrams, embeddings, unwrap)
+            tops, chances = predict(output, means, only_top)
+        if not (np.isfinite(means).all() and np.isfinite(chances).all()):
+            raise damaged(self._name, "some of its weights are not numbers")
+        return np.where(rows > 0, tops, -1), chances, rows
 
 
 def _ask_for_huge_pages(contents: mmap.mmap) -> None:

@@ -13,6 +13,7 @@ from redpajama_spark.models.fasttext.vectors import (
     add_one,
     add_two,
     count_bits,
+    load_float,
     prefetch,
 )
 from redpajama_spark.text.buffers import Bytes, Int64s, UInt32s
@@ -41,6 +42,8 @@ class Embeddings(NamedTuple):
     """Empty unless pruned. For 32 features: a bit for each that is kept, then how many precede."""
     kept_rows: UInt32s
     """The row of each kept feature, in the features' order."""
+    is_projected: bool = False
+    """If so, rows are narrow, and need not be added as fastText adds them."""
 
 
 def embeddings_of(layout: Layout) -> Embeddings:
@@ -128,6 +131,13 @@ def add_features(embeddings: Embeddings, features: UInt32s, count: int, total: F
     data, row_bytes, dim, centroids, part_width = embeddings[:5]
     if len(embeddings.kept):
         count = _kept_rows(embeddings, features, count)
+    if embeddings.is_projected:
+        for column in range(dim):
+            exact = 0.0
+            for index in indexes(0, count):
+                exact += load_float(data, features[index] * row_bytes + 4 * column)
+            total[column] += exact
+        return count
     fetched = 0
     for first in range(0, count, 4):
         while fetched < min(first + _ROWS_AHEAD, count):

@@ -19,8 +19,10 @@ from redpajama_spark.models.fasttext.vocabulary import (
     find_slot,
     first_slot,
     hash_byte,
+    hash_word,
+    likely_slot,
 )
-from redpajama_spark.text.buffers import Bytes, Flags, Int64s, UInt32s, utf8_buffers
+from redpajama_spark.text.buffers import Bytes, Int64s, UInt32s, utf8_buffers
 from redpajama_spark.text.bytewise import (
     EACH_BYTE,
     load_eight,
@@ -65,14 +67,16 @@ class _Scratch(NamedTuple):
     edges: UInt32s
     """Where each word starts in `line`, and where it ends."""
     hashes: UInt32s
+    entries: Int64s
+    """Those of the words in hand."""
     features: UInt32s
     """Those that wait to be added. One step may take it MAX_NGRAM past _FEATURES_AT_ONCE."""
 
 
 def embed(
     texts: pa.Array, vocabulary: Vocabulary, ngrams: Ngrams, embeddings: Embeddings, unwrap: bool
-) -> tuple[Float32s, Flags]:
-    """Return each text's mean embedding, and whether it has any feature.
+) -> tuple[Float32s, Int64s]:
+    """Return each text's mean embedding, and how many rows went into it.
 
     A newline is a space. With `unwrap`, so are the other line breaks of `str.splitlines`.
     """
@@ -80,13 +84,18 @@ def embed(
     size = int(np.diff(offsets).max(initial=0)) + _LINE_PADDING
     if size >= 2**31:
         raise UsageError("A text of 2 GiB or more cannot be classified. Split it first.")
-    sizes = size, size // 2, _FEATURES_AT_ONCE + MAX_NGRAM + 1
-    scratch = _Scratch(np.empty(size, np.uint8), *(np.empty(each, np.uint32) for each in sizes))
+    scratch = _Scratch(
+        line=np.empty(size, np.uint8),
+        edges=np.empty(size, np.uint32),
+        hashes=np.empty(size // 2, np.uint32),
+        entries=np.empty(_WORDS_AT_ONCE, np.int64),
+        features=np.empty(_FEATURES_AT_ONCE + MAX_NGRAM + 1, np.uint32),
+    )
     totals = np.zeros((len(texts), embeddings.dim + SPARE_COLUMNS), np.float32)
     counts = np.empty(len(texts), np.int64)
     _add_texts(data, offsets, unwrap, vocabulary, ngrams, embeddings, scratch, totals, counts)
     shares = (1 / np.maximum(counts, 1)).astype(np.float32)
-    return totals[:, : embeddings.dim] * shares[:, None], counts > 0
+    return totals[:, : embeddings.dim] * shares[:, None], counts
 
 
 @helper
@@ -173,6 +182,32 @@ def _character_ngrams(
 
 
 @routine
+def _look_up(vocabulary: Vocabulary, scratch: _Scratch, first: int, stop: int) -> None:
+    """Find the hashes and entries of some words.
+
+    A look-up reads three places in turn. Each pass fetches the next for all the words at once.
+    """
+    data, starts, slots = vocabulary
+    line, edges, hashes, found, _ = scratch
+    for word in indexes(first, stop):
+        start, end = _span(edges, word)
+        hashes[word] = hashed = hash_word(line, start, end)
+        found[word % _WORDS_AT_ONCE] = slot = first_slot(slots, hashed)
+        prefetch(slots, 4 * slot)
+    for word in indexes(first, stop):
+        slot = likely_slot(slots, hashes[word] & 0xFFFFFFFF, found[word % _WORDS_AT_ONCE])
+        found[word % _WORDS_AT_ONCE] = slot
+        prefetch(starts, 4 * entry_in(slots, slot))
+    for index in indexes(0, stop - first):
+        prefetch(data, starts[max(entry_in(slots, found[index]), 0)])
+    for word in indexes(first, stop):
+        start, end = _span(edges, word)
+        hashed, slot = hashes[word] & 0xFFFFFFFF, found[word % _WORDS_AT_ONCE]
+        slot = find_slot(vocabulary, hashed, slot, line, start, end - start)
+        found[word % _WORDS_AT_ONCE] = entry_in(slots, slot)
+
+
+@routine
 def _add_words(
     words: int,
     vocabulary: Vocabulary,
@@ -185,19 +220,15 @@ def _add_words(
 
     Return the number of rows, and of words that are not labels. Their hashes are left in `scratch`.
     """
-    line, edges, hashes, features = scratch
-    slots = vocabulary.slots
-    rows = count = kept = hashed_words = 0
+    line, edges, hashes, entries, features = scratch
+    rows = count = kept = 0
     for word in indexes(0, words):
-        if word == hashed_words:
-            hashed_words = min(word + _WORDS_AT_ONCE, words)
-            _hash_words(line, edges, word, hashed_words, slots, hashes)
-        start, end = _span(edges, word)
-        hashed = hashes[word] & 0xFFFFFFFF
-        entry = entry_in(slots, find_slot(vocabulary, hashed, line, start, end - start))
+        if word % _WORDS_AT_ONCE == 0:
+            _look_up(vocabulary, scratch, word, min(word + _WORDS_AT_ONCE, words))
+        (start, end), entry = _span(edges, word), entries[word % _WORDS_AT_ONCE]
         is_last = load_prefix(line, start, end - start) == _END_OF_LINE
-        if entry < ngrams.words and (entry >= 0 or not _looks_like_label(line, start)):
-            hashes[np.uint64(kept)], features[np.uint64(count)] = hashed, entry
+        if entry < ngrams.words and not (_looks_like_label(line, start) and entry < 0):
+            hashes[np.uint64(kept)], features[np.uint64(count)] = hashes[word], entry
             kept, count = kept + 1, count + (entry >= 0)
             at = end + 1
             if ngrams.maxn and not is_last:
@@ -211,19 +242,6 @@ def _add_words(
         if is_last:
             break
     return rows + add_features(embeddings, features, count, total), kept
-
-
-@helper
-def _hash_words(
-    line: Bytes, edges: UInt32s, first: int, stop: int, slots: UInt32s, hashes: UInt32s
-) -> None:
-    for word in indexes(first, stop):
-        start, end = _span(edges, word)
-        hashed = EMPTY_HASH
-        for at in indexes(start, end):
-            hashed = hash_byte(hashed, line[at])
-        hashes[word] = hashed
-        prefetch(slots, 4 * first_slot(slots, hashed))
 
 
 @helper

@@ -66,7 +66,10 @@ def predict(output: Output, means: Float32s, only_top: bool) -> tuple[Int64s, Fl
         stack = np.empty(labels, np.int64), np.empty(labels, np.float32)
         _search_tree(output, means, only_top, *stack, tops, chances)
     else:
-        _score_labels(output, means, output.loss == Loss.SOFTMAX, tops, chances)
+        products = np.empty((labels, len(means)), np.float32)
+        multiply(output.data, means, products)
+        np.multiply(products.T, output.scales, out=chances)
+        _activate(chances, output.loss == Loss.SOFTMAX, tops)
     return tops, chances
 
 
@@ -81,10 +84,28 @@ def _exp(value: np.float32) -> np.float32:
 
 
 @helper
-def _term(output: Output, row: int, means: Float32s, text: int, column: int) -> np.float32:
-    weight = load_float(output.data, 4 * (row * means.shape[1] + column))
-    term: np.float32 = weight * means[text, column]
+def _term(matrix: Bytes, row: int, vectors: Float32s, vector: int, column: int) -> np.float32:
+    weight = load_float(matrix, 4 * (row * vectors.shape[1] + column))
+    term: np.float32 = weight * vectors[vector, column]
     return term
+
+
+@kernel
+def multiply(matrix: Bytes, vectors: Float32s, products: Float32s) -> None:
+    """Set `products[row, vector]` to the dot product of the two, summed from the first column."""
+    last = len(products) - 1
+    # Each sum must keep its order, so four go side by side to keep the CPU busy.
+    for a in range(0, len(products), 4):
+        b, c, d = min(a + 1, last), min(a + 2, last), min(a + 3, last)
+        for vector in range(len(vectors)):
+            dot_a = dot_b = dot_c = dot_d = np.float32(0)
+            for column in range(vectors.shape[1]):
+                dot_a += _term(matrix, a, vectors, vector, column)
+                dot_b += _term(matrix, b, vectors, vector, column)
+                dot_c += _term(matrix, c, vectors, vector, column)
+                dot_d += _term(matrix, d, vectors, vector, column)
+            products[a, vector], products[b, vector] = dot_a, dot_b
+            products[c, vector], products[d, vector] = dot_c, dot_d
 
 
 @kernel
@@ -114,7 +135,7 @@ def _search_tree(
                 continue
             row, dot = node - labels, np.float32(0)
             for column in range(means.shape[1]):
-                dot += _term(output, row, means, text, column)
+                dot += _term(output.data, row, means, text, column)
             right = one / (one + _exp(-dot * output.scales[row]))
             nodes[waiting], scores[waiting] = output.children[row, 1], score + _smoothed_log(right)
             nodes[waiting + 1] = output.children[row, 0]
@@ -132,25 +153,13 @@ def _stepped_sigmoid(value: np.float32) -> np.float32:
 
 
 @kernel
-def _score_labels(
-    output: Output, means: Float32s, is_softmax: bool, tops: Int64s, chances: Float32s
-) -> None:
-    labels = len(output.scales)
-    for text in range(len(means)):
+def _activate(chances: Float32s, is_softmax: bool, tops: Int64s) -> None:
+    """Replace the output layer's values by probabilities. Of labels that tie, the last is top."""
+    labels = chances.shape[1]
+    for text in range(len(chances)):
         values = chances[text]
-        # A sum must keep its order, so four labels go side by side to keep the CPU busy.
-        for a in range(0, labels, 4):
-            b, c, d = min(a + 1, labels - 1), min(a + 2, labels - 1), min(a + 3, labels - 1)
-            dot_a = dot_b = dot_c = dot_d = np.float32(0)
-            for column in range(means.shape[1]):
-                dot_a += _term(output, a, means, text, column)
-                dot_b += _term(output, b, means, text, column)
-                dot_c += _term(output, c, means, text, column)
-                dot_d += _term(output, d, means, text, column)
-            values[a], values[b], values[c], values[d] = dot_a, dot_b, dot_c, dot_d
         most, total, best = np.float32(-np.inf), np.float32(0), np.float32(-np.inf)
         for label in range(labels):
-            values[label] *= output.scales[label]
             most = max(most, values[label])
         for label in range(labels):
             if is_softmax:

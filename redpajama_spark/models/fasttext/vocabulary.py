@@ -7,11 +7,14 @@ import numpy as np
 from redpajama_spark.models.fasttext.layout import ENTRY_BITS, ENTRY_TAIL, Layout
 from redpajama_spark.models.fasttext.vectors import prefetch
 from redpajama_spark.text.buffers import Bytes, UInt32s
-from redpajama_spark.text.bytewise import equal_spans
+from redpajama_spark.text.bytewise import equal_spans, load_prefix
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.utf8 import byte_at
 
 EMPTY_HASH = 2166136261
+_PRIME = 16777619
+# A zero byte only multiplies a hash by the prime. These undo that, for a piece of each length.
+_UNPADDING = np.array([pow(_PRIME, length - 8, 2**32) for length in range(9)])
 _ENTRY_MASK = (1 << ENTRY_BITS) - 1
 _WORDS_AT_ONCE = 256
 
@@ -40,7 +43,21 @@ def index_vocabulary(layout: Layout) -> Vocabulary:
 @helper
 def hash_byte(hashed: int, byte: int) -> int:
     """One step of FNV-1a, with the byte taken as signed, as fastText takes it."""
-    return (hashed ^ np.int8(byte)) * 16777619 & 0xFFFFFFFF  # type: ignore[return-value]
+    return (hashed ^ np.int8(byte)) * _PRIME & 0xFFFFFFFF  # type: ignore[return-value]
+
+
+@helper
+def hash_word(text: Bytes, start: int, end: int) -> int:
+    """Go eight bytes at a time, since a loop over bytes would mispredict the end of each word."""
+    hashed = EMPTY_HASH
+    while True:
+        eight = load_prefix(text, start, end - start)
+        for shift in range(0, 64, 8):
+            hashed = hash_byte(hashed, eight >> shift)
+        if end - start <= 8:
+            unpadded: int = hashed * _UNPADDING[np.uint64(end - start)] & 0xFFFFFFFF
+            return unpadded
+        start += 8
 
 
 @helper
@@ -56,17 +73,26 @@ def entry_in(slots: UInt32s, slot: int) -> int:
 
 
 @helper
-def find_slot(vocabulary: Vocabulary, hashed: int, text: Bytes, start: int, length: int) -> int:
-    """Return the slot that holds a word, or else the empty one where it would go."""
-    data, starts, slots = vocabulary
-    slot = first_slot(slots, hashed)
-    while slots[np.uint64(slot)]:
-        entry = entry_in(slots, slot)
-        if slots[np.uint64(slot)] & ~_ENTRY_MASK == hashed << ENTRY_BITS & 0xFFFFFFFF:
-            at, after = np.int64(starts[entry]), np.int64(starts[entry + 1])
-            if after - at == length + ENTRY_TAIL and equal_spans(data, at, text, start, length):
-                break
+def likely_slot(slots: UInt32s, hashed: int, slot: int) -> int:
+    """Return the first slot from `slot` on that is empty, or has the low bits of the hash."""
+    bits = hashed << ENTRY_BITS & 0xFFFFFFFF
+    while slots[np.uint64(slot)] and slots[np.uint64(slot)] & ~_ENTRY_MASK != bits:
         slot = slot + 1 if slot + 1 < len(slots) else 0
+    return slot
+
+
+@helper
+def find_slot(
+    vocabulary: Vocabulary, hashed: int, slot: int, text: Bytes, start: int, length: int
+) -> int:
+    """Go on from a likely slot to the word's own, or else to the empty one where it would go."""
+    data, starts, slots = vocabulary
+    while slots[np.uint64(slot)]:
+        entry = entry_in(slots, slot) & _ENTRY_MASK
+        at, after = np.int64(starts[entry]), np.int64(starts[entry + 1])
+        if after - at == length + ENTRY_TAIL and equal_spans(data, at, text, start, length):
+            break
+        slot = likely_slot(slots, hashed, slot + 1 if slot + 1 < len(slots) else 0)
     return slot
 
 
@@ -86,5 +112,6 @@ def _fill(vocabulary: Vocabulary, hashes: UInt32s) -> None:
         for entry in entries:
             hashed, start = np.int64(hashes[entry - first]), np.int64(starts[entry])
             length = starts[entry + 1] - start - ENTRY_TAIL
-            slot = find_slot(vocabulary, hashed, data, start, length)
+            slot = likely_slot(slots, hashed, first_slot(slots, hashed))
+            slot = find_slot(vocabulary, hashed, slot, data, start, length)
             slots[slot] = hashed << ENTRY_BITS | entry + 1
