@@ -21,7 +21,7 @@ from benchmarks.labels import crawl_files, read_records
 from redpajama_spark.config.models import LanguageSettings
 from redpajama_spark.models.fasttext.classifier import Classifier
 from redpajama_spark.models.fasttext.layout import contents_of
-from redpajama_spark.models.fasttext.warm_up import warm_up
+from redpajama_spark.models.fasttext.warm_up import classify_sample
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.models.store import ModelStore
 from redpajama_spark.scores.classifiers import as_one_line, classify
@@ -125,7 +125,7 @@ def language_speed(texts: list[str]) -> tuple[Comparison, int]:
 
 def _work(path: Path, texts: list[str], step: Any) -> None:
     column = pa.array(texts)
-    warm_up()
+    classify_sample()
     step.wait()
     step.wait()
     contents = contents_of(path)

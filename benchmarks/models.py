@@ -21,6 +21,7 @@ from redpajama_spark.inputs.resolve import Source
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.models.loading import fasttext_model
 from redpajama_spark.models.store import ModelStore
+from redpajama_spark.text.buffers import as_texts
 from redpajama_spark.train.fitting import fit_classifier, fit_dsir
 from redpajama_spark.train.sample import TextSample, reference_texts
 
@@ -30,15 +31,16 @@ SETTINGS = Settings()
 
 def language(texts: list[str]) -> list[str]:
     model = ModelStore().require(SETTINGS.language.model)
-    predict = fasttext_model(model).predict
+    classifier = fasttext_model(model)
+    classifier.likeliest(as_texts(texts[:1]))
     started = time.process_time()
     _, labels, _ = LanguageIdentifier(model, SETTINGS.language).identify(texts)
     sampled = time.process_time()
-    whole, _ = predict([text.replace("\n", " ") for text in texts])
+    whole, _ = classifier.likeliest(as_texts(texts))
     ended = time.process_time()
-    same = sum(top == [f"__label__{label}"] for top, label in zip(whole, labels, strict=True))
-    print(f"Language, sampled     {(sampled - started) / len(texts) * 1e3:.2f} ms a page")
-    print(f"Language, whole text  {(ended - sampled) / len(texts) * 1e3:.2f} ms a page")
+    same = sum(top == f"__label__{label}" for top, label in zip(whole, labels, strict=True))
+    print(f"Language, sampled     {(sampled - started) / len(texts) * 1e3:.3f} ms a page")
+    print(f"Language, whole text  {(ended - sampled) / len(texts) * 1e3:.3f} ms a page")
     print(f"Same top label        {same:,} of {len(texts):,} pages")
     return labels
 

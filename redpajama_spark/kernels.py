@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from redpajama_spark.config.dedup import MinHashSettings
 from redpajama_spark.extract.pages import extract_text
+from redpajama_spark.models.fasttext.warm_up import classify_sample
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.measure import measure
 from redpajama_spark.text.kernel_cache import ship_used_kernels
@@ -26,7 +27,7 @@ def _signals() -> None:
     measure(pa.array(["A text."]), WordLists(), MinHashSettings(), language="zh")
 
 
-_STEPS = (_extraction, _signals)
+_STEPS = (_extraction, _signals, classify_sample)
 
 
 def warm_up() -> None:
@@ -49,7 +50,7 @@ def _compile(step: Callable[[], None]) -> None:
 
 def compile_kernels() -> None:
     """Compile those kernels on two cores, and save them in the package."""
-    with ProcessPoolExecutor(len(_STEPS)) as pool:
+    with ProcessPoolExecutor(2) as pool:
         list(pool.map(_compile, _STEPS))
 
 

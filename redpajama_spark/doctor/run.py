@@ -168,7 +168,7 @@ class _Doctor:
             EXECUTORS,
             lambda: workers.check_models_load(job, self._tasks),
             "Give each node the disk for a copy of every model, the extras that the scores need, "
-            "and memory for the models once for every core.",
+            "and memory for each model: once for a node, or for a transformer once for every core.",
             *(found, shared),
         )
         return found

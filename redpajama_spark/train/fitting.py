@@ -52,13 +52,19 @@ def fit_classifier(reference: TextSample, crawl: TextSample, out: str, seed: int
     )
     model = train_fasttext(labelled, 2 * count, out, seed)
     scores = [
-        [one or 0.0 for batch in sample.batches(0, held_out) for one in classify(model, batch, None)]
+        [
+            one or 0.0
+            for batch in sample.batches(0, held_out)
+            for one in classify(model, batch, None)
+        ]
         for sample in (reference, crawl)
     ]
     return Fit(min(sizes[0], count), min(sizes[1], count), held_out, auc(*scores))
 
 
-def train_fasttext(examples: Iterable[tuple[str, str]], count: int, out: str, seed: int) -> "Classifier":
+def train_fasttext(
+    examples: Iterable[tuple[str, str]], count: int, out: str, seed: int
+) -> "Classifier":
     """Train on `count` pairs of a label and a text, and save the model at `out`."""
     import fasttext
 

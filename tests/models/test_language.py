@@ -1,11 +1,14 @@
 import pickle
+import subprocess
+import sys
 
+import fasttext
 import pytest
 
 from redpajama_spark.config.models import LanguageSettings
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.language import LanguageIdentifier
-from redpajama_spark.models.loading import fasttext_labels, fasttext_model
+from redpajama_spark.models.loading import fasttext_labels
 from redpajama_spark.models.store import ModelStore
 from tests.models.tiny_models import train_fasttext
 
@@ -58,8 +61,31 @@ def test_a_result_does_not_depend_on_its_neighbours(model):
     assert identifier(model).identify(texts)[2] == alone
 
 
+def test_the_published_model_gives_the_library_s_labels_and_scores(model):
+    texts = [f"{a[:cut]} {b}" for a in TEXTS.values() for b in TEXTS.values() for cut in range(70)]
+    labels, scores = fasttext.load_model(str(model.local_path())).predict(texts)
+
+    found = identifier(model).identify(texts)
+
+    assert [[f"__label__{label}"] for label in found[1]] == labels
+    assert found[2] == pytest.approx([min(top[0], 1) for top in scores], abs=1e-6)
+
+
+def test_identifying_does_not_import_the_library():
+    program = (
+        "import sys\n"
+        "from redpajama_spark.models.language import LanguageIdentifier, LanguageSettings\n"
+        "from redpajama_spark.models.store import ModelStore\n"
+        "model = ModelStore().require('lid.176.ftz')\n"
+        "print(LanguageIdentifier(model, LanguageSettings()).identify(['Bonjour à tous'])[1])\n"
+        "print('fasttext' in sys.modules)"
+    )
+
+    assert subprocess.check_output([sys.executable, "-c", program]).split() == [b"['fr']", b"False"]
+
+
 def test_ccnet_joins_lines_and_compares_the_rounded_score(model):
-    _, [score] = fasttext_model(model).predict("la casa bianca")
+    _, [score] = fasttext.load_model(str(model.local_path())).predict("la casa bianca")
     rounded = round(float(score), 2)
 
     found = identifier(model, method="ccnet", min_score=rounded).identify(["la ca\nsa bianca"])
@@ -94,7 +120,7 @@ def test_a_model_cut_anywhere_is_refused(model, tmp_path, quantized):
     if not quantized:
         model = ModelStore().require(train_fasttext(tmp_path / "m", {"a": ["x"], "b": ["y"]}))
     whole = model.local_path().read_bytes()
-    assert list(fasttext_labels(model)) == fasttext_model(model).labels
+    assert list(fasttext_labels(model)) == fasttext.load_model(str(model.local_path())).labels
 
     for size in (0, 30, 100, len(whole) // 2, len(whole) - 1):
         (tmp_path / "cut").write_bytes(whole[:size])

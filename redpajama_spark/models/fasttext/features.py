@@ -51,11 +51,12 @@ class Ngrams(NamedTuple):
     maxn: int
     word_ngrams: int
     inverse: int
-    """Of `buckets`, in 32 bits."""
+    """Of `buckets`, as a fraction of 64 bits."""
 
 
 def ngrams_of(header: Header) -> Ngrams:
-    inverse = 0xFFFFFFFF // max(header.buckets, 1)
+    inverse = -(-(2**64) // max(header.buckets, 1))
+    inverse = (inverse + 2**63) % 2**64 - 2**63  # Kernels take it as signed.
     return Ngrams(
         header.words, header.buckets, header.minn, header.maxn, header.word_ngrams, inverse
     )
@@ -171,9 +172,8 @@ def _character_ngrams(
                 hashed, at = hash_byte(hashed, byte_at(line, at)), at + 1
             following = min(following, at)
             if size >= minn:
-                # The remainder without a division (Barrett reduction).
-                bucket = hashed - (hashed * inverse >> 32 & 0xFFFFFFFF) * buckets
-                bucket -= buckets if bucket >= buckets else 0
+                # The remainder, from the fraction that a division would leave.
+                bucket = ((hashed * inverse >> 32 & 0xFFFFFFFF) + 1) * buckets >> 32
                 features[np.uint64(count)], count = ngrams.words + bucket, count + 1
             if at > end:
                 break

@@ -85,8 +85,9 @@ def _exp(value: np.float32) -> np.float32:
 
 @helper
 def _term(matrix: Bytes, row: int, vectors: Float32s, vector: int, column: int) -> np.float32:
-    weight = load_float(matrix, 4 * (row * vectors.shape[1] + column))
-    term: np.float32 = weight * vectors[vector, column]
+    width = vectors.shape[1]
+    weight = load_float(matrix, 4 * (row * width + column))
+    term: np.float32 = weight * load_float(vectors, 4 * (vector * width + column))
     return term
 
 

@@ -8,7 +8,7 @@ from redpajama_spark.models.fasttext.classifier import Classifier
 from redpajama_spark.models.fasttext.layout import HEADER, MAGIC, SUPERVISED, Header, Loss
 
 
-def warm_up() -> None:
+def classify_sample() -> None:
     for loss in (Loss.HIERARCHICAL_SOFTMAX, Loss.SOFTMAX):
         Classifier(_smallest_model(loss), "warm-up").likeliest(pa.array(["A text."]))
 
