@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeAlias
 from urllib.parse import quote, unquote
 
 import numpy as np
@@ -23,7 +23,7 @@ from redpajama_spark.text.buffers import as_texts
 if TYPE_CHECKING:
     from redpajama_spark.models.fasttext.classifier import Classifier
 
-Texts = Sequence[str | None] | pa.Array
+Texts: TypeAlias = Sequence[str | None] | pa.Array
 
 CRAWL_LABEL = f"{LABEL_PREFIX}cc"
 # The labels of a model that imitates a column: each is one of these, and then a value of it.

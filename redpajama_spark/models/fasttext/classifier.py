@@ -62,7 +62,7 @@ class Classifier:
             tops, chances, rows = self._predict_with(*weights, some, unwrap, only_top)
             if self._projected and (are_long := rows > MAX_PROJECTED_ROWS).any():
                 tops[are_long], chances[are_long], _ = self._predict_with(
-                    *self._weights, some.filter(are_long), unwrap, only_top
+                    *self._weights, some.filter(pa.array(are_long)), unwrap, only_top
                 )
             yield tops, chances
 

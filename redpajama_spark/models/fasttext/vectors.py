@@ -10,7 +10,8 @@ from numba.extending import intrinsic
 _BYTE, _INT32, _INT64, _FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
 
 
-def _address(context: Any, builder: Any, array_type: Any, array: Any, at: Any, kind: Any) -> Any:
+def _address(context: Any, builder: Any, array_type: Any, spot: Any, kind: Any) -> Any:
+    array, at = spot
     start = context.make_array(array_type)(context, builder, array).data
     place = builder.gep(builder.bitcast(start, _BYTE.as_pointer()), [at])
     return builder.bitcast(place, kind.as_pointer())
@@ -26,7 +27,7 @@ def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
     """Start to bring a byte into the cache. This never faults, wherever it points."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _address(context, builder, array, *arguments, _BYTE)
+        place = _address(context, builder, array, arguments, _BYTE)
         kind = ir.FunctionType(ir.VoidType(), [place.type, _INT32, _INT32, _INT32])
         function = cgutils.get_or_insert_function(builder.module, kind, "llvm.prefetch.p0")
         builder.call(function, [place, _INT32(0), _INT32(3), _INT32(1)])
@@ -39,7 +40,7 @@ def _bits_between(typing_context: Any, data: Any, at: Any, first: Any, last: Any
     """Return a bit for each of 64 bytes: whether it is from `first` to `last`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _address(context, builder, data, *arguments[:2], ir.VectorType(_BYTE, 64))
+        place = _address(context, builder, data, arguments[:2], ir.VectorType(_BYTE, 64))
         low, high = (_repeated(builder, builder.trunc(end, _BYTE), 64) for end in arguments[2:])
         above = builder.sub(builder.load(place, align=1), low)
         return builder.bitcast(builder.icmp_unsigned("<=", above, builder.sub(high, low)), _INT64)
@@ -58,7 +59,7 @@ def _load_float(typing_context: Any, data: Any, at: Any) -> Any:
     """A file puts its weights at any address, and Numba's own loads assume an aligned one."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.load(_address(context, builder, data, *arguments, _FLOAT), align=1)
+        return builder.load(_address(context, builder, data, arguments, _FLOAT), align=1)
 
     return types.float32(data, types.int64), generate
 
@@ -71,12 +72,12 @@ def _adder(lanes: int) -> Any:
 
         def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
             vector = ir.VectorType(_FLOAT, lanes)
-            target = _address(context, builder, total, *arguments[:2], vector)
+            target = _address(context, builder, total, arguments[:2], vector)
             result = builder.load(target, align=1)
             for index in range(len(rows)):
                 row, scale = (builder.extract_value(each, index) for each in arguments[4:])
                 place = builder.add(row, arguments[3])
-                source = _address(context, builder, data, arguments[2], place, vector)
+                source = _address(context, builder, data, (arguments[2], place), vector)
                 term = builder.fmul(builder.load(source, align=1), _repeated(builder, scale, lanes))
                 result = builder.fadd(result, term)
             builder.store(result, target, align=1)

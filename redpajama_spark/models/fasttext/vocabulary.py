@@ -89,7 +89,7 @@ def find_slot(
     data, starts, slots = vocabulary
     while slots[np.uint64(slot)]:
         entry = entry_in(slots, slot) & _ENTRY_MASK
-        at, after = np.int64(starts[entry]), np.int64(starts[entry + 1])
+        at, after = starts[entry] & 0xFFFFFFFF, starts[entry + 1] & 0xFFFFFFFF
         if after - at == length + ENTRY_TAIL and equal_spans(data, at, text, start, length):
             break
         slot = likely_slot(slots, hashed, slot + 1 if slot + 1 < len(slots) else 0)
@@ -110,7 +110,7 @@ def _fill(vocabulary: Vocabulary, hashes: UInt32s) -> None:
             starts[entry + 1], hashes[entry - first] = at, hashed
             prefetch(slots, 4 * first_slot(slots, hashed))
         for entry in entries:
-            hashed, start = np.int64(hashes[entry - first]), np.int64(starts[entry])
+            hashed, start = hashes[entry - first] & 0xFFFFFFFF, starts[entry] & 0xFFFFFFFF
             length = starts[entry + 1] - start - ENTRY_TAIL
             slot = likely_slot(slots, hashed, first_slot(slots, hashed))
             slot = find_slot(vocabulary, hashed, slot, data, start, length)
