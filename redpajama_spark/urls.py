@@ -39,11 +39,15 @@ _TRACKER, _LOOSE_ENDS, _MISSPELLED = (
 )
 # `#!` and `#/` are routes to different pages of one application.
 _ANCHOR = re.compile(r"#(?![!/]).*", re.DOTALL)
+# What `urlsplit` would find, in a tenth of its time.
+_USUAL_HOST = re.compile(r"https?://([a-z0-9.-]*[a-z0-9])/")
 _PLAIN_TARGET = re.compile(r"[a-z0-9_.-]+(?:/[a-z0-9_./~-]*)?")
 
 
 def host_of(url: str | None) -> str | None:
     """Return the host of a full URL, as the `domain` column stores it."""
+    if usual := _USUAL_HOST.match(url or ""):
+        return usual[1]
     with suppress(ValueError):
         return (urlsplit(url or "").hostname or "").rstrip(".") or None
     return None

@@ -22,7 +22,7 @@ from redpajama_spark.build.recipe_inputs import (
 )
 from redpajama_spark.build.tally import Tally, repeated, tally_decisions
 from redpajama_spark.dedup.run import require_deduplicated
-from redpajama_spark.engine.session import is_one_process
+from redpajama_spark.engine.session import is_one_process, temporary_conf
 from redpajama_spark.engine.tasks import Batches, Rows
 from redpajama_spark.fingerprints import fingerprint
 from redpajama_spark.job.job import Job
@@ -43,8 +43,10 @@ if TYPE_CHECKING:
 
 # Raise this when the same recipe and signals would give another corpus.
 _BUILD_VERSION = 1
-# Up to here the verdicts take some 100 MB, and starting Spark's Parquet writer is a tenth of a build.
+# The verdicts on this many take some 100 MB. Holding them saves starting Spark's Parquet writer.
 _DOCUMENTS_IN_MEMORY = 100_000
+# Spark 4 measures an Arrow batch after each row, and walks every null list in it to do so.
+_SHORT_BATCHES = {"spark.sql.execution.arrow.maxRecordsPerBatch": "512"}
 _CHOSEN = ("id", "snapshot", "language", "batch", "cluster_size", "kept_lines", "splices", "copies")
 
 
@@ -119,7 +121,7 @@ def _build_scopes(
     from redpajama_spark.recipes.decide import drop_duplicates, recipe_semantics
 
     lake = job.lake
-    with recipe_semantics(lake.spark):
+    with recipe_semantics(lake.spark), temporary_conf(lake.spark, _SHORT_BATCHES):
         with lake.scratch("build") as scratch:
             recipe = resolved(job, _recipe(job), tables, scratch.keep)
         run.recipe = recipe.model_dump(mode="json")
