@@ -11,7 +11,7 @@ from concurrent.futures import ProcessPoolExecutor
 import pyarrow as pa
 
 from redpajama_spark.config.dedup import MinHashSettings
-from redpajama_spark.extract.pages import extract_text
+from redpajama_spark.extract.pages import WARM_UP_PAGE, extract_text
 from redpajama_spark.models.fasttext.warm_up import classify_sample
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.measure import measure
@@ -19,7 +19,7 @@ from redpajama_spark.text.kernel_cache import ship_used_kernels
 
 
 def _extraction() -> None:
-    extract_text(b"<title>A title</title><p>A page.</p>")
+    extract_text(WARM_UP_PAGE)
 
 
 def _signals() -> None:

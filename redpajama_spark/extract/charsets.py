@@ -2,11 +2,13 @@
 
 import codecs
 import re
-import struct
-from itertools import islice
+from functools import cache
 
-import pyarrow as pa
+import numpy as np
 from resiliparse.parse.encoding import detect_encoding, map_encoding_to_html5
+
+from redpajama_spark.extract.charset_scans import count_utf8, non_ascii_sample, transcoded
+from redpajama_spark.text.buffers import Int32s
 
 UTF8 = "utf-8"
 WESTERN = "cp1252"
@@ -40,9 +42,6 @@ _PAGE_LABEL = re.compile(
     rb"""<(?:meta\s[^<>]{0,200}?charset|\?xml\s[^<>]{0,40}?encoding)\s{0,9}=[\s"']{0,9}([\w.:-]{1,40})""",
     re.I,
 )
-_NON_ASCII_STRETCH = re.compile(
-    rb"[\x80-\xff](?:[^<>\x80-\xff]{0,60}[\x80-\xff]){0,400}[^<>\x80-\xff]{0,30}"
-)
 _MARK_NON_ASCII = b" " * 128 + b"x" * 128
 
 
@@ -57,12 +56,23 @@ def to_utf8(html: bytes, content_type: str | None = None) -> tuple[bytes, str]:
             return _decode(html[len(mark) :], wide).encode(), wide
     marked_utf8 = html.startswith(codecs.BOM_UTF8)
     html = html.removeprefix(codecs.BOM_UTF8)
-    charset = _posing_as_ascii(html)
-    if charset is None:
-        if _is_utf8(html):
-            return html, UTF8
-        charset = _choose(html, [UTF8] * marked_utf8 + _labels(html, content_type))
-    return _decode(html, charset).encode(), charset
+    good, bad = count_utf8(html)
+    if charset := _posing_as_ascii(html, is_ascii=good + bad == 0):
+        return _decode(html, charset).encode(), charset
+    if bad == 0:
+        return html, UTF8
+    # A last character that was cut in two is no sign of another charset.
+    tail = html[-3:]
+    bad -= count_utf8(tail[codecs.utf_8_decode(tail, "replace", False)[1] :])[1]
+    charset = _choose(html, [UTF8] * marked_utf8 + _labels(html, content_type), good, bad)
+    if charset == UTF8 or charset in _MULTI_BYTE:
+        return _decode(html, charset).encode(), charset
+    return transcoded(html, _single_byte_chars(charset)), charset
+
+
+@cache
+def _single_byte_chars(charset: str) -> Int32s:
+    return np.array([ord(char) for char in _decode(bytes(range(256)), charset)], np.int32)
 
 
 def _decode(data: bytes, charset: str) -> str:
@@ -73,23 +83,12 @@ def _decode(data: bytes, charset: str) -> str:
         return data.decode(charset, "replace")
 
 
-def _is_utf8(data: bytes) -> bool:
-    """Validate with Arrow, which makes no copy and is several times faster than decoding."""
-    offsets = pa.py_buffer(struct.pack("=qq", 0, len(data)))
-    array = pa.Array.from_buffers(pa.large_string(), 1, [None, offsets, pa.py_buffer(data)])
-    try:
-        array.validate(full=True)
-    except pa.ArrowInvalid:
-        return False
-    return True
-
-
-def _posing_as_ascii(html: bytes) -> str | None:
+def _posing_as_ascii(html: bytes, is_ascii: bool) -> str | None:
     """Recognise the charsets whose bytes can pass for UTF-8."""
     even, odd = html[0:64:2].count(0), html[1:64:2].count(0)
     if max(even, odd) >= 4 and min(even, odd) * 4 < max(even, odd):
         return "utf-16-be" if even > odd else "utf-16-le"
-    if b"\x1b" in html and html.isascii() and (b"\x1b$B" in html or b"\x1b$@" in html):
+    if is_ascii and b"\x1b" in html and (b"\x1b$B" in html or b"\x1b$@" in html):
         return "iso2022_jp_ext"
     return None
 
@@ -115,13 +114,12 @@ def _codec(label: str) -> str | None:
     return None
 
 
-def _choose(html: bytes, labels: list[str]) -> str:
-    """Pick the charset of a page that is not valid UTF-8."""
-    good, bad = _fit(html, UTF8)
+def _choose(html: bytes, labels: list[str], good: int, bad: int) -> str:
+    """Pick the charset of a page that is not valid UTF-8, given how well UTF-8 fits it."""
     # Other charsets form some valid UTF-8 sequences by chance, but seldom a majority.
     if good > 2 * bad or (set(labels) <= {UTF8} and good >= bad):
         return UTF8
-    sample = _non_ascii_sample(html)
+    sample = non_ascii_sample(html)
     fitting = list(
         dict.fromkeys(label for label in labels if label != UTF8 and _fits(sample, label))
     )
@@ -154,12 +152,6 @@ def _disproves(sample: bytes, detected: str, label: str) -> bool:
         small_in_1251 = sum(map(sample.count, range(0xE0, 0x100)))
         return (small_in_koi8 > small_in_1251) == (detected == "koi8-r")
     return False
-
-
-def _non_ascii_sample(html: bytes) -> bytes:
-    """Return the stretches that tell charsets apart, however much markup comes first."""
-    stretches = islice(_NON_ASCII_STRETCH.finditer(html), 200)
-    return b" ".join(stretch[0] for stretch in stretches)[:4096]
 
 
 def _fit(data: bytes, charset: str) -> tuple[int, int]:

@@ -19,7 +19,7 @@ import psutil
 
 from redpajama_spark.config.extraction import ExtractionLimits
 from redpajama_spark.errors import require
-from redpajama_spark.extract.pages import Page, extract_page
+from redpajama_spark.extract.pages import WARM_UP_PAGE, Page, extract_page
 
 __all__ = ["Failure", "Page", "Sandbox", "extract_pages", "extract_pdfs"]
 
@@ -31,7 +31,6 @@ _GROUP_BYTES = 4 << 20
 _GROUP_PAGES = 256
 # For a child that hangs without using CPU. Long, because a busy machine must not cause rejects.
 _MIN_PATIENCE_SECONDS = 120
-_WARM_UP_PAGE = b"<title>Ready</title><p>Loads the extractor.</p>"
 
 
 class Failure(NamedTuple):
@@ -137,9 +136,9 @@ class Sandbox:
 
     def _fork(self) -> tuple[int, Connection]:
         # Import and compile now, so that it happens once and counts against no page's time limit.
-        self._extract(_WARM_UP_PAGE, None, self._extractor)
+        self._extract(WARM_UP_PAGE, None, self._extractor)
         if self._extractor == "trafilatura":  # It leaves the largest pages to `main`.
-            self._extract(_WARM_UP_PAGE, None, "main")
+            self._extract(WARM_UP_PAGE, None, "main")
         ours, theirs = Pipe()
         with warnings.catch_warnings():
             # Python warns that another thread may hold a lock. The child needs none of those.
@@ -200,7 +199,7 @@ def _in_sandbox(
     if not pages:
         return []
     if not hasattr(os, "fork"):
-        extract(_WARM_UP_PAGE, None, extractor)
+        extract(WARM_UP_PAGE, None, extractor)
         return [_guarded(extract, html, label, extractor) for html, label in pages]
     by_settings = vars(_sandboxes).setdefault("by_settings", {})
     # The process id keeps a fork of this process from talking to its parent's child.

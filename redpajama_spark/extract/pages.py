@@ -24,6 +24,9 @@ MAX_PAGE_BYTES = 1 << 29
 # Trafilatura's time grows faster than the page. Past these limits, `main` is used instead.
 TRAFILATURA_MAX_DEPTH = 200
 TRAFILATURA_MAX_PARTS = 50_000
+# It is not UTF-8, so that it needs every kernel that any page does.
+WARM_UP_PAGE = b"<title>Ready</title><p>Loads the extractor \x96 all of it.</p>"
+_EXTRACTORS = get_args(Extractor)
 
 
 class Page(NamedTuple):
@@ -54,8 +57,8 @@ def extract_page(
     html: bytes, content_type: str | None, extractor: str, format: str = "plain"
 ) -> Page:
     """Decode and extract one page, in this process."""
-    if extractor not in get_args(Extractor):
-        choices = ", ".join(get_args(Extractor))
+    if extractor not in _EXTRACTORS:
+        choices = ", ".join(_EXTRACTORS)
         raise UsageError(f"There is no extractor '{extractor}'. Choose one of: {choices}.")
     is_markdown = checked_format(format) == "markdown"
     if len(html) > MAX_PAGE_BYTES:

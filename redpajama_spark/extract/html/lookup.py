@@ -4,18 +4,30 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
+from llvmlite import ir
 from numba import types
+from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper
 from redpajama_spark.text.scanning import is_digit
+from redpajama_spark.text.utf8 import byte_at
+from redpajama_spark.text.windows import (
+    WIDTH,
+    as_mask,
+    equal_to,
+    in_every_lane,
+    load_window,
+)
 
 Table = NDArray[np.int32]
 Records = NDArray[Any]
 
 _SPREAD = 0x9E3779B1  # Scatters keys that differ in few bits.
-_memchr = types.ExternalFunction("memchr", types.intp(types.intp, types.intc, types.intp))
+_FNV_PRIME = 16777619
+_ROWS_AT_ONCE = 4
 
 
 def int_record(fields: str) -> np.dtype[Any]:
@@ -25,11 +37,13 @@ def int_record(fields: str) -> np.dtype[Any]:
 @helper
 def find(data: Bytes, byte: int, start: int, end: int) -> int:
     """Return the first position of `byte` in data[start:end], or `end`."""
-    if start >= end:
-        return end
-    base = np.intp(data.ctypes.data)
-    address = _memchr(base + start, np.intc(byte), end - start)
-    return address - base if address else end
+    while start < end:
+        found = equal_to(load_window(data, start), byte)
+        if found:
+            position: int = start + trailing_zeros(found)
+            return position if position < end else end
+        start += WIDTH
+    return end
 
 
 @helper
@@ -39,7 +53,7 @@ def is_space(byte: int) -> bool:
 
 @helper
 def skip_spaces(data: Bytes, at: int, end: int) -> int:
-    while at < end and is_space(data[at]):
+    while at < end and is_space(byte_at(data, at)):
         at += 1
     return at
 
@@ -47,7 +61,7 @@ def skip_spaces(data: Bytes, at: int, end: int) -> int:
 @helper
 def trim_spaces(data: Bytes, start: int, end: int) -> int:
     """Return where data[start:end] ends without its trailing spaces."""
-    while end > start and is_space(data[end - 1]):
+    while end > start and is_space(byte_at(data, end - 1)):
         end -= 1
     return end
 
@@ -65,14 +79,14 @@ def read_integer(data: Bytes, at: int, end: int) -> tuple[int, int]:
 @helper
 def extend_key(key: int, byte: int) -> int:
     """Add a byte or code point to a 31-bit FNV-1a hash, which starts from 0."""
-    return ((key ^ byte) * 16777619) & 0x7FFFFFFF
+    return ((key ^ byte) * _FNV_PRIME) & 0x7FFFFFFF
 
 
 def key_of(name: str) -> int:
     """Return the key that kernels compute for `name`."""
     key = 0
     for char in name:
-        key = ((key ^ ord(char)) * 16777619) & 0x7FFFFFFF
+        key = ((key ^ ord(char)) * _FNV_PRIME) & 0x7FFFFFFF
     return key
 
 
@@ -96,3 +110,35 @@ def look_up(table: Table, key: int) -> int:
     while table[slot, 0] != 0 and table[slot, 0] != key:
         slot = (slot + 1) & mask
     return table[slot, 1]  # type: ignore[no-any-return]
+
+
+def _rows_that_end_search(typing_context: Any, table: Any, slot: Any, key: Any) -> Any:
+    """Return a mask of the four rows from `slot` that are empty or hold `key`, two bits to a row."""
+    lanes = 2 * _ROWS_AT_ONCE
+    vector = ir.VectorType(ir.IntType(32), lanes)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        first = builder.gep(data, [builder.add(arguments[1], arguments[1])])
+        rows = builder.load(builder.bitcast(first, vector.as_pointer()), align=4)
+        key = in_every_lane(builder, builder.trunc(arguments[2], ir.IntType(32)), lanes)
+        holds_key = builder.icmp_signed("==", rows, key)
+        is_empty = builder.icmp_signed("==", rows, vector(None))
+        return builder.and_(
+            as_mask(builder, builder.or_(holds_key, is_empty)), ir.IntType(64)(0x55)
+        )
+
+    return types.int64(table, types.int64, types.int64), generate
+
+
+_ending_rows = intrinsic(_rows_that_end_search)
+
+
+@helper
+def look_up_any(table: Table, key: int) -> int:
+    """As `look_up`, but quicker where keys vary so much that no branch can be predicted."""
+    slot = (key * _SPREAD >> 20) & (len(table) - 1)
+    ending = _ending_rows(table, slot, key) if slot + _ROWS_AT_ONCE <= len(table) else 0
+    if ending:
+        return table[np.uint64(slot + (trailing_zeros(ending) >> 1)), 1]  # type: ignore[no-any-return]
+    return look_up(table, key)

@@ -30,8 +30,9 @@ _BODY, _FOOTER = tag_ids("body footer")
 def read_rights(layout: Layout) -> tuple[str | None, OptOuts]:
     kinds = layout.tokens["rights"]
     marked: dict[int, list[int]] = defaultdict(list)
-    for index in kinds.nonzero()[0].tolist():
-        marked[kinds.item(index)].append(index)
+    for index in layout.metadata:
+        if kind := kinds.item(index):
+            marked[kind].append(index)
     if not marked:
         return None, NONE_STATED
     robots = ",".join([_value(layout, index) for index in marked[ROBOTS_META]])
@@ -40,8 +41,7 @@ def read_rights(layout: Layout) -> tuple[str | None, OptOuts]:
 
 
 def _value(layout: Layout, index: int) -> str:
-    token = layout.tokens[index]
-    return layout.html[token["start"] : token["end"]].tobytes().decode()
+    return layout.source_of(index).decode()
 
 
 def _license(layout: Layout, marked: dict[int, list[int]]) -> str | None:

@@ -5,7 +5,8 @@ On a listing the largest list is the content. Beside an article, the same list i
 
 import numpy as np
 
-from redpajama_spark.extract.html.choose.features import BUCKETS, CARDS, CONTEXT, Matrix, bucket_of
+from redpajama_spark.extract.html.choose.features import CARDS, CONTEXT, Matrix
+from redpajama_spark.extract.html.choose.outline import path_totals
 from redpajama_spark.extract.html.choose.roles import NEVER_CONTENT
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
@@ -32,7 +33,7 @@ _PATH = np.dtype(
 
 def describe_cards(layout: Layout, sections: Records, rows: Matrix) -> None:
     """Fill the CARDS columns."""
-    _describe_cards(layout.nodes, layout.blocks, sections, np.zeros(BUCKETS, _PATH), rows)
+    _describe_cards(layout.nodes, layout.blocks, sections, path_totals(sections, _PATH), rows)
 
 
 @kernel
@@ -47,7 +48,7 @@ def _describe_cards(
             blocks[index]["end"] - blocks[index]["start"],
         )
         rows[index, _LOOSE_BEFORE] = loose
-        path = paths[bucket_of(section["path"])]
+        path = paths[section["path_number"]]
         path["own_blocks"] += 1
         path["own_size"] += size
         if section["boilerplate"] & NEVER_CONTENT or section["is_unseen"]:
@@ -56,12 +57,12 @@ def _describe_cards(
         path["own_loose"] += size
         largest_path = max(largest_path, path["own_loose"])
         if section["card"]:
-            cards = paths[bucket_of(sections[section["card"]]["path"])]
+            cards = paths[sections[section["card"]]["path_number"]]
             cards["in_cards"] += size
             largest = max(largest, cards["in_cards"])
     for index in range(len(blocks)):
         row, section = rows[index], sections[blocks[index]["node"]]
-        path = paths[bucket_of(section["path"])]
+        path = paths[section["path_number"]]
         row[_LARGEST], row[_LOOSE], row[_PROSE] = (
             largest / loose,
             loose,
@@ -76,7 +77,7 @@ def _describe_cards(
         if not section["card"]:
             continue
         card = sections[section["card"]]
-        cards = paths[bucket_of(card["path"])]
+        cards = paths[card["path_number"]]
         row[_COUNT] = count = cards["count"]
         row[_SIZE], row[_BLOCKS] = cards["size"] / count, cards["blocks"] / count
         row[_MEDIA], row[_CONTROLS] = cards["media"] / count, cards["controls"] / count
@@ -92,7 +93,7 @@ def _find_cards(nodes: Records, sections: Records, paths: Records) -> None:
     for node in range(len(nodes)):
         section = sections[node]
         if section["blocks"]:
-            path = paths[bucket_of(section["path"])]
+            path = paths[section["path_number"]]
             path["count"] += 1
             path["size"] += section["size"]
             path["blocks"] += section["blocks"]
@@ -103,7 +104,7 @@ def _find_cards(nodes: Records, sections: Records, paths: Records) -> None:
     for node in range(1, len(nodes)):
         section, parent = sections[node], sections[nodes[node]["parent"]]
         if section["blocks"]:
-            path, above = paths[bucket_of(section["path"])], paths[bucket_of(parent["path"])]
+            path, above = paths[section["path_number"]], paths[parent["path_number"]]
             is_repeated = path["count"] >= max(_MIN_CARDS, 2 * above["count"])
             section["card"] = parent["card"]
             if is_repeated and path["blocks"] >= 2 * path["count"]:

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from redpajama_spark.extract.html.choose.features import BUCKETS, CONTEXT, SIZE, Matrix, bucket_of
-from redpajama_spark.extract.html.choose.outline import group_of, holds
+from redpajama_spark.extract.html.choose.features import CONTEXT, SIZE, Matrix
+from redpajama_spark.extract.html.choose.outline import group_of, holds, path_totals
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.jit import helper, kernel
@@ -11,12 +11,13 @@ from redpajama_spark.text.jit import helper, kernel
 _OWN, _PATH, _MASS_BEFORE, _MASS, _IN_BEST, _BEST_SHARE = range(CONTEXT, CONTEXT + 6)
 _SIDES = CONTEXT + 6  # Five columns for what comes before, and five for what comes after.
 _GROUPS = _SIDES + 10  # Two columns for each of three groups and the branch.
+_PATH_TOTALS = np.dtype([("mass", np.float32), ("size", np.float32)])
 
 
 def add_context(layout: Layout, sections: Records, probs: Matrix, rows: Matrix) -> None:
     """Fill the CONTEXT columns from the first pass's probability that each block is content."""
     masses = np.zeros(len(sections), np.float32)
-    paths = np.zeros((BUCKETS, 2), np.float32)
+    paths = path_totals(sections, _PATH_TOTALS)
     _add_context(layout.nodes, layout.blocks, sections, probs, masses, paths, rows)
 
 
@@ -27,15 +28,15 @@ def _add_context(
     sections: Records,
     probs: Matrix,
     masses: Matrix,
-    paths: Matrix,
+    paths: Records,
     rows: Matrix,
 ) -> None:
     # A block's mass is the number of its bytes that are expected to be content.
     for index in range(len(blocks)):
         node, mass = blocks[index]["node"], probs[index] * rows[index, SIZE]
         masses[node] += mass
-        paths[bucket_of(sections[node]["path"]), 0] += mass
-        paths[bucket_of(sections[node]["path"]), 1] += rows[index, SIZE]
+        paths[sections[node]["path_number"]]["mass"] += mass
+        paths[sections[node]["path_number"]]["size"] += rows[index, SIZE]
     best, best_gain = 0, -1e30
     for node in range(len(nodes) - 1, -1, -1):
         if node:
@@ -48,9 +49,9 @@ def _add_context(
     for index in range(len(blocks)):
         row, node = rows[index], blocks[index]["node"]
         size, mass = row[SIZE], probs[index] * row[SIZE]
-        path = paths[bucket_of(sections[node]["path"])]
+        path = paths[sections[node]["path_number"]]
         row[_OWN] = probs[index]
-        row[_PATH] = _mean_of_others(path[0], path[1], mass, size)
+        row[_PATH] = _mean_of_others(path["mass"], path["size"], mass, size)
         row[_MASS_BEFORE], row[_MASS] = before / total, total
         row[_IN_BEST] = holds(sections[best], index)
         row[_BEST_SHARE] = masses[best] / total

@@ -8,15 +8,31 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.extract.html.choose.outline import clean_prose_of, group_of, holds, prose_of
+from redpajama_spark.extract.html.choose.outline import (
+    BUCKETS,
+    bucket_of,
+    clean_prose_of,
+    group_of,
+    holds,
+    path_totals,
+    prose_of,
+)
 from redpajama_spark.extract.html.choose.roles import CURRENCY, NOTICE_WORDS, ROLE_COUNT
 from redpajama_spark.extract.html.choose.words import Ints, Words
-from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up
+from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up, look_up_any
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H1, H6
 from redpajama_spark.extract.html.parse.tree import IN_ARIA_HIDDEN, IN_HIDDEN
 from redpajama_spark.text.buffers import Bytes
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, indexes, kernel
+from redpajama_spark.text.windows import (
+    WIDTH,
+    count_ones,
+    equal_to,
+    first_bytes,
+    load_window,
+    within,
+)
 
 Matrix = NDArray[np.float32]
 
@@ -42,18 +58,10 @@ CARDS = _SECTIONS + 4 * _SECTION_COLUMNS  # The list of products, posts or tease
 CONTEXT = CARDS + 19  # How the first pass rated the rest of the page.
 FEATURE_COUNT = CONTEXT + 24
 
-BUCKETS = 4096
 _IN_TITLE, _IN_DESCRIPTION, _IN_NOTICES = 1, 2, 4
-_COMMA, _STOP, _DIGIT, _CAPITAL, _SPACE = (1 << 12 * field for field in range(5))
-_BYTE_TALLIES = np.zeros(256, np.int64)
-for _bytes, _tally in (
-    (b",;", _COMMA),
-    (b".!?", _STOP),
-    (b"0123456789", _DIGIT),
-    (range(65, 91), _CAPITAL),
-    (b" ", _SPACE),
-):
-    _BYTE_TALLIES[list(_bytes)] = _tally
+# Over the blocks with one path: their number, prose and share of links. `twins` counts elements.
+_PATH = np.dtype([(name, np.float32) for name in ("blocks", "prose", "linked", "twins")])
+_COMMA, _SEMICOLON, _DOT, _BANG, _QUESTION, _SPACE = b",;.!? "
 
 
 def describe(
@@ -61,18 +69,10 @@ def describe(
 ) -> Matrix:
     """Return a row of features for each block, with the CARDS and CONTEXT columns left at zero."""
     rows = np.zeros((len(layout.blocks), FEATURE_COUNT), np.float32)
-    tallies = np.zeros((BUCKETS, 6), np.float32)
     nodes, blocks = layout.nodes, layout.blocks
-    _describe_text(
-        layout.text, nodes, blocks, words.keys, words.offsets, word_scores, tallies, rows
-    )
-    _describe_place(nodes, blocks, sections, core, tallies, rows)
+    _describe_text(layout.text, nodes, blocks, words.keys, words.offsets, word_scores, rows)
+    _describe_place(nodes, blocks, sections, core, path_totals(sections, _PATH), rows)
     return rows
-
-
-@helper
-def bucket_of(key: int) -> int:
-    return key >> 9 & BUCKETS - 1
 
 
 @kernel
@@ -82,8 +82,7 @@ def _describe_text(
     blocks: Records,
     words: Ints,
     offsets: Ints,
-    scores: Table,
-    tallies: Matrix,
+    word_scores: Table,
     rows: Matrix,
 ) -> None:
     count = len(blocks)
@@ -94,6 +93,11 @@ def _describe_text(
         use = _IN_TITLE if position < offsets[count + 1] else _IN_DESCRIPTION
         word_uses[bucket_of(words[position])] |= use
     title_words = offsets[count + 1] - offsets[count]
+    # In a loop of their own, the look-ups wait for memory together.
+    scores = np.zeros(offsets[count], np.int32)
+    for position in indexes(0, len(scores)):
+        scores[position] = look_up_any(word_scores, words[position])
+    copies = np.zeros(BUCKETS, np.int32)
     prices = 0
     for index in range(count):
         block, row = blocks[index], rows[index]
@@ -102,9 +106,8 @@ def _describe_text(
         first, end = offsets[index], offsets[index + 1]
         whole = worst = best = total = known = notice = 0
         in_title = in_description = 0
-        for position in range(first, end):
-            word = words[position]
-            score = look_up(scores, word)
+        for position in indexes(first, end):
+            word, score = words[position], scores[position]
             worst, best = min(worst, score), max(best, score)
             total, known = total + score, known + (score != 0)
             uses = word_uses[np.uint32(bucket_of(word))]
@@ -116,22 +119,19 @@ def _describe_text(
         length = end - first + 1
         row[WORD_MEAN], row[WORDS_KNOWN] = total / length, known / length
         row[WORD_WORST], row[WORD_BEST] = worst, best
-        row[WORD_FIRST] = look_up(scores, words[first]) if end > first else 0
+        row[WORD_FIRST] = scores[first] if end > first else 0
         row[IN_TITLE], row[OF_TITLE] = in_title / length, in_title / (title_words + 1)
         row[IN_DESCRIPTION] = in_description / (length + 3)
         about_cookies, about_rights = notice & 3 == 3, notice & 12 == 12
         row[NOTICE] = row[SIZE] < (600 if about_cookies else 200 if about_rights else 0)
-        row[COPIES] = row[ALL_COPIES] = bucket_of(whole)
+        row[COPIES], row[ALL_COPIES] = copies[bucket_of(whole)], bucket_of(whole)
+        copies[bucket_of(whole)] += 1
         if notice & CURRENCY:
             prices += 1
             for near in range(max(0, index - 4), min(count, index + 5)):
                 rows[near, PRICES_NEAR] += 1
     for index in range(count):
-        bucket = int(rows[index, COPIES])
-        rows[index, COPIES] = tallies[bucket, 0]
-        tallies[bucket, 0] += 1
-    for index in range(count):
-        rows[index, ALL_COPIES] = tallies[int(rows[index, ALL_COPIES]), 0]
+        rows[index, ALL_COPIES] = copies[int(rows[index, ALL_COPIES])]
         rows[index, PAGE_PRICES] = prices
 
 
@@ -152,13 +152,19 @@ def _describe_markup(nodes: Records, block: Any, row: Matrix) -> None:
 @helper
 def _describe_bytes(text: Bytes, start: int, end: int, row: Matrix) -> None:
     sample = min(end - start, 400)
-    tally = 0  # Five counters of twelve bits.
-    for position in range(start, start + sample):
-        tally += _BYTE_TALLIES[text[position]]
-    for field in range(5):
-        row[COMMAS + field] = (tally >> 12 * field & 4095) / sample
+    commas = stops = digits = capitals = spaces = 0
+    for offset in range(0, sample, WIDTH):
+        window, inside = load_window(text, start + offset), first_bytes(sample - offset)
+        commas += count_ones((equal_to(window, _COMMA) | equal_to(window, _SEMICOLON)) & inside)
+        marks = equal_to(window, _DOT) | equal_to(window, _BANG) | equal_to(window, _QUESTION)
+        stops += count_ones(marks & inside)
+        digits += count_ones(within(window, 48, 57) & inside)
+        capitals += count_ones(within(window, 65, 90) & inside)
+        spaces += count_ones(equal_to(window, _SPACE) & inside)
+    row[COMMAS], row[STOPS], row[DIGITS] = commas / sample, stops / sample, digits / sample
+    row[CAPITALS], row[SPACES] = capitals / sample, spaces / sample
     last = text[end - 1]
-    stop = _BYTE_TALLIES[last] == _STOP
+    stop = (last == _DOT) | (last == _BANG) | (last == _QUESTION)
     if end - start >= 3:
         three = text[end - 3] << 16 | text[end - 2] << 8 | last
         if three in (0x2E2E2E, 0xE280A6) or last == 93:  # ... … ]
@@ -170,17 +176,17 @@ def _describe_bytes(text: Bytes, start: int, end: int, row: Matrix) -> None:
 
 @kernel
 def _describe_place(
-    nodes: Records, blocks: Records, sections: Records, core: int, tallies: Matrix, rows: Matrix
+    nodes: Records, blocks: Records, sections: Records, core: int, paths: Records, rows: Matrix
 ) -> None:
-    _tally_sections(nodes, blocks, sections, tallies, rows)
+    _tally_sections(nodes, blocks, sections, paths, rows)
     title = _follow_title(nodes, blocks, sections, rows)
     page, heart = sections[0], sections[core]
     for index in range(len(blocks)):
         row, node = rows[index], blocks[index]["node"]
         section = sections[node]
-        path = tallies[bucket_of(section["path"])]
-        row[PATH_BLOCKS], row[PATH_LINKED] = path[2], path[4] / path[2]
-        row[PATH_PROSE] = path[3] / (page["prose"] + 1)
+        path = paths[section["path_number"]]
+        row[PATH_BLOCKS], row[PATH_LINKED] = path["blocks"], path["linked"] / path["blocks"]
+        row[PATH_PROSE] = path["prose"] / (page["prose"] + 1)
         row[BOILERPLATE], row[DEPTH] = (
             section["boilerplate"] != 0,
             section["depth"] - heart["depth"],
@@ -191,7 +197,7 @@ def _describe_place(
         row[IN_CORE] = holds(heart, index)
         row[FROM_CORE] = min(from_core, max(0, from_core + 1 - heart["blocks"]))
         row[CORE_SHARE] = heart["clean"] / (page["clean"] + 1)
-        row[CORE_TWINS] = tallies[bucket_of(heart["path"]), 5]
+        row[CORE_TWINS] = paths[heart["path_number"]]["twins"]
         branch = section["branch"]
         fork = sections[nodes[branch]["parent"] if branch else node]
         row[FORK_SHARE] = (heart["size"] + 1) / (fork["size"] + 1)
@@ -212,7 +218,7 @@ def _describe_place(
             around = sections[group if level < 3 else branch if branch else node]
             at = _SECTIONS + level * _SECTION_COLUMNS
             _describe_section(around, heart, page, row, at)
-            row[at + 11] = tallies[bucket_of(around["path"]), 5]
+            row[at + 11] = paths[around["path_number"]]["twins"]
             row[at + 12] = holds(around, title)
             row[at + 13] = rows[around["first"], LINKED]
             group = sections[group]["group"]
@@ -220,19 +226,19 @@ def _describe_place(
 
 @helper
 def _tally_sections(
-    nodes: Records, blocks: Records, sections: Records, tallies: Matrix, rows: Matrix
+    nodes: Records, blocks: Records, sections: Records, paths: Records, rows: Matrix
 ) -> None:
     """Count the blocks with each path of tags. Posts, cards and menu items share a path."""
     for index in range(len(blocks)):
         section = sections[blocks[index]["node"]]
         section["wording"] += rows[index, WORD_MEAN] * rows[index, SIZE]
-        path = tallies[bucket_of(section["path"])]
-        path[2] += 1
-        path[3] += prose_of(blocks[index])
-        path[4] += rows[index, LINKED]
+        path = paths[section["path_number"]]
+        path["blocks"] += 1
+        path["prose"] += prose_of(blocks[index])
+        path["linked"] += rows[index, LINKED]
     for node in range(len(nodes) - 1, 0, -1):
         sections[nodes[node]["parent"]]["wording"] += sections[node]["wording"]
-        tallies[bucket_of(sections[node]["path"]), 5] += sections[node]["blocks"] > 0
+        paths[sections[node]["path_number"]]["twins"] += sections[node]["blocks"] > 0
 
 
 @helper

@@ -14,13 +14,15 @@ from redpajama_spark.extract.html.choose.roles import (
     TAG_ROLES,
 )
 from redpajama_spark.extract.html.choose.words import Ints, Words
-from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up
+from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up_any
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H6
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN, IN_INVISIBLE, IS_PANEL
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.bytewise import trailing_zeros
+from redpajama_spark.text.jit import helper, indexes, kernel
 
 NO_ROLE = 2.0
+BUCKETS = 4096
 
 SECTION = np.dtype(
     # Totals over the blocks inside. `clean` is the prose that is outside boilerplate, and
@@ -36,6 +38,8 @@ SECTION = np.dtype(
     # `is_panel`: its own names are those of a tab or an accordion. `is_unseen`: it is in a hidden
     # element that is neither. `card` is the nearest item of a list, and `rank` its place there.
     + [(name, np.int32) for name in ("is_panel", "is_unseen", "card", "rank")]
+    # Paths whose hashes fall in one bucket have one number. Numbers count from 0, without gaps.
+    + [("path_number", np.int32)]
     # For each role, the share of the page's prose in the nearest element that has it.
     + [("roles", np.float32, (ROLE_COUNT,))]
 )
@@ -46,6 +50,16 @@ def outline(layout: Layout, stems: Words, stem_scores: Table) -> tuple[Records, 
     sections = np.zeros(len(layout.nodes), SECTION)
     core = _outline(layout.nodes, layout.blocks, stems.keys, stems.offsets, stem_scores, sections)
     return sections, core
+
+
+def path_totals(sections: Records, totals: np.dtype[Any]) -> Records:
+    """Return a zeroed record for each `path_number`."""
+    return np.zeros(min(len(sections), BUCKETS), totals)
+
+
+@helper
+def bucket_of(key: int) -> int:
+    return key >> 9 & BUCKETS - 1
 
 
 @helper
@@ -92,9 +106,14 @@ def _outline(
     _add_up(nodes, blocks, sections)
     for role in range(ROLE_COUNT):
         sections[0]["roles"][role] = NO_ROLE
+    path_numbers, paths = np.zeros(BUCKETS, np.int32), 0  # The root has bucket 0 and number 0.
     for node in range(1, len(nodes)):
         if sections[node]["blocks"]:
-            _inherit(nodes, node, stems[offsets[node] : offsets[node + 1]], scores, sections)
+            _inherit(nodes, node, stems, offsets, scores, sections)
+            bucket = bucket_of(sections[node]["path"])
+            if bucket and not path_numbers[bucket]:
+                path_numbers[bucket] = paths = paths + 1
+            sections[node]["path_number"] = path_numbers[bucket]
     core = _find_core(nodes, blocks, sections)
     holder = core
     while holder > 0:
@@ -137,21 +156,28 @@ def _add_up(nodes: Records, blocks: Records, sections: Records) -> None:
 
 
 @helper
-def _inherit(nodes: Records, node: int, stems: Ints, scores: Table, sections: Records) -> None:
+def _inherit(
+    nodes: Records, node: int, stems: Ints, offsets: Ints, scores: Table, sections: Records
+) -> None:
     above, tag = nodes[node]["parent"], nodes[node]["tag"]
     section, parent = sections[node], sections[above]
     section["group"] = above if parent["blocks"] > section["blocks"] else parent["group"]
     section["depth"] = parent["depth"] + (parent["blocks"] > section["blocks"])
-    section["path"] = extend_key(extend_key(parent["path"], tag), stems[0] if len(stems) else 0)
+    first, count = offsets[node], offsets[node + 1] - offsets[node]
+    section["path"] = extend_key(extend_key(parent["path"], tag), stems[first] if count else 0)
     share = section["prose"] / (sections[0]["prose"] + 1)
     roles = TAG_ROLES[tag]
     worst = best = total = 0
-    for stem in stems:
-        roles |= look_up(STEM_ROLES, stem)
-        score = look_up(scores, stem)
+    for position in indexes(first, first + count):
+        roles |= look_up_any(STEM_ROLES, stems[position])
+        score = look_up_any(scores, stems[position])
         worst, best, total = min(worst, score), max(best, score), total + score
     for role in range(ROLE_COUNT):
-        section["roles"][role] = share if roles >> role & 1 else parent["roles"][role]
+        section["roles"][role] = parent["roles"][role]
+    left = np.int64(roles)
+    while left:
+        section["roles"][trailing_zeros(left)] = share
+        left &= left - 1
     # A wrapper called "has-sidebar" is no sidebar: a name is trusted only on a small element.
     credible = (share < 0.5 or section["blocks"] <= 3) and tag > H6
     own = (roles if credible else 0) | (TAG_ROLES[tag] if share < 0.9 else 0)
@@ -165,7 +191,7 @@ def _inherit(nodes: Records, node: int, stems: Ints, scores: Table, sections: Re
     opens = section["is_panel"] or nodes[node]["state"] & IS_PANEL != 0
     opens |= parent["is_panel"] and share < 0.5
     section["is_unseen"] = parent["is_unseen"] or (hides != 0 and not opens)
-    section["name"] = total / (len(stems) + 1) if len(stems) else parent["name"]
+    section["name"] = total / (count + 1) if count else parent["name"]
     section["worst_name"] = min(parent["worst_name"], worst * (1 - share * share))
     section["best_name"] = max(parent["best_name"] * 0.8, best)
     section["name_sum"] = parent["name_sum"] * 0.8 + (worst + best)

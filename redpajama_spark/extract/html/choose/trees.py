@@ -15,7 +15,10 @@ from numpy.typing import NDArray
 from redpajama_spark.extract.html.choose.features import Matrix
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.text.buffers import Int32s
-from redpajama_spark.text.jit import indexes, kernel
+from redpajama_spark.text.jit import kernel
+from redpajama_spark.text.windows import (
+    in_every_lane,
+)
 
 Shorts = NDArray[np.int16]
 
@@ -32,6 +35,7 @@ TREE = np.dtype(
 # A leaf holds log odds times this.
 LEAF_SCALE = 4096
 _RUN = 64
+_TILE_ROWS, _TILE_COLUMNS = 8, 16
 
 
 def shortened(rows: Matrix) -> Shorts:
@@ -51,16 +55,17 @@ def predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp]) -> Matrix:
 def _predict(trees: Records, rows: Int32s, chosen: NDArray[np.intp], probs: Matrix) -> None:
     # Allocated here, so that the compiler knows that no other array aliases them.
     columns = np.zeros((rows.shape[1], _RUN), np.int16)
-    short_row = np.empty(rows.shape[1], np.int16)
+    tile_rows = np.empty(_TILE_ROWS, np.int32)
     sums = np.empty(_RUN, np.int32)
     for start in range(0, len(chosen), _RUN):
         count = min(_RUN, len(chosen) - start)
-        for index in indexes(0, count):
-            row = rows[chosen[start + index]]
-            for column in indexes(0, len(row)):
-                short_row[column] = (row[column] >> 16) ^ (row[column] >> 31 & 0x7FFF)
-            for column in indexes(0, len(row)):
-                columns[column, index] = short_row[column]
+        for lane in range(0, count, _TILE_ROWS):
+            for index in range(_TILE_ROWS):
+                tile_rows[index] = chosen[min(start + lane + index, len(chosen) - 1)]
+            for column in range(0, rows.shape[1], _TILE_COLUMNS):
+                # The last tile overlaps the one before it.
+                first = min(column, rows.shape[1] - _TILE_COLUMNS)
+                _transpose_tile(rows, tile_rows, first, columns, lane)
         sums[:] = 0
         for number in range(len(trees)):
             tree = trees[number]
@@ -71,6 +76,49 @@ def _predict(trees: Records, rows: Int32s, chosen: NDArray[np.intp], probs: Matr
             for _ in range(4):
                 odds *= odds
             probs[start + index] = (odds if sums[index] > 0 else 1) / (odds + 1)
+
+
+def _tile_transposer(
+    typing_context: Any, rows: Any, chosen: Any, first: Any, columns: Any, lane: Any
+) -> Any:
+    """Shorten 16 columns of 8 chosen rows, and write them to `columns[first:, lane:]`."""
+    short, integer, long = ir.IntType(16), ir.IntType(32), ir.IntType(64)
+    ints, shorts = ir.VectorType(integer, _TILE_COLUMNS), ir.VectorType(short, _TILE_COLUMNS)
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        rows, chosen, columns = (
+            context.make_array(signature.args[at])(context, builder, arguments[at])
+            for at in (0, 1, 3)
+        )
+        first, lane, width = arguments[2], arguments[4], builder.extract_value(rows.shape, 1)
+
+        def short_row(index: int) -> Any:
+            row = builder.sext(builder.load(builder.gep(chosen.data, [long(index)])), long)
+            source = builder.gep(rows.data, [builder.add(builder.mul(row, width), first)])
+            bits = builder.load(builder.bitcast(source, ints.as_pointer()), align=4)
+            top = builder.trunc(builder.ashr(bits, ints([16] * _TILE_COLUMNS)), shorts)
+            sign = builder.ashr(top, shorts([15] * _TILE_COLUMNS))
+            return builder.xor(top, builder.and_(sign, shorts([0x7FFF] * _TILE_COLUMNS)))
+
+        def shuffled(one: Any, other: Any, lanes: list[int]) -> Any:
+            return builder.shuffle_vector(one, other, ir.VectorType(integer, len(lanes))(lanes))
+
+        # Each half of the vectors is an 8 x 8 matrix, which three rounds of interleaving transpose.
+        low = [half + at + other for half in (0, 8) for at in range(4) for other in (0, 16)]
+        high = [at + 4 for at in low]
+        vectors = [short_row(index) for index in range(_TILE_ROWS)]
+        for _ in range(3):
+            pairs = zip(vectors[:4], vectors[4:], strict=True)
+            vectors = [shuffled(*pair, lanes) for pair in pairs for lanes in (low, high)]
+        corner = builder.gep(columns.data, [builder.add(builder.mul(first, long(_RUN)), lane)])
+        for column in range(_TILE_COLUMNS):
+            vector, half = vectors[column % 8], column // 8 * 8
+            run = shuffled(vector, vector, list(range(half, half + 8)))
+            target = builder.gep(corner, [long(column * _RUN)])
+            builder.store(run, builder.bitcast(target, run.type.as_pointer()), align=2)
+        return context.get_dummy_value()
+
+    return types.none(rows, chosen, types.int64, columns, types.int64), generate
 
 
 def _tree_adder(
@@ -88,20 +136,16 @@ def _tree_adder(
         def item(array: Any, index: int) -> Any:
             return builder.load(builder.gep(array, [ir.IntType(32)(index)]), align=1)
 
-        def in_every_lane(value: Any) -> Any:
-            first = builder.insert_element(shorts(ir.Undefined), value, ir.IntType(32)(0))
-            return builder.shuffle_vector(first, first, ints(None))
-
         def value_at(place: int) -> Any:
             if place >= LEAVES:
-                return in_every_lane(item(leaves, place - LEAVES))
+                return in_every_lane(builder, item(leaves, place - LEAVES), _RUN)
             left, right = value_at(2 * place), value_at(2 * place + 1)
             column = builder.zext(item(tested, place), ir.IntType(32))
             run = builder.load(
                 builder.gep(builder.bitcast(columns, shorts.as_pointer()), [column]), align=2
             )
-            is_above = builder.icmp_signed(">", run, in_every_lane(item(thresholds, place)))
-            return builder.select(is_above, right, left)
+            threshold = in_every_lane(builder, item(thresholds, place), _RUN)
+            return builder.select(builder.icmp_signed(">", run, threshold), right, left)
 
         total = builder.bitcast(sums, ints.as_pointer())
         added = builder.add(builder.load(total, align=4), builder.sext(value_at(1), ints))
@@ -112,3 +156,4 @@ def _tree_adder(
 
 
 _add_tree = intrinsic(_tree_adder)
+_transpose_tile = intrinsic(_tile_transposer)

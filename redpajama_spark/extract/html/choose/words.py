@@ -8,9 +8,16 @@ from numpy.typing import NDArray
 from redpajama_spark.extract.html.lookup import Records, extend_key
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.bytewise import load_eight, trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
-from redpajama_spark.text.scanning import is_digit, is_letter
-from redpajama_spark.text.utf8 import read_char
+from redpajama_spark.text.utf8 import byte_at, read_char
+from redpajama_spark.text.windows import (
+    FULL_MASK,
+    WIDTH,
+    first_bytes,
+    load_window,
+    within,
+)
 
 Ints = NDArray[np.int32]
 
@@ -18,6 +25,13 @@ Ints = NDArray[np.int32]
 _WORDS_PER_BLOCK = 40
 _STEMS_PER_NODE = 24
 _STEM_LETTERS = 6
+# What an ASCII byte adds to a word's key, or 0 between words. The rest are read as characters.
+_SIGN = 128
+_WORD_BYTES = np.full(256, _SIGN, np.uint8)
+_WORD_BYTES[:128] = [
+    byte | 32 if chr(byte).isalpha() else 48 if chr(byte).isdigit() else 0 for byte in range(128)
+]
+_WORD_BYTES[list(b"$@|:?")] = _SIGN
 
 
 class Words(NamedTuple):
@@ -38,7 +52,7 @@ def text_words(layout: Layout) -> Words:
 
 def name_stems(layout: Layout) -> Words:
     """Return the stems in the class, id and role of each node that holds a block."""
-    keys = np.empty(min(len(layout.nodes) * _STEMS_PER_NODE, len(layout.html)), np.int32)
+    keys = np.empty(min(len(layout.nodes) * _STEMS_PER_NODE, len(layout.html)) + 2, np.int32)
     offsets = np.zeros(len(layout.nodes) + 1, np.int32)
     _name_stems(layout.html, layout.tokens, layout.nodes, layout.blocks, keys, offsets)
     return Words(keys, offsets)
@@ -70,21 +84,25 @@ def _add_words(line: Bytes, keys: Ints, count: int) -> int:
     limit = count + _WORDS_PER_BLOCK
     key = at = 0
     while at < len(line) and count < limit - 1:
+        byte = _WORD_BYTES[byte_at(line, at)]
+        if byte != _SIGN:
+            # Without a branch, which would be mispredicted at the end of most words.
+            keys[np.uint64(count)] = key
+            count += (byte == 0) & (key != 0)
+            key = extend_key(key, byte) & -np.int64(byte) >> 8
+            at += 1
+            continue
         char, at = read_char(line, at)
-        if char < 128 and is_letter(char):
-            key = extend_key(key, char | 32)
-        elif is_digit(char):
-            key = extend_key(key, 48)
-        elif 0xC0 <= char < 0x2000 or 0xAC00 <= char < 0xD800:
+        if 0xC0 <= char < 0x2000 or 0xAC00 <= char < 0xD800:
             key = extend_key(key, char)
-        else:
-            if key:
-                keys[count] = key
-                count += 1
-                key = 0
-            if char >= 0xA0 or char in (36, 64, 124, 58, 63):  # $ @ | : ?
-                keys[count] = extend_key(0, char)
-                count += 1
+            continue
+        if key:
+            keys[count] = key
+            count += 1
+            key = 0
+        if not 0x80 <= char < 0xA0:
+            keys[count] = extend_key(0, char)
+            count += 1
     if key:
         keys[count] = key
         count += 1
@@ -114,21 +132,41 @@ def _name_stems(
 @helper
 def _add_stems(html: Bytes, at: int, end: int, keys: Ints, count: int, limit: int) -> int:
     """A long word gives its last six letters too, so that 'sitefooter' has 'footer'."""
-    while at < end and count < limit - 1:
-        first = last = letters = 0
-        while at < end and is_letter(html[at]):
-            if letters and html[at] < 97 <= html[at - 1]:
-                break  # camelCase
-            last = (last << 5 | html[at] & 31) & (1 << 5 * _STEM_LETTERS) - 1
-            letters += 1
-            first = last if letters <= _STEM_LETTERS else first
-            at += 1
-        if letters == 0:
-            at += 1
-        elif letters > 1:
-            keys[count] = first
-            count += 1
-            if letters > _STEM_LETTERS + 2:
-                keys[count] = last
-                count += 1
+    letters = small = start = 0
+    stop = end + (at < end)  # The last word ends with the value.
+    while at < stop:
+        window = load_window(html, at)
+        # A word may go on from the window before.
+        after_letter, after_small = letters >> WIDTH - 1, small >> WIDTH - 1
+        small = within(window, 97, 122) & first_bytes(end - at)
+        capitals = within(window, 65, 90) & first_bytes(end - at)
+        letters = small | capitals
+        humps = capitals & (small << 1 | after_small)  # camelCase
+        starts = letters & ~(letters << 1 | after_letter) | humps
+        ends = ~letters & (letters << 1 | after_letter) & FULL_MASK | humps
+        if not after_letter:
+            start, starts = at + trailing_zeros(starts), starts & starts - 1
+        while ends:
+            if count >= limit - 1:
+                return count
+            length = at + trailing_zeros(ends) - start
+            # Both stems are written, and the count decides which stay.
+            keys[np.uint64(count)] = _stem(html, start, min(length, _STEM_LETTERS))
+            keys[np.uint64(count + 1)] = _stem(html, start + length - _STEM_LETTERS, _STEM_LETTERS)
+            count += (length > 1) + (length > _STEM_LETTERS + 2)
+            start, starts = at + trailing_zeros(starts), starts & starts - 1
+            ends &= ends - 1
+        at += WIDTH
     return count
+
+
+@helper
+def _stem(html: Bytes, start: int, length: int) -> int:
+    """Return `stem_key` of these letters of a name.
+
+    It reads the eight bytes that end with them. The shortest page with a name, `<a id=b>`, has eight.
+    """
+    bits = load_eight(html, max(0, start + length - 8))
+    bits = (bits & 0x001F001F001F001F) << 5 | bits >> 8 & 0x001F001F001F001F
+    bits = (bits & 0x000003FF000003FF) << 10 | bits >> 16 & 0x000003FF000003FF
+    return (bits << 20 | bits >> 32) & (1 << 5 * length) - 1  # type: ignore[no-any-return]

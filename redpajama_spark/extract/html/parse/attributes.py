@@ -16,8 +16,16 @@ from redpajama_spark.extract.html.lookup import (
 )
 from redpajama_spark.extract.html.parse.tags import BREAKS, IMG, LINK, META, SCRIPT, TRAITS, A, P
 from redpajama_spark.text.buffers import Bytes
-from redpajama_spark.text.bytewise import match_phrase, phrase_table
+from redpajama_spark.text.bytewise import match_phrase, phrase_table, trailing_zeros
 from redpajama_spark.text.jit import helper, indexes
+from redpajama_spark.text.utf8 import byte_at
+from redpajama_spark.text.windows import (
+    WIDTH,
+    equal_to,
+    first_bytes,
+    load_window,
+    within,
+)
 
 # A token's flags.
 SELF_CLOSING = 1
@@ -85,7 +93,7 @@ _FLAG_BY_ATTRIBUTE = {
 _ATTRIBUTE_FLAGS = make_table({key_of(name): flag for name, flag in _FLAG_BY_ATTRIBUTE.items()})
 
 _GT, _SLASH, _EQUALS, _BANG, _QUESTION, _QUOTE, _APOSTROPHE = b">/=!?\"'"
-_COLON, _SEMICOLON, _MINUS, _M = b":;-m"
+_COLON, _SEMICOLON, _MINUS, _SPACE, _V, _M = b":;- vm"
 _CLASS, _ID, _ROLE, _ITEMPROP, _HREF, _STYLE, _SRC = map(
     key_of, ["class", "id", "role", "itemprop", "href", "style", "src"]
 )
@@ -136,7 +144,7 @@ def read_name(html: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return the key of the lower-cased tag or attribute name at `at`, and where it ends."""
     key = 0
     while at < end:
-        byte = html[at]
+        byte = byte_at(html, at)
         if byte <= _GT and (byte >= _EQUALS or byte == _SLASH or is_space(byte)):
             break
         key = extend_key(key, byte | 32)
@@ -149,14 +157,14 @@ def read_value(html: Bytes, at: int) -> tuple[int, int, int]:
     """Return the span of the value after an attribute's name, and where to read on."""
     size = len(html)
     at = skip_spaces(html, at, size)
-    if at == size or html[at] != _EQUALS:
+    if at == size or byte_at(html, at) != _EQUALS:
         return at, at, at
     at = skip_spaces(html, at + 1, size)
-    if at < size and (html[at] == _QUOTE or html[at] == _APOSTROPHE):
-        end = find(html, html[at], at + 1, size)
+    if at < size and (byte_at(html, at) == _QUOTE or byte_at(html, at) == _APOSTROPHE):
+        end = find(html, byte_at(html, at), at + 1, size)
         return at + 1, end, min(end + 1, size)
     start = at
-    while at < size and html[at] != _GT and not is_space(html[at]):
+    while at < size and byte_at(html, at) != _GT and not is_space(byte_at(html, at)):
         at += 1
     return start, at, at
 
@@ -235,20 +243,29 @@ def _note_purpose(value: int, token: Any) -> None:
 
 @helper
 def _class_flags(html: Bytes, at: int, end: int, tag: int) -> int:
-    flags = 0
-    while at < end:
-        start = at
-        while at < end and not is_space(html[np.uint32(at)]):
-            at += 1
-        if at - start < 32 and _MAY_BE_KNOWN[html[start], at - start]:
-            key = 0
-            for position in indexes(start, at):
-                key = extend_key(key, html[position])
-            flags |= look_up(_IMAGE_CLASSES, key) if tag == IMG else look_up(_CLASS_FLAGS, key)
-        if tag == IMG and match_phrase(html, start, at, _CK12) >= 0:
-            flags |= FORMULA
-        at += 1
+    flags, start = 0, at
+    while at <= end:
+        # The last name ends with the value.
+        stops = within(load_window(html, at), 0, _SPACE) | ~first_bytes(end - at)
+        stops &= first_bytes(end - at + 1)
+        while stops:
+            stop = at + trailing_zeros(stops)
+            flags |= _flags_of_class(html, start, stop, tag)
+            start, stops = stop + 1, stops & stops - 1
+        at += WIDTH
     return flags
+
+
+@helper
+def _flags_of_class(html: Bytes, start: int, end: int, tag: int) -> int:
+    if tag == IMG and match_phrase(html, start, end, _CK12) >= 0:
+        return FORMULA
+    if not (0 < end - start < 32 and _MAY_BE_KNOWN[byte_at(html, start), end - start]):
+        return 0
+    key = 0
+    for position in indexes(start, end):
+        key = extend_key(key, html[position])
+    return look_up(_IMAGE_CLASSES, key) if tag == IMG else look_up(_CLASS_FLAGS, key)
 
 
 @helper
@@ -294,12 +311,16 @@ def _may_draw_formula(html: Bytes, start: int, end: int) -> bool:
 @helper
 def names_creative_commons(html: Bytes, start: int, end: int) -> bool:
     """Whether the span holds `creativecommons`, in any case."""
-    # Its `mm` is at 10 and 11, so one of the two is among every second byte.
-    for at in range(start + 10, end - 3, 2):
-        if html[np.uint32(at)] | 32 == _M:
-            first = at - 10 - (at > start + 10 and html[at - 1] | 32 == _M)
-            if match_phrase(html, first, end, _CREATIVE_COMMONS) >= 0:
+    # Few other places have a `v` and, four bytes on, an `m`.
+    while start < end - 14:
+        early, late = load_window(html, start + 6), load_window(html, start + 10)
+        found = equal_to(early, _V) | equal_to(early, _V - 32)
+        found &= equal_to(late, _M) | equal_to(late, _M - 32)
+        while found:
+            if match_phrase(html, start + trailing_zeros(found), end, _CREATIVE_COMMONS) >= 0:
                 return True
+            found &= found - 1
+        start += WIDTH
     return False
 
 
@@ -307,8 +328,8 @@ def names_creative_commons(html: Bytes, start: int, end: int) -> bool:
 def _read_clause(html: Bytes, at: int, end: int) -> tuple[int, int]:
     """Return the key of a value up to its next ';' or '!', without spaces, and what follows."""
     key = 0
-    while at < end and html[at] != _SEMICOLON and html[at] != _BANG:
-        if not is_space(html[at]):
-            key = extend_key(key, html[at] | 32)
+    while at < end and byte_at(html, at) != _SEMICOLON and byte_at(html, at) != _BANG:
+        if not is_space(byte_at(html, at)):
+            key = extend_key(key, byte_at(html, at) | 32)
         at += 1
     return key, at + 1

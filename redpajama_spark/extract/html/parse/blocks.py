@@ -83,6 +83,9 @@ from redpajama_spark.extract.html.parse.tree import (
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.bytewise import match_phrase, phrase_table
 from redpajama_spark.text.jit import helper, kernel, routine
+from redpajama_spark.text.windows import (
+    WIDTH,
+)
 
 # `node` is the deepest element that holds all of the block. The tallies count bytes. `tags`,
 # `media` and `controls` include those since the block before.
@@ -109,7 +112,7 @@ def cut_into_blocks(
     html: Bytes, tokens: Records, nodes: Records, formulas: bytes
 ) -> tuple[Records, Records, Bytes, Bytes, Bytes]:
     """Return the blocks, the spans, the text, and its parts that are title and description."""
-    text = np.empty((len(html) + len(formulas)) * 3 // 2 + 16, np.uint8)
+    text = np.empty((len(html) + len(formulas)) * 3 // 2 + 2 * WIDTH, np.uint8)
     spans = np.empty(len(tokens), SPAN)
     # Only text whose style keeps its line breaks can have more blocks than tokens.
     for capacity in (len(tokens) + 64, len(html) // 2 + 64):
@@ -426,8 +429,13 @@ def _add_span(start: int, end: int, is_code: bool, spans: Records, at: Any) -> N
 def _break_line(
     tag: int, nodes: Records, blocks: Records, spans: Records, text: Bytes, at: Any
 ) -> None:
+    block = blocks[at["blocks"]]
     if not nodes[at["top"]]["state"] & IN_CODE_BLOCK:
-        _end_block(tag, blocks, spans, text, at)
+        # Most breaks come where there is no text, and are spared the call.
+        if at["size"] == block["start"] and at["code"] < 0:
+            _restart_block(tag, block, at)
+        else:
+            _end_block(tag, blocks, spans, text, at)
     elif tag == BR:
         at["size"], at["line_end"] = end_code_line(text, at["size"], at["line_end"], AFTER_BR)
     elif not at["line_end"]:
@@ -442,8 +450,7 @@ def _end_block(tag: int, blocks: Records, spans: Records, text: Bytes, at: Any) 
     end = trim_spaces(text, start, at["size"])
     at["size"] = at["block_start"] = end
     if end == start:
-        block["linked"] = block["bold"] = block["slanted"] = block["links"] = 0
-        block["after_br"] = block["after_br"] + 1 if block["after_br"] and tag == BR else 0
+        _restart_block(tag, block, at)
         return
     # Blank lines go from the top of a code block, but the first line keeps its indentation.
     while text[start] <= SPACE:
@@ -457,6 +464,13 @@ def _end_block(tag: int, blocks: Records, spans: Records, text: Bytes, at: Any) 
 
 
 @helper
+def _restart_block(tag: int, block: Any, at: Any) -> None:
+    at["block_start"] = block["start"]
+    block["linked"] = block["bold"] = block["slanted"] = block["links"] = 0
+    block["after_br"] = block["after_br"] + 1 if block["after_br"] and tag == BR else 0
+
+
+@helper
 def _begin_block(block: Any, start: int) -> None:
     block["start"] = start
     block["node"] = block["linked"] = block["bold"] = block["slanted"] = block["links"] = 0
@@ -464,7 +478,7 @@ def _begin_block(block: Any, start: int) -> None:
     block["has_maths"] = block["table"] = block["row"] = block["column"] = 0
 
 
-@helper
+@routine
 def _copy_token(html: Bytes, tokens: Records, index: int, text: Bytes, size: int) -> int:
     if index < 0:
         return size

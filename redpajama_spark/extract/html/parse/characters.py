@@ -8,7 +8,14 @@ from redpajama_spark.extract.html.lookup import extend_key, key_of, look_up, mak
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.jit import helper
 from redpajama_spark.text.scanning import is_digit, is_letter
-from redpajama_spark.text.utf8 import read_char, write_char
+from redpajama_spark.text.utf8 import byte_at, read_char, write_char
+from redpajama_spark.text.windows import (
+    equal_to,
+    load_window,
+    run_length,
+    store_window,
+    within,
+)
 
 TAB, NEWLINE, SPACE = b"\t\n "
 _AMPERSAND, _HASH, _SEMICOLON = b"&#;"
@@ -30,14 +37,27 @@ def copy_text(
     """Append html[at:end] to the line text[start:size], and return the new size.
 
     White space collapses to single spaces unless `verbatim`. The text grows by at most 6/5
-    of what is read.
+    of what is read, and needs room for one more window.
     """
     while at < end:
-        point, at = read_char(html, at)
-        if point > SPACE and point != _AMPERSAND and point < 127:
-            text[size] = point
-            size += 1
+        window = load_window(html, at)
+        spaces = equal_to(window, SPACE)
+        blanks = spaces | within(window, TAB, NEWLINE) | within(window, 12, 13)
+        if blanks & 1 and not verbatim:
+            at += run_length(blanks)
+            size = add_space(text, start, size)
             continue
+        # Every space and invisible character outside ASCII begins with one of these three bytes.
+        rare = equal_to(window, 0xC2) | equal_to(window, 0xE2) | equal_to(window, 0xEF)
+        plain = within(window, SPACE + 1, 0xFF) & ~rare
+        plain &= ~(equal_to(window, _AMPERSAND) | equal_to(window, 127))
+        unchanged = spaces | within(window, TAB, NEWLINE) if verbatim else spaces & plain << 1
+        length = min(run_length(plain | unchanged), end - at)
+        if length:
+            store_window(text, size, window)
+            at, size = at + length, size + length
+            continue
+        point, at = read_char(html, at)
         second = 0
         if point == _AMPERSAND:
             point, second, at = _read_reference(html, at, end)
@@ -57,8 +77,8 @@ def copy_text(
 @helper
 def add_space(text: Bytes, start: int, size: int) -> int:
     """End the last word of the line text[start:size], and return the new size."""
-    if size > start and text[size - 1] > SPACE:
-        text[size] = SPACE
+    if size > start and byte_at(text, size - 1) > SPACE:
+        text[np.uint64(size)] = SPACE
         return size + 1
     return size
 

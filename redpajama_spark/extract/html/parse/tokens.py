@@ -27,9 +27,16 @@ from redpajama_spark.extract.html.parse.tags import (
     TITLE,
     TRAITS,
 )
-from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.scanning import is_letter
+from redpajama_spark.text.utf8 import byte_at
+from redpajama_spark.text.windows import (
+    WIDTH,
+    equal_to,
+    load_window,
+)
 
 TEXT, START, END = range(3)
 
@@ -48,47 +55,53 @@ TOKEN = np.dtype(
 _LT, _GT, _SLASH, _EQUALS, _DASH, _BANG, _QUESTION = b"<>/=-!?"
 
 
-def tokenize(html: Bytes) -> Records:
-    """Return the tokens of a page. Takes time linear in its length, whatever it holds."""
+def tokenize(html: Bytes) -> tuple[Records, list[int]]:
+    """Return the tokens of a page, and the indexes of those that have `rights` or are JSON-LD.
+
+    Takes time linear in the page's length, whatever it holds.
+    """
     # Real pages have a token for every 30 bytes; none can have more than one for every two.
     for capacity in (len(html) // 10 + 64, len(html) // 2 + 64):
-        tokens = np.empty(capacity, TOKEN)
-        count = _tokenize(html, tokens)
+        tokens, metadata = np.empty(capacity, TOKEN), np.empty(capacity, np.int32)
+        count, metadata_count = _tokenize(html, tokens, metadata)
         if count >= 0:
             break
-    return tokens[:count]
+    return tokens[:count], metadata[:metadata_count].tolist()
 
 
 @kernel
-def _tokenize(html: Bytes, tokens: Records) -> int:
-    """Fill `tokens` and return how many there are, or -1 if they do not fit."""
+def _tokenize(html: Bytes, tokens: Records, metadata: Int32s) -> tuple[int, int]:
+    """Fill both arrays and return their sizes. The first is -1 if the tokens do not fit."""
     size = len(html)
     never_closed = np.zeros(TAG_COUNT, np.bool_)
-    count = at = 0
+    count = metadata_count = at = 0
     while at < size:
         if count + 2 > len(tokens):
-            return -1
+            return -1, 0
         markup = _next_markup(html, at)
         if markup > at:
-            text = tokens[count]
+            text = tokens[np.uint64(count)]
             text["kind"], text["start"], text["end"] = TEXT, at, markup
             text["tag"] = text["flags"] = text["rights"] = 0
             count += 1
         if markup + 2 >= size:
             break
-        closing = html[markup + 1] == _SLASH
+        closing = byte_at(html, markup + 1) == _SLASH
         name = markup + 1 + closing
-        if not is_letter(html[name]):
+        if not is_letter(byte_at(html, name)):
             if _opens_comment(html, markup):
                 at = _comment_end(html, markup, size) + 1
             else:  # A doctype or an instruction.
                 at = find(html, _GT, markup, size) + 1
             continue
-        token = tokens[count]
+        token = tokens[np.uint64(count)]
         token["kind"] = END if closing else START
         at = _read_tag(html, name, token)
         if at > size:
             break  # The page was cut inside this tag.
+        if token["rights"] or token["flags"] & IS_JSON_LD:
+            metadata[metadata_count] = count
+            metadata_count += 1
         count += 1
         tag = token["tag"]
         if closing or not TRAITS[tag] & RAW:
@@ -106,7 +119,7 @@ def _tokenize(html: Bytes, tokens: Records) -> int:
         if tag in (TITLE, SCRIPT):
             token["start"], token["end"] = at, end
         at = end
-    return count
+    return count, metadata_count
 
 
 @helper
@@ -114,11 +127,11 @@ def _next_markup(html: Bytes, at: int) -> int:
     """Return the position of the next '<' that is not plain text, as it is in 'a < b'."""
     size = len(html)
     while True:
-        if at < size and html[at] != _LT:
+        if at < size and byte_at(html, at) != _LT:
             at = find(html, _LT, at, size)
         if at + 1 >= size:
             return at
-        byte = html[at + 1]
+        byte = byte_at(html, at + 1)
         if is_letter(byte) or byte in (_SLASH, _BANG, _QUESTION):
             return at
         at += 1
@@ -128,7 +141,7 @@ def _next_markup(html: Bytes, at: int) -> int:
 def _opens_comment(html: Bytes, at: int) -> bool:
     if at + 3 >= len(html):
         return False
-    return bool(html[at + 1] == _BANG and html[at + 2] == _DASH and html[at + 3] == _DASH)
+    return bool(byte_at(html, at + 1) == _BANG and html[at + 2] == _DASH and html[at + 3] == _DASH)
 
 
 @helper
@@ -151,12 +164,15 @@ def _raw_end(html: Bytes, at: int, tag: int) -> int:
     # A script wrapped in `<!-- -->` may write out another, whose end tag does not count.
     in_comment = writes_script = False
     while True:
-        previous, at = at, find(html, _LT, at, size)
+        previous, at = (
+            at,
+            find(html, _LT, at, size) if in_comment else _next_end_or_comment(html, at),
+        )
         if at + 2 >= size:
             return size
         if in_comment and _comment_end(html, previous, at) < at:
             in_comment = writes_script = False
-        closing = html[at + 1] == _SLASH
+        closing = byte_at(html, at + 1) == _SLASH
         if closing or in_comment:
             key, _ = read_name(html, at + 1 + closing, min(at + 12, size))
             if look_up(TAG_IDS, key) == tag:
@@ -166,6 +182,20 @@ def _raw_end(html: Bytes, at: int, tag: int) -> int:
         elif tag == SCRIPT and _opens_comment(html, at):
             in_comment = True
         at += 1
+
+
+@helper
+def _next_end_or_comment(html: Bytes, at: int) -> int:
+    """Return the position of the next '</' or '<!', or the page's length."""
+    while at < len(html):
+        found = equal_to(load_window(html, at), _LT)
+        if found:
+            following = load_window(html, at + 1)
+            found &= equal_to(following, _SLASH) | equal_to(following, _BANG)
+            if found:
+                return at + trailing_zeros(found)  # type: ignore[no-any-return]
+        at += WIDTH
+    return len(html)
 
 
 @helper
@@ -180,10 +210,14 @@ def _read_tag(html: Bytes, at: int, token: Any) -> int:
     token["rights"] = token["start"] = token["end"] = 0
     for slot in range(6):
         token["names"][slot] = 0
-    while at < size and html[at] != _GT:
-        if is_space(html[at]) or html[at] == _SLASH or html[at] == _EQUALS:
+    while at < size and byte_at(html, at) != _GT:
+        if (
+            is_space(byte_at(html, at))
+            or byte_at(html, at) == _SLASH
+            or byte_at(html, at) == _EQUALS
+        ):
             at += 1
-            if at < size and html[at] == _GT and html[at - 1] == _SLASH:
+            if at < size and byte_at(html, at) == _GT and html[at - 1] == _SLASH:
                 token["flags"] |= SELF_CLOSING
             continue
         key, at = read_name(html, at, size)

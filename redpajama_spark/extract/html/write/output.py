@@ -14,7 +14,16 @@ ESCAPE = 1  # A backslash that Markdown needs, except in a formula.
 VERBATIM, END_VERBATIM = 2, 3  # Around code, and formulas that are done.
 SOFT_BREAK = 4  # The line break of a <br>, which a formula may span.
 CELL_EDGE = 5  # A bar of a Markdown table, which no formula may span.
-_UNMARKED = bytes.maketrans(bytes([ESCAPE, SOFT_BREAK, CELL_EDGE]), b"\\\n|")
+_UNMARKED = [
+    (bytes([mark]), shown)
+    for mark, shown in (
+        (ESCAPE, b"\\"),
+        (VERBATIM, b""),
+        (END_VERBATIM, b""),
+        (SOFT_BREAK, b"\n"),
+        (CELL_EDGE, b"|"),
+    )
+]
 
 
 def written(write: Callable[[Bytes], int], expected_size: int) -> bytes:
@@ -28,7 +37,10 @@ def written(write: Callable[[Bytes], int], expected_size: int) -> bytes:
 
 
 def without_marks(marked: bytes) -> str:
-    return marked.translate(_UNMARKED, bytes([VERBATIM, END_VERBATIM])).decode()
+    # Marks are few, so searching for each is quicker than translating every byte.
+    for mark, shown in _UNMARKED:
+        marked = marked.replace(mark, shown)
+    return marked.decode()
 
 
 @helper
