@@ -168,7 +168,7 @@ def train(examples: Sequence[Example]) -> Model:
     for third in range(3):
         held = np.repeat(folds % 3 == third, lengths)
         trees = _boost(rows[~held], labels[~held], weights[~held], FIRST_PASS_TREES, 0.17)
-        probs[held] = predict(trees, rows, np.flatnonzero(held))
+        probs[held] = predict(trees, rows[held])
     for example, (sections, _), end in zip(examples, described, np.cumsum(lengths), strict=True):
         page = slice(end - len(example.labels), end)
         add_context(example.layout, sections, probs[page], rows[page])

@@ -85,9 +85,10 @@ def _decode(data: bytes, charset: str) -> str:
 
 def _posing_as_ascii(html: bytes, is_ascii: bool) -> str | None:
     """Recognise the charsets whose bytes can pass for UTF-8."""
-    even, odd = html[0:64:2].count(0), html[1:64:2].count(0)
-    if max(even, odd) >= 4 and min(even, odd) * 4 < max(even, odd):
-        return "utf-16-be" if even > odd else "utf-16-le"
+    if 0 in html[:64]:
+        even, odd = html[0:64:2].count(0), html[1:64:2].count(0)
+        if max(even, odd) >= 4 and min(even, odd) * 4 < max(even, odd):
+            return "utf-16-be" if even > odd else "utf-16-le"
     if is_ascii and b"\x1b" in html and (b"\x1b$B" in html or b"\x1b$@" in html):
         return "iso2022_jp_ext"
     return None

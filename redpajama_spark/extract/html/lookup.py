@@ -9,9 +9,9 @@ from numba import types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.buffers import Bytes, Int32s
 from redpajama_spark.text.bytewise import trailing_zeros
-from redpajama_spark.text.jit import helper
+from redpajama_spark.text.jit import helper, indexes
 from redpajama_spark.text.scanning import is_digit
 from redpajama_spark.text.utf8 import byte_at
 from redpajama_spark.text.windows import (
@@ -30,8 +30,11 @@ _FNV_PRIME = 16777619
 _ROWS_AT_ONCE = 4
 
 
-def int_record(fields: str) -> np.dtype[Any]:
-    return np.dtype([(name, np.int32) for name in fields.split()])
+def int_record(fields: str, unsigned: str = "") -> np.dtype[Any]:
+    """As an index, an `unsigned` field is spared Numba's check for counting from the end."""
+    return np.dtype(
+        [(name, np.uint32 if name in unsigned.split() else np.int32) for name in fields.split()]
+    )
 
 
 @helper
@@ -103,10 +106,15 @@ def make_table(values: Mapping[int, int]) -> Table:
 
 
 @helper
+def _first_slot(table: Table, key: int) -> int:
+    return (key * _SPREAD >> 20) & (len(table) - 1) & 0x7FFFFFFF
+
+
+@helper
 def look_up(table: Table, key: int) -> int:
     """Return the value stored under `key`, or 0."""
     mask = len(table) - 1
-    slot = (key * _SPREAD >> 20) & mask
+    slot = _first_slot(table, key)
     while table[slot, 0] != 0 and table[slot, 0] != key:
         slot = (slot + 1) & mask
     return table[slot, 1]  # type: ignore[no-any-return]
@@ -137,8 +145,15 @@ _ending_rows = intrinsic(_rows_that_end_search)
 @helper
 def look_up_any(table: Table, key: int) -> int:
     """As `look_up`, but quicker where keys vary so much that no branch can be predicted."""
-    slot = (key * _SPREAD >> 20) & (len(table) - 1)
+    slot = _first_slot(table, key)
     ending = _ending_rows(table, slot, key) if slot + _ROWS_AT_ONCE <= len(table) else 0
     if ending:
         return table[np.uint64(slot + (trailing_zeros(ending) >> 1)), 1]  # type: ignore[no-any-return]
     return look_up(table, key)
+
+
+@helper
+def look_up_all(table: Table, keys: Int32s, values: Int32s) -> None:
+    """Fill `values` for as many keys, in a loop so short that cache misses overlap."""
+    for index in indexes(0, len(values)):
+        values[index] = look_up_any(table, keys[index])

@@ -19,7 +19,13 @@ from redpajama_spark.extract.html.choose.outline import (
 )
 from redpajama_spark.extract.html.choose.roles import CURRENCY, NOTICE_WORDS, ROLE_COUNT
 from redpajama_spark.extract.html.choose.words import Ints, Words
-from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up, look_up_any
+from redpajama_spark.extract.html.lookup import (
+    Records,
+    Table,
+    extend_key,
+    look_up,
+    look_up_all,
+)
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H1, H6
 from redpajama_spark.extract.html.parse.tree import IN_ARIA_HIDDEN, IN_HIDDEN
@@ -93,10 +99,8 @@ def _describe_text(
         use = _IN_TITLE if position < offsets[count + 1] else _IN_DESCRIPTION
         word_uses[bucket_of(words[position])] |= use
     title_words = offsets[count + 1] - offsets[count]
-    # In a loop of their own, the look-ups wait for memory together.
     scores = np.zeros(offsets[count], np.int32)
-    for position in indexes(0, len(scores)):
-        scores[position] = look_up_any(word_scores, words[position])
+    look_up_all(word_scores, words, scores)
     copies = np.zeros(BUCKETS, np.int32)
     prices = 0
     for index in range(count):

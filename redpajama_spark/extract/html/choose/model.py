@@ -10,7 +10,7 @@ from redpajama_spark.extract.html.choose.cards import describe_cards
 from redpajama_spark.extract.html.choose.context import add_context
 from redpajama_spark.extract.html.choose.features import Matrix, describe
 from redpajama_spark.extract.html.choose.outline import outline
-from redpajama_spark.extract.html.choose.trees import predict
+from redpajama_spark.extract.html.choose.trees import TREE, predict, revise
 from redpajama_spark.extract.html.choose.words import name_stems, text_words
 from redpajama_spark.extract.html.lookup import Records, Table
 from redpajama_spark.extract.html.parse.layout import Layout
@@ -33,7 +33,9 @@ class Model(NamedTuple):
 @cache
 def shipped_model() -> Model:
     with np.load(MODEL_FILE) as arrays:
-        return Model(*(arrays[name] for name in Model._fields))
+        stems, words, first, second = (arrays[name] for name in Model._fields)
+    # With one dtype object for both, Numba does not compare their fields on each call.
+    return Model(stems, words, first.view(TREE), second.view(TREE))
 
 
 def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Records, Matrix]:
@@ -46,8 +48,7 @@ def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Re
 
 def judge(layout: Layout, sections: Records, rows: Matrix, model: Model) -> Matrix:
     """Return the probability that each block is main content."""
-    probs = predict(model.first_pass, rows, np.arange(len(rows)))
+    probs = predict(model.first_pass, rows)
     add_context(layout, sections, probs, rows)
-    candidates = np.flatnonzero(probs >= SECOND_PASS_MIN)
-    probs[candidates] = predict(model.second_pass, rows, candidates)
+    revise(model.second_pass, rows, probs, SECOND_PASS_MIN)
     return probs

@@ -14,7 +14,7 @@ from redpajama_spark.extract.html.choose.roles import (
     TAG_ROLES,
 )
 from redpajama_spark.extract.html.choose.words import Ints, Words
-from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up_any
+from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up_all, look_up_any
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H6
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN, IN_INVISIBLE, IS_PANEL
@@ -34,12 +34,13 @@ SECTION = np.dtype(
     # `group` is the nearest ancestor with more blocks. `branch` is the outermost ancestor, or the
     # node itself, that does not hold the page's core. `path` is a hash of tags and names.
     # `first` is its first block. `boilerplate` has a bit for each such role.
-    + [(name, np.int32) for name in ("group", "branch", "depth", "path", "first", "boilerplate")]
+    + [("group", np.uint32)]
+    + [(name, np.int32) for name in ("branch", "depth", "path", "first", "boilerplate")]
     # `is_panel`: its own names are those of a tab or an accordion. `is_unseen`: it is in a hidden
     # element that is neither. `card` is the nearest item of a list, and `rank` its place there.
     + [(name, np.int32) for name in ("is_panel", "is_unseen", "card", "rank")]
     # Paths whose hashes fall in one bucket have one number. Numbers count from 0, without gaps.
-    + [("path_number", np.int32)]
+    + [("path_number", np.uint32)]
     # For each role, the share of the page's prose in the nearest element that has it.
     + [("roles", np.float32, (ROLE_COUNT,))]
 )
@@ -101,8 +102,15 @@ def group_of(sections: Records, node: int) -> int:
 
 @kernel
 def _outline(
-    nodes: Records, blocks: Records, stems: Ints, offsets: Ints, scores: Table, sections: Records
+    nodes: Records,
+    blocks: Records,
+    stems: Ints,
+    offsets: Ints,
+    stem_scores: Table,
+    sections: Records,
 ) -> int:
+    scores = np.zeros(offsets[len(nodes)], np.int32)
+    look_up_all(stem_scores, stems, scores)
     _add_up(nodes, blocks, sections)
     for role in range(ROLE_COUNT):
         sections[0]["roles"][role] = NO_ROLE
@@ -157,7 +165,7 @@ def _add_up(nodes: Records, blocks: Records, sections: Records) -> None:
 
 @helper
 def _inherit(
-    nodes: Records, node: int, stems: Ints, offsets: Ints, scores: Table, sections: Records
+    nodes: Records, node: int, stems: Ints, offsets: Ints, scores: Ints, sections: Records
 ) -> None:
     above, tag = nodes[node]["parent"], nodes[node]["tag"]
     section, parent = sections[node], sections[above]
@@ -170,7 +178,7 @@ def _inherit(
     worst = best = total = 0
     for position in indexes(first, first + count):
         roles |= look_up_any(STEM_ROLES, stems[position])
-        score = look_up_any(scores, stems[position])
+        score = scores[position]
         worst, best, total = min(worst, score), max(best, score), total + score
     for role in range(ROLE_COUNT):
         section["roles"][role] = parent["roles"][role]

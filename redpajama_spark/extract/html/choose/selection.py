@@ -50,7 +50,7 @@ def main_blocks(layout: Layout, model: Model) -> Flags:
 
 def select(layout: Layout, sections: Records, probs: Matrix, notices: Flags) -> Flags:
     """Return the blocks to keep, given the probability that each is content."""
-    ordinary, keep = np.zeros((2, len(probs)), np.bool_)
+    ordinary, keep = np.zeros(len(probs), np.bool_), np.zeros(len(probs), np.bool_)
     _select(layout.nodes, layout.blocks, sections, probs, notices, ordinary, keep)
     drop_related(layout.text, layout.nodes, layout.blocks, sections, keep)
     drop_repeats(layout.html, layout.tokens, layout.nodes, layout.blocks, layout.text, keep)

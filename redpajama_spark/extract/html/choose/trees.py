@@ -14,7 +14,6 @@ from numpy.typing import NDArray
 
 from redpajama_spark.extract.html.choose.features import Matrix
 from redpajama_spark.extract.html.lookup import Records
-from redpajama_spark.text.buffers import Int32s
 from redpajama_spark.text.jit import kernel
 from redpajama_spark.text.windows import (
     in_every_lane,
@@ -44,28 +43,32 @@ def shortened(rows: Matrix) -> Shorts:
     return ((bits >> 16) ^ (bits >> 31 & 0x7FFF)).astype(np.int16)
 
 
-def predict(trees: Records, rows: Matrix, chosen: NDArray[np.intp]) -> Matrix:
-    """Return the probability that the trees give each chosen row."""
-    probs = np.zeros(len(chosen), np.float32)
-    _predict(trees, rows.view(np.int32), chosen, probs)
+def predict(trees: Records, rows: Matrix) -> Matrix:
+    """Return the probability that the trees give each row."""
+    probs = np.zeros(len(rows), np.float32)
+    revise(trees, rows, probs, 0.0)
     return probs
 
 
 @kernel
-def _predict(trees: Records, rows: Int32s, chosen: NDArray[np.intp], probs: Matrix) -> None:
+def revise(trees: Records, rows: Matrix, probs: Matrix, least: float) -> None:
+    """Replace each probability of at least `least` with the one that the trees give its row."""
+    chosen, total = np.empty(len(probs) + _TILE_ROWS, np.int32), 0
+    for index in range(len(probs)):
+        chosen[total] = index
+        total += probs[index] >= np.float32(least)
+    for index in range(_TILE_ROWS):
+        chosen[total + index] = 0  # The last tile is filled up with any row.
     # Allocated here, so that the compiler knows that no other array aliases them.
     columns = np.zeros((rows.shape[1], _RUN), np.int16)
-    tile_rows = np.empty(_TILE_ROWS, np.int32)
     sums = np.empty(_RUN, np.int32)
-    for start in range(0, len(chosen), _RUN):
-        count = min(_RUN, len(chosen) - start)
+    for start in range(0, total, _RUN):
+        count = min(_RUN, total - start)
         for lane in range(0, count, _TILE_ROWS):
-            for index in range(_TILE_ROWS):
-                tile_rows[index] = chosen[min(start + lane + index, len(chosen) - 1)]
             for column in range(0, rows.shape[1], _TILE_COLUMNS):
                 # The last tile overlaps the one before it.
                 first = min(column, rows.shape[1] - _TILE_COLUMNS)
-                _transpose_tile(rows, tile_rows, first, columns, lane)
+                _transpose_tile(rows, chosen[start + lane :], first, columns, lane)
         sums[:] = 0
         for number in range(len(trees)):
             tree = trees[number]
@@ -75,13 +78,13 @@ def _predict(trees: Records, rows: Int32s, chosen: NDArray[np.intp], probs: Matr
             odds = 1 + abs(sums[index]) / (16 * LEAF_SCALE)
             for _ in range(4):
                 odds *= odds
-            probs[start + index] = (odds if sums[index] > 0 else 1) / (odds + 1)
+            probs[chosen[start + index]] = (odds if sums[index] > 0 else 1) / (odds + 1)
 
 
 def _tile_transposer(
     typing_context: Any, rows: Any, chosen: Any, first: Any, columns: Any, lane: Any
 ) -> Any:
-    """Shorten 16 columns of 8 chosen rows, and write them to `columns[first:, lane:]`."""
+    """Shorten 16 columns of the first 8 chosen rows, and write them to `columns[first:, lane:]`."""
     short, integer, long = ir.IntType(16), ir.IntType(32), ir.IntType(64)
     ints, shorts = ir.VectorType(integer, _TILE_COLUMNS), ir.VectorType(short, _TILE_COLUMNS)
 

@@ -92,7 +92,8 @@ from redpajama_spark.text.windows import (
 # `tables.place_cells` sets the last three fields.
 BLOCK = int_record(
     "start end node linked bold slanted has_maths links tags media controls after_br "
-    "table row column"
+    "table row column",
+    unsigned="node",
 )
 # Inline code or a formula, within one block. Spans are in order, and do not overlap.
 SPAN = int_record("start end is_code")
@@ -101,7 +102,8 @@ SPAN = int_record("start end is_code")
 # the last line of code ended. The last five fields are indexes of tokens.
 _CURSOR = int_record(
     "top low link size block_start blocks spans code line_end "
-    "lines_seen gutter_seen link_end title description"
+    "lines_seen gutter_seen link_end title description",
+    unsigned="top blocks",
 )
 _NONE = -(1 << 30)  # Far from any real offset or token index.
 _DOLLAR, _BACKSLASH, _BRACKET = b"$\\["
@@ -148,12 +150,12 @@ def _cut(
     _begin_block(blocks[0], 0)
     index = 0
     while True:
-        parent = tokens[index]["parent"] if index < len(tokens) else 0
+        parent = tokens[np.uint64(index)]["parent"] if index < len(tokens) else 0
         while at["top"] != parent:
             _close(tokens, nodes, blocks, spans, text, at)
         if index == len(tokens):
             break
-        token = tokens[index]
+        token = tokens[np.uint64(index)]
         tag = token["tag"]
         if token["kind"] == TEXT:
             _add_text(html, tokens, index, nodes, blocks, spans, text, at)

@@ -47,7 +47,8 @@ TEXT, START, END = range(3)
 # The tree sets `parent` to the node that the token is in, and `node` to the one it opens, or 0.
 TOKEN = np.dtype(
     [(name, np.uint8) for name in ("kind", "tag", "rights")]
-    + [(name, np.int32) for name in ("flags", "parent", "node", "name", "start", "end")]
+    + [(name, np.uint32) for name in ("parent", "node")]
+    + [(name, np.int32) for name in ("flags", "name", "start", "end")]
     + [("names", np.int32, (6,))],
     align=True,
 )

@@ -58,7 +58,9 @@ IS_PANEL = 1 << 12  # This one is not passed on.
 # `box` is the nearest element that breaks lines, `cell` the nearest table cell: the node itself,
 # an ancestor, or 0. `outer` is the element of the same tag that was open when this one opened.
 # `state`, and the span `start:stop` of the page's text, are set when the text is cut into blocks.
-NODE = int_record("parent tag token end box cell outer state start stop")
+NODE = int_record(
+    "parent tag token end box cell outer state start stop", unsigned="parent tag token box cell"
+)
 
 
 def build_tree(tokens: Records) -> tuple[Records, bool]:
