@@ -4,17 +4,15 @@ pip install lightgbm trafilatura
 python -m benchmarks.extraction
 """
 
-import time
 from collections.abc import Callable, Sequence
-from functools import partial
 from statistics import fmean
 
+from benchmarks.extraction_cost import extraction_costs, print_costs
 from benchmarks.labels import LabelledPage, load_pages, score, word_f1
 from benchmarks.peers.measure import trafilatura_texts
 from benchmarks.renderings import resiliparse_text
 from benchmarks.splits import WCXB_DEV, all_pages, is_set_aside
 from benchmarks.train_extractor import cross_validated_texts, held_out_texts, make_examples
-from redpajama_spark.extract.pages import extract_page
 
 Texts = dict[str, list[str]]  # For each extractor, the text of each page.
 
@@ -63,26 +61,8 @@ def print_quality() -> None:
 
 
 def print_cost() -> None:
-    def ours(extractor: str, format: str, page: LabelledPage) -> object:
-        return extract_page(page.html, page.content_type, extractor, format)
-
     pages = load_pages()
-    steps = {
-        "main": partial(ours, "main", "plain"),
-        "main, as Markdown": partial(ours, "main", "markdown"),
-        "all": partial(ours, "all", "plain"),
-        "Resiliparse": resiliparse_text,
-    }
-    best = dict.fromkeys(steps, float("inf"))
-    for _ in range(5):
-        for name, step in steps.items():
-            start = time.process_time()
-            for page in pages:
-                step(page)
-            best[name] = min(best[name], 1000 * (time.process_time() - start) / len(pages))
-    print(f"CPU for each of {len(pages):,} pages, with decoding")
-    for name, ms in (best | {"Trafilatura": trafilatura_texts(pages)[1]}).items():
-        print(f"  {name:18} {ms:6.2f} ms")
+    print_costs(extraction_costs(pages) | {"Trafilatura": trafilatura_texts(pages)[1]})
 
 
 if __name__ == "__main__":

@@ -74,7 +74,7 @@ def unruly(html, content_type, extractor):
         time.sleep(600)
     elif html == b"grow":
         bytearray(1 << 30)
-    return Page(str(os.getpid()), html.decode(), "utf-8")
+    return Page(str(os.getpid()), html.decode(errors="replace"), "utf-8")
 
 
 @pytest.fixture

@@ -37,6 +37,11 @@ def int_record(fields: str, unsigned: str = "") -> np.dtype[Any]:
     )
 
 
+def zeroed_records(count: int, record: np.dtype[Any]) -> Records:
+    """As `np.zeros`, without the microseconds that it spends on going through the fields."""
+    return np.frombuffer(np.zeros(count * record.itemsize, np.uint8), record)
+
+
 @helper
 def find(data: Bytes, byte: int, start: int, end: int) -> int:
     """Return the first position of `byte` in data[start:end], or `end`."""
@@ -121,7 +126,7 @@ def look_up(table: Table, key: int) -> int:
 
 
 def _rows_that_end_search(typing_context: Any, table: Any, slot: Any, key: Any) -> Any:
-    """Return a mask of the four rows from `slot` that are empty or hold `key`, two bits to a row."""
+    """Of the four rows from `slot`, mark with bit 2i each row i that is empty or holds `key`."""
     lanes = 2 * _ROWS_AT_ONCE
     vector = ir.VectorType(ir.IntType(32), lanes)
 

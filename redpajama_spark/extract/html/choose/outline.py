@@ -14,7 +14,14 @@ from redpajama_spark.extract.html.choose.roles import (
     TAG_ROLES,
 )
 from redpajama_spark.extract.html.choose.words import Ints, Words
-from redpajama_spark.extract.html.lookup import Records, Table, extend_key, look_up_all, look_up_any
+from redpajama_spark.extract.html.lookup import (
+    Records,
+    Table,
+    extend_key,
+    look_up_all,
+    look_up_any,
+    zeroed_records,
+)
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H6
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN, IN_INVISIBLE, IS_PANEL
@@ -48,14 +55,14 @@ SECTION = np.dtype(
 
 def outline(layout: Layout, stems: Words, stem_scores: Table) -> tuple[Records, int]:
     """Return a section for each node, and the core: the node that most prose is directly in."""
-    sections = np.zeros(len(layout.nodes), SECTION)
+    sections = zeroed_records(len(layout.nodes), SECTION)
     core = _outline(layout.nodes, layout.blocks, stems.keys, stems.offsets, stem_scores, sections)
     return sections, core
 
 
 def path_totals(sections: Records, totals: np.dtype[Any]) -> Records:
     """Return a zeroed record for each `path_number`."""
-    return np.zeros(min(len(sections), BUCKETS), totals)
+    return zeroed_records(min(len(sections), BUCKETS), totals)
 
 
 @helper

@@ -45,7 +45,8 @@ def main_blocks(layout: Layout, model: Model) -> Flags:
         sections, _ = outline(layout, name_stems(layout), model.stem_scores)
         return select(layout, sections, np.zeros(count, np.float32), np.zeros(count, np.bool_))
     sections, rows = features(layout, model.stem_scores, model.word_scores)
-    return select(layout, sections, judge(layout, sections, rows, model), rows[:, NOTICE] > 0)
+    probs = judge(layout, sections, rows, model)
+    return select(layout, sections, probs, rows[:, NOTICE].astype(np.bool_))
 
 
 def select(layout: Layout, sections: Records, probs: Matrix, notices: Flags) -> Flags:

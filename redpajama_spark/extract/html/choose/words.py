@@ -52,6 +52,7 @@ def text_words(layout: Layout) -> Words:
 
 def name_stems(layout: Layout) -> Words:
     """Return the stems in the class, id and role of each node that holds a block."""
+    # Two spare keys, for stems that are written but not counted.
     keys = np.empty(min(len(layout.nodes) * _STEMS_PER_NODE, len(layout.html)) + 2, np.int32)
     offsets = np.zeros(len(layout.nodes) + 1, np.int32)
     _name_stems(layout.html, layout.tokens, layout.nodes, layout.blocks, keys, offsets)
@@ -84,12 +85,12 @@ def _add_words(line: Bytes, keys: Ints, count: int) -> int:
     limit = count + _WORDS_PER_BLOCK
     key = at = 0
     while at < len(line) and count < limit - 1:
-        byte = _WORD_BYTES[byte_at(line, at)]
+        byte = byte_at(_WORD_BYTES, byte_at(line, at))
         if byte != _SIGN:
             # Without a branch, which would be mispredicted at the end of most words.
             keys[np.uint64(count)] = key
             count += (byte == 0) & (key != 0)
-            key = extend_key(key, byte) & -np.int64(byte) >> 8
+            key = extend_key(key, byte) & -byte >> 8  # Zero between words.
             at += 1
             continue
         char, at = read_char(line, at)
@@ -164,7 +165,7 @@ def _add_stems(html: Bytes, at: int, end: int, keys: Ints, count: int, limit: in
 def _stem(html: Bytes, start: int, length: int) -> int:
     """Return `stem_key` of these letters of a name.
 
-    It reads the eight bytes that end with them. The shortest page with a name, `<a id=b>`, has eight.
+    It reads the eight bytes that end with them. Even `<a id=b>` has that many.
     """
     bits = load_eight(html, max(0, start + length - 8))
     bits = (bits & 0x001F001F001F001F) << 5 | bits >> 8 & 0x001F001F001F001F

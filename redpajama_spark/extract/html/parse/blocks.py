@@ -7,7 +7,14 @@ from typing import Any
 
 import numpy as np
 
-from redpajama_spark.extract.html.lookup import Records, find, int_record, skip_spaces, trim_spaces
+from redpajama_spark.extract.html.lookup import (
+    Records,
+    find,
+    int_record,
+    skip_spaces,
+    trim_spaces,
+    zeroed_records,
+)
 from redpajama_spark.extract.html.parse.attributes import (
     ARIA_HIDDEN,
     CODE_LINE,
@@ -118,7 +125,7 @@ def cut_into_blocks(
     spans = np.empty(len(tokens), SPAN)
     # Only text whose style keeps its line breaks can have more blocks than tokens.
     for capacity in (len(tokens) + 64, len(html) // 2 + 64):
-        blocks, cursor = np.empty(capacity, BLOCK), np.zeros(1, _CURSOR)
+        blocks, cursor = np.empty(capacity, BLOCK), zeroed_records(1, _CURSOR)
         block_count, span_count, title, description, end = _cut(
             html, tokens, nodes, np.frombuffer(formulas, np.uint8), blocks, spans, text, cursor
         )

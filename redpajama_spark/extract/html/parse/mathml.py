@@ -57,7 +57,7 @@ class _Open:
 def mathml_to_tex(source: str) -> str:
     """Return the TeX of the first <math> in a string."""
     utf8 = source.encode(errors="replace")
-    tokens = tokenize(np.frombuffer(utf8, np.uint8))
+    tokens, _ = tokenize(np.frombuffer(utf8, np.uint8))
     firsts = np.flatnonzero((tokens["tag"] == MATH) & (tokens["kind"] == START))
     return read_math(Markup(utf8, tokens), int(firsts[0]), len(tokens)) if len(firsts) else ""
 

@@ -45,7 +45,7 @@ def with_dollars(marked: bytes, html: memoryview | None = None) -> bytes:
     decides only about escapes, so plain text needs no `html`.
     """
     has_escapes = html is not None and b"$" in marked and b"\1" in marked
-    # The search for one byte is the quickest, so it comes first.
+    # Other formulas are left as they are. The quick searches, for one byte, come first.
     has_commands = b"\\" in marked and (b"\1" in marked or b"\\(" in marked or b"\\[" in marked)
     if not (has_escapes or has_commands or (b"]" in marked and b"tex]" in marked)):
         return marked
