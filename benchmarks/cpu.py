@@ -112,7 +112,7 @@ def _search(root: psutil.Process, seen: dict[psutil.Process, _Seen]) -> None:
             with contextlib.suppress(psutil.Error):
                 if process.name() == "java":
                     record.kind = "jvm"
-                elif {"redpajama_spark.engine.daemon", "pyspark.daemon"} & set(process.cmdline()):
+                elif any(part.endswith(".daemon") for part in process.cmdline()):
                     record.kind = "workers"
 
 

@@ -1,4 +1,4 @@
-"""Measure this project, datatrove and Dolma, and write the tables of docs/performance.md."""
+"""Measure this project and its peers, and write the tables of docs/performance.md."""
 
 import re
 import subprocess
@@ -6,8 +6,11 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benchmarks import signals
+from benchmarks import classifier, signals
 from benchmarks.cpu import KINDS, measure
+from benchmarks.extraction_cost import extraction_costs
+from benchmarks.fixed_cost import fixed_costs
+from benchmarks.labels import load_pages
 from benchmarks.peers import measure as peers
 from benchmarks.pipeline import LARGE, STAGES, measure_cost, measure_run
 from redpajama_spark.kernels import compile_kernels
@@ -26,6 +29,58 @@ def publish(name, header, rows):
     PAGE.write_text(marked.sub(lambda _: table, PAGE.read_text(), count=1))
 
 
+def times(ratio):
+    return f"{ratio:.0f}×" if ratio >= 10 else f"{ratio:.1f}×"
+
+
+def extraction():
+    pages = load_pages()
+    costs = extraction_costs(pages)
+    ms_of_peer = costs.pop("Resiliparse")
+    names = {name: re.sub(r"^\w+", r"`\g<0>`", name) for name in costs}
+    others = {"Resiliparse": ms_of_peer, "Trafilatura": peers.trafilatura_texts(pages)[1]}
+    rows = [
+        [names.get(name, name), f"{ms:.2f}", f"{ms_of_peer / ms:.2f}×"]
+        for name, ms in (costs | others).items()
+    ]
+    publish("extraction", ["Extractor", "ms for a page", "Speed, against Resiliparse"], rows)
+
+
+def classifiers():
+    texts = classifier.wet_texts()
+    with classifier.trained_classifier(texts) as path:
+        # Memory comes first: pages that this process had mapped would lower the workers' share.
+        memory = classifier.memory_ratio(path, texts)
+        found = {"A classifier of 1 GB": classifier.classifier_speed(path, texts)}
+    found["Language identification"] = classifier.language_speed(texts)[0]
+    rows = [
+        [
+            *(name, f"{one.own_ms:.3f}", f"{one.library_ms:.3f}"),
+            *(times(one.ratio), f"{one.largest_difference:.1g}"),
+        ]
+        for name, one in found.items()
+    ]
+    header = ["Work", "ms for a page", "The library's", "Ratio", "Largest difference"]
+    publish("classifiers", header, rows)
+    header = ["Workers with that classifier", "Their added memory (PSS), against one copy"]
+    publish("classifier-memory", header, [[str(classifier.WORKERS), f"{memory:.2f}×"]])
+
+
+def fixed():
+    costs = fixed_costs()
+    first = next(iter(costs.values())).cpu_seconds
+    rows = [
+        [
+            *(name, str(cost.queries), str(cost.jobs)),
+            *(f"{seconds:.1f}" for seconds in (*cost.cpu_by_kind.values(), cost.cpu_seconds)),
+            *(f"{cost.cpu_seconds / first:.2f}", f"{cost.wall_seconds:.0f} s"),
+        ]
+        for name, cost in costs.items()
+    ]
+    header = ["Release", "Queries", "Jobs", "Driver", "JVM", "Workers", "CPU seconds"]
+    publish("fixed", [*header, "Ratio", "Wall time"], rows)
+
+
 def kernels():
     texts = signals.real_pages()
     speeds = signals.measure(texts)
@@ -33,6 +88,14 @@ def kernels():
     comparisons = [
         ("`quality_signals`", ours, "Dolma `gopher_v2`", peers.dolma_gopher_mb_per_second(texts)),
         ("`quality_signals`", ours, "the plain-Python reference", speeds["plain"]),
+        ("`minhash`", default, "Daft", peers.daft_minhash_mb_per_second(texts)),
+        ("`minhash`", default, "rensa, from text", peers.rensa_minhash_mb_per_second(texts)),
+        (
+            "`minhash`",
+            default,
+            "rensa, from ready shingles",
+            peers.rensa_from_shingles_mb_per_second(texts),
+        ),
         ("`minhash`", default, "datatrove", peers.datatrove_signatures_mb_per_second(texts)),
         (
             "`minhash`, `redpajama-v2`",
@@ -42,7 +105,7 @@ def kernels():
         ),
     ]
     rows = [
-        [work, f"{speed:.0f}", peer, f"{theirs:.2f}", f"{speed / theirs:.0f}×"]
+        [work, f"{speed:.0f}", peer, f"{theirs:.3g}", times(speed / theirs)]
         for work, speed, peer, theirs in comparisons
     ]
     publish("kernels", ["Work", "MB/s", "Against", "Its MB/s", "Ratio"], rows)
@@ -97,7 +160,7 @@ def demo():
     publish("demo", ["`make demo`", "Wall time"], rows)
 
 
-PARTS = {"kernels": kernels, "pipelines": pipelines, "demo": demo}
+PARTS = {part.__name__: part for part in (kernels, extraction, classifiers, fixed, pipelines, demo)}
 
 if __name__ == "__main__":
     compile_kernels()

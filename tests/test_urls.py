@@ -1,13 +1,21 @@
 import random
 import time
 from collections import defaultdict
+from urllib.parse import urlsplit
 
 import pytest
 from pyspark.sql import functions as F
 
 from redpajama_spark.lake import page_keys
 from redpajama_spark.lake.removals import Takedowns
-from redpajama_spark.urls import domain_target, host_and_port, page_key, page_names, url_target
+from redpajama_spark.urls import (
+    domain_target,
+    host_and_port,
+    host_of,
+    page_key,
+    page_names,
+    url_target,
+)
 from tests.reference import first_urls
 
 ORDINARY = (
@@ -179,3 +187,15 @@ def test_a_lake_of_the_first_release_keeps_its_split_key(spark):
     keys = page_keys.split_key(F.col("url"), 1), F.expr(first_urls.normalised_url())
 
     assert all(key == first for _, key, first in spelled(spark, [*odd_urls(3000), None], *keys))
+
+
+def test_the_host_is_the_one_that_urlsplit_finds():
+    rng, pieces = random.Random(0), [*"ab.-/:@?#A9\t\n é[", "www.", ".org", "/"]
+    for _ in range(5000):
+        url = rng.choice(["http://", "https://"]) + "".join(rng.choices(pieces, k=rng.randrange(7)))
+        try:
+            expected = (urlsplit(url).hostname or "").rstrip(".") or None
+        except ValueError:
+            expected = None
+
+        assert host_of(url) == expected, url

@@ -127,8 +127,9 @@ def _build_scopes(
         run.recipe = recipe.model_dump(mode="json")
         for scope in stale:
             documents = sum(lake.state.snapshots[name].documents for name in scope)
-            in_memory = documents <= _DOCUMENTS_IN_MEMORY and is_one_process(lake.spark)
-            with lake.scratch("build", in_memory and not recipe.dedup_paragraphs) as scratch:
+            # Paragraph dedup keeps far more than a verdict for each document.
+            is_small = documents <= _DOCUMENTS_IN_MEMORY and not recipe.dedup_paragraphs
+            with lake.scratch("build", is_small and is_one_process(lake.spark)) as scratch:
                 tracker.step("applying the recipe")
                 views = SignalViews(lake, scope)
                 judged = judged_documents(views, recipe, tables, traced=True)

@@ -113,7 +113,7 @@ def unlogged_query_errors() -> Iterator[None]:
 def is_one_process(spark: "SparkSession") -> bool:
     """Whether Spark runs in local mode, where no executor can be lost on its own."""
     with suppress(Exception):  # Spark Connect has no context.
-        return bool(spark.sparkContext.master.partition("[")[0] == "local")
+        return str(spark.sparkContext.master).partition("[")[0] == "local"
     return False
 
 

@@ -2,6 +2,7 @@ import json
 
 import pytest
 
+from redpajama_spark.engine import session
 from redpajama_spark.testing import TemporaryLake
 from tests.dedup.made_up import clusters
 from tests.dedup.real_text import invented
@@ -81,3 +82,11 @@ def test_the_audit_reads_a_lake(lake):
 
     assert audit["precision"] == 1
     assert [page["url"] for page in audit["largest_clusters"][0]["examples"]] == ["b", "b-longer"]
+
+
+def test_a_small_folder_lake_is_deduplicated_without_spark(lake, monkeypatch):
+    monkeypatch.setattr(session, "get_spark", lambda *_: pytest.fail("Spark was asked for"))
+
+    lake.command("dedup", "--set", "dedup.exact_only=true")
+
+    assert clustered_urls(lake) == []
