@@ -43,9 +43,8 @@ def write_corpus(folder: Path, texts: pa.Array, rounds: int) -> None:
         pq.write_table(table, folder / f"{round}.parquet", compression="zstd", use_dictionary=False)
 
 
-def run_export(name: str, corpus: str, out: str) -> None:
-    # The command starts its JVM the same way for a lake of these sizes.
-    spark = get_spark(SparkSettings(cores=CORES, memory="1g"), is_small=True)
+def run_export(name: str, corpus: str, out: str, is_small: bool) -> None:
+    spark = get_spark(SparkSettings(cores=CORES, memory="1g"), is_small=is_small)
     source = Corpus(lambda: spark.read.parquet(corpus), identity=corpus)
     export(source, OPTIONS, load_tokenizer(name), Folder(out, folder_layout(OPTIONS.format)))
 
@@ -80,7 +79,7 @@ def bare_on_every_core(name: str, texts: pa.Array, rounds: int) -> list[dict[str
         return [run.result() for run in runs]
 
 
-def one_trial(name: str, texts: pa.Array, smaller: int) -> dict[str, float]:
+def one_trial(name: str, texts: pa.Array, smaller: int, flags: list[str]) -> dict[str, float]:
     sizes = smaller, 10 * smaller
     megabytes = pc.sum(pc.binary_length(texts)).as_py() / 1e6
     usages, bare_runs = [], []
@@ -89,7 +88,7 @@ def one_trial(name: str, texts: pa.Array, smaller: int) -> dict[str, float]:
             corpus, out = Path(folder, "corpus"), Path(folder, "out")
             write_corpus(corpus, texts, rounds)
             command = [sys.executable, "-m", "benchmarks.export", name, "--export", corpus, out]
-            usages.append(cpu.measure(command))
+            usages.append(cpu.measure([*command, *flags]))
         # This times the tokenizer before and after the larger export, as a machine's speed drifts.
         bare_runs += bare_on_every_core(name, texts, smaller)
 
@@ -116,15 +115,21 @@ def main() -> None:
     parser.add_argument("tokenizer", nargs="?", default="openai-community/gpt2")
     parser.add_argument("--rounds", type=int, default=10, help="copies in the smaller corpus")
     parser.add_argument("--trials", type=int, default=5)
+    parser.add_argument(
+        "--as-large", action="store_true", help="start Spark as for 500,000 documents or more"
+    )
     parser.add_argument("--export", nargs=2, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if options.export:
-        run_export(options.tokenizer, *options.export)
+        run_export(options.tokenizer, *options.export, is_small=not options.as_large)
         return
 
     bodies = [body.decode() for path in crawl_files("wet") for _, body, _ in read_records(path)]
     texts = pa.array(bodies)
-    trials = [one_trial(options.tokenizer, texts, options.rounds) for _ in range(options.trials)]
+    flags = ["--as-large"] * options.as_large
+    trials = [
+        one_trial(options.tokenizer, texts, options.rounds, flags) for _ in range(options.trials)
+    ]
     print(f"{options.tokenizer} on tokenizers {tokenizers.__version__}: median (lowest, highest)")
     for figure in trials[0]:
         values = [trial[figure] for trial in trials]

@@ -42,6 +42,9 @@ _LOCAL_SHUFFLE = {
     "spark.sql.shuffle.orderIndependentChecksum.enabled": "false",
     "spark.sql.shuffle.orderIndependentChecksum.enableFullRetryOnMismatch": "false",
 }
+# A small lake's shuffle stays in the page cache, so compressing it only costs CPU. So does writing
+# a file for each partition and then joining them.
+_SMALL_SHUFFLE = {"spark.shuffle.compress": "false", "spark.shuffle.sort.bypassMergeThreshold": "0"}
 # Throughput over short pauses, and no full collections while Spark's classes load.
 _COLLECTOR = "-XX:+UseParallelGC -XX:MetaspaceSize=512m"
 # For a job that ends before the JVM's optimising compiler pays for itself.
@@ -82,6 +85,7 @@ def local_conf(
         "spark.driver.defaultJavaOptions": options,
         **_LEAN,
         **_LOCAL_SHUFFLE,
+        **(_SMALL_SHUFFLE if is_small else {}),
         "spark.python.daemon.module": "redpajama_spark.engine.daemon",
         # Spark sets this only for DataFrame tasks, and starts a daemon for each set of variables.
         "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
