@@ -22,6 +22,9 @@ def main() -> None:
         :pages
     ]
     print(f"datatrove MinHash: {measure.datatrove_signatures_mb_per_second(texts):.2f} MB/s")
+    for peer, source in (("daft", "text"), ("rensa", "text"), ("rensa", "shingles")):
+        for way, speed in measure.minhash_speeds(peer, source, texts).items():
+            print(f"{peer} MinHash from {source}, {way}: {speed:.0f} MB/s")
     print(f"Dolma gopher_v2: {measure.dolma_gopher_mb_per_second(texts):.2f} MB/s")
     print("Trafilatura:", measure.trafilatura_scores(load_pages()[:pages]))
 

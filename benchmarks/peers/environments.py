@@ -19,11 +19,16 @@ REQUIREMENTS = {
         "ftfy fasteners pyahocorasick jieba sudachipy sudachidict_core kiwipiepy<0.22"
     ),
     "dolma": "dolma==1.2.1",
+    "daft": "daft==0.7.26",
+    "rensa": "rensa==0.5.0 numpy",
 }
-# Use one thread, so that idle thread pools take no CPU time, and forbid downloads.
+# Use one thread, so that idle thread pools take no CPU time, and forbid downloads and telemetry.
 _QUIET = {
     "OMP_NUM_THREADS": "1",
     "OPENBLAS_NUM_THREADS": "1",
+    "RAYON_NUM_THREADS": "1",
+    "DO_NOT_TRACK": "1",
+    "DAFT_ANALYTICS_ENABLED": "0",
     "HF_HUB_OFFLINE": "1",
     "HF_HUB_DISABLE_TELEMETRY": "1",
     "AWS_EC2_METADATA_DISABLED": "true",

@@ -10,6 +10,7 @@ from benchmarks.cpu import Usage, added_and_fixed
 from benchmarks.labels import LabelledPage, score
 from benchmarks.pages import ROUND, make_pages
 from benchmarks.peers.environments import as_jsonl, run_in
+from redpajama_spark.config.dedup import SIGNATURE_VALUES, MinHashSettings
 from redpajama_spark.errors import require
 from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.models.store import ModelStore
@@ -45,6 +46,29 @@ def dolma_gopher_mb_per_second(texts: Sequence[str]) -> float:
     """Return MB of text for each CPU second of Dolma's gopher_v2, start-up left out."""
     with as_jsonl(texts) as path:
         return _megabytes(texts) / _answer(run_in("dolma", path))["cpu_seconds"]
+
+
+def daft_minhash_mb_per_second(texts: Sequence[str]) -> float:
+    """Return MB of text for each CPU second of Daft's `minhash`, called in the fastest way."""
+    return max(minhash_speeds("daft", "text", texts).values())
+
+
+def rensa_minhash_mb_per_second(texts: Sequence[str]) -> float:
+    """Return MB of text for each CPU second of rensa, with the fastest way to make shingles."""
+    return max(minhash_speeds("rensa", "text", texts).values())
+
+
+def rensa_from_shingles_mb_per_second(texts: Sequence[str]) -> float:
+    """Return MB of text for each CPU second of rensa, given the shingles as lists of strings."""
+    return max(minhash_speeds("rensa", "shingles", texts).values())
+
+
+def minhash_speeds(peer: str, source: str, texts: Sequence[str]) -> dict[str, float]:
+    """Return MB/s for each way to call a peer with our default sizes, start-up left out."""
+    sizes = str(SIGNATURE_VALUES), str(MinHashSettings().words)
+    with as_jsonl(texts) as path:
+        ways = _answer(run_in(peer, source, path, *sizes))
+    return {way: _megabytes(texts) / seconds for way, seconds in ways.items()}
 
 
 def trafilatura_texts(pages: Sequence[LabelledPage]) -> tuple[list[str], float]:
