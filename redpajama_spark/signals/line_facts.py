@@ -3,14 +3,20 @@
 import numpy as np
 
 from redpajama_spark.signals.registry import LINE_FLAGS
-from redpajama_spark.text.buffers import Bytes, Int32s, scratch
+from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.byte_masks import (
+    STEP,
+    WHOLE_STEP,
+    equal,
+    load_block,
+    lowered,
+)
 from redpajama_spark.text.bytewise import (
-    EACH_BYTE,
-    bytes_between,
     load_prefix,
     match_phrase,
     packed,
     phrase_table,
+    trailing_zeros,
 )
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.layout import Layout, Spans
@@ -49,13 +55,12 @@ _PHRASES = {
     "use cookies": _POLICY,
 }
 _PHRASE_TABLE, _PHRASE_FLAGS = phrase_table(list(_PHRASES)), np.array(list(_PHRASES.values()))
-# A Bloom filter on eight bytes rules out nearly every position before any phrase is compared.
-# Testing every _STRIDE-th position is enough, as even the shortest phrase covers one such window.
-_STRIDE = min(map(len, _PHRASES)) - 7
-_SIEVE_MULTIPLIER, _SIEVE_SHIFT = 0x2545F4914F6CDD1D, 50
-_WINDOWS = [packed(phrase[skip:]) for phrase in _PHRASES for skip in range(_STRIDE)]
-_SIEVE = np.zeros(1 << 64 - _SIEVE_SHIFT, np.uint8)
-_SIEVE[[window * _SIEVE_MULTIPLIER % 2**64 >> _SIEVE_SHIFT for window in _WINDOWS]] = 1
+# Each phrase holds one of these rare triples, so phrases are only compared where a text has one.
+_TRIPLES = ("ips", "vas", "ms ", "icy", "oki")
+_TRIPLE_BYTES = tuple(tuple(triple.encode()) for triple in _TRIPLES)
+_TRIPLE_OFFSETS = np.array(
+    [min(phrase.index(triple) for triple in _TRIPLES if triple in phrase) for phrase in _PHRASES]
+)
 
 _COUNTED = "likes shares comments retweets reposts quotes bookmarks upvotes downvotes downloads"
 _COUNTER_NOUNS = phrase_table([*_COUNTED.split(), "views", "followers"])
@@ -72,7 +77,7 @@ _BULLETS, _LIST_MARKS, _RPS_BULLETS, _C4_MARKS, _RPS_END_MARKS = (
 
 
 def line_facts(layout: Layout, lines: Spans) -> Int32s:
-    facts = scratch(len(lines.starts))
+    facts = np.zeros(len(lines.starts), np.int32)
     _find_facts(layout, lines, facts)
     return facts
 
@@ -81,13 +86,13 @@ def line_facts(layout: Layout, lines: Spans) -> Int32s:
 def _find_facts(layout: Layout, lines: Spans, out: Int32s) -> None:
     data, starts, ends, sizes, _ = lines
     line_chunks, chunk_sizes = layout.line_chunks, layout.chunks.sizes
+    _find_mentions(lines, out)
     for line in range(len(out)):
         start, end = starts[line] + 0, ends[line] + 0
         if start == end:
             out[line] = _BLANK
             continue
-        facts = _opening_facts(data, start) | _closing_facts(data, start, end)
-        facts |= _mentions(data, start, end)
+        facts = out[line] | _opening_facts(data, start) | _closing_facts(data, start, end)
         facts |= _UPPERCASE * (2 * layout.line_uppers[line] > sizes[line])
         facts |= _number_facts(data, start, end)
         if line_chunks[line + 1] - line_chunks[line] > _LONGEST_PROMPT:
@@ -158,18 +163,35 @@ def _before_citations(data: Bytes, start: int, end: int) -> int:
 
 
 @helper
-def _mentions(data: Bytes, start: int, end: int) -> int:
-    facts = braces = 0
-    for at in range(start, end, _STRIDE):
-        eight = load_prefix(data, at, end - at)
-        braces |= bytes_between(eight, _BRACE, _BRACE)
-        hashed = np.uint64(eight | 0x20 * EACH_BYTE) * np.uint64(_SIEVE_MULTIPLIER)
-        if _SIEVE[hashed >> np.uint64(_SIEVE_SHIFT)]:
-            for begin in range(max(at - _STRIDE + 1, start), at + 1):
-                for phrase in range(len(_PHRASE_FLAGS)):
-                    if match_phrase(data, begin, end, _PHRASE_TABLE[phrase : phrase + 1]) >= 0:
-                        facts |= _PHRASE_FLAGS[phrase]
-    return facts | _CURLY_BRACKET * (braces != 0)
+def _find_mentions(lines: Spans, out: Int32s) -> None:
+    """Flag the lines that have a phrase or a brace, in one pass over all texts."""
+    data, starts, ends, _, _ = lines
+    line = 0
+    for step in range(0, len(data), STEP):
+        first, second = lowered(load_block(data, step)), lowered(load_block(data, step + 1))
+        third, likely = lowered(load_block(data, step + 2)), equal(first, _BRACE)
+        for triple in _TRIPLE_BYTES:
+            likely |= equal(first, triple[0]) & equal(second, triple[1]) & equal(third, triple[2])
+        likely &= WHOLE_STEP
+        while likely:
+            at = step + trailing_zeros(likely)
+            while ends[line] <= at:  # Some line holds each byte that is not a space.
+                line += 1
+            if byte_at(data, at) == _BRACE:
+                out[line] |= _CURLY_BRACKET
+            else:
+                out[line] |= _phrases_around(data, starts[line] + 0, at, ends[line] + 0)
+            likely &= likely - 1
+
+
+@helper
+def _phrases_around(data: Bytes, start: int, triple: int, end: int) -> int:
+    facts = 0
+    for row in range(len(_PHRASE_FLAGS)):
+        at = triple - _TRIPLE_OFFSETS[row]
+        if at >= start and match_phrase(data, at, end, _PHRASE_TABLE[row : row + 1]) >= 0:
+            facts |= _PHRASE_FLAGS[row]
+    return facts
 
 
 @helper

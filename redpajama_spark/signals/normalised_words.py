@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from redpajama_spark.signals.columns import Columns, lengths, ratio, rounded, sums
 from redpajama_spark.signals.registry import DUPLICATE_GRAM_SIZES, TOP_GRAM_SIZES
-from redpajama_spark.text.buffers import Floats, Int32s, UInt32s, scratch
+from redpajama_spark.text.buffers import Bytes, Floats, Int32s, UInt32s, scratch
 from redpajama_spark.text.bytewise import load_prefix, match_phrase, packed, phrase_table
 from redpajama_spark.text.equality import (
     Lexicon,
@@ -24,7 +24,7 @@ from redpajama_spark.text.layout import Layout, Spans
 from redpajama_spark.text.ngrams import repeats
 from redpajama_spark.text.normalise import Normalised
 
-_BLOCKED, _BEGINS_BLOCKED, _JAVASCRIPT = 1, 2, 4
+_BLOCKED, _BEGINS_BLOCKED, _ENDS_LOREM, _JAVASCRIPT = 1, 2, 4, 8
 _COMMON_COUNTS = 12
 _LOREM = packed("lorem")
 # RedPajama-V2 counts with a case-insensitive pattern, in which ı matches i and ſ matches s.
@@ -41,7 +41,8 @@ def normalised_word_signals(
     ids = first_equals(words)
     counts = np.zeros(len(layout.doc_chars), _COUNTS)
     listed, longest = scratch(len(ids), np.uint8), longest_document(words)
-    _find_listed(words, ids, _lexicon(blocked), scratch(longest, np.uint32), listed, counts)
+    room = scratch(longest, np.uint32), scratch(longest, np.uint8)
+    _find_listed(words, ids, _lexicon(blocked), *room, listed, counts)
     _add_entropy(words.firsts, ids, scratch(longest), np.empty(_COMMON_COUNTS), counts)
     grams = repeats(words, ids)
 
@@ -92,7 +93,13 @@ def _lexicon(blocked: tuple[str, ...]) -> Lexicon:
 
 @kernel
 def _find_listed(
-    words: Spans, ids: Int32s, lexicon: Lexicon, distinct: UInt32s, listed: Any, out: NDArray[Any]
+    words: Spans,
+    ids: Int32s,
+    lexicon: Lexicon,
+    distinct: UInt32s,
+    roles: Bytes,
+    listed: Bytes,
+    out: NDArray[Any],
 ) -> None:
     data, starts, ends, _, firsts = words
     for doc in range(len(out)):
@@ -100,20 +107,30 @@ def _find_listed(
         count = gather_distinct(ids, base, stop, distinct)
         for index in range(count):
             word = distinct[index]
-            listed[word] = look_up(lexicon, data, starts[word], ends[word])
-        blocked = 0
+            start, end = starts[word] + 0, ends[word] + 0
+            # A shorter word gives a space among its five bytes, which cannot match.
+            ends_lorem = load_prefix(data, max(end - 5, start), 5) == _LOREM
+            roles[np.uint32(word - base)] = (
+                look_up(lexicon, data, start, end) | _ENDS_LOREM * ends_lorem
+            )
+        blocked = plain = odd = 0
         for word in indexes(base, stop):
-            listed[word] = role = listed[np.uint32(base + ids[word])]
+            listed[np.uint32(word)] = role = roles[np.uint32(ids[np.uint32(word)])]
             last = word + 0
             while role:
                 blocked += role & _BLOCKED
                 last += 1
-                if not role & _BEGINS_BLOCKED or last == stop:
+                if last == stop:
+                    break
+                if role & _ENDS_LOREM:
+                    plain += match_phrase(data, starts[last], ends[last], _IPSUM) >= 0
+                    odd += match_phrase(data, starts[last], ends[last], _ODD_IPSUM) >= 0
+                if not role & _BEGINS_BLOCKED:
                     break
                 role = look_up(lexicon, data, starts[word], ends[last])
         counts = out[doc]
         counts["distinct"], counts["blocked"] = count, blocked
-        counts["lorem"] = _count_lorem_ipsum(words, base, stop)
+        counts["lorem"] = plain + odd if plain else 0
 
 
 @kernel
@@ -138,16 +155,3 @@ def _add_entropy(
 @helper
 def _entropy_term(count: int, total: int) -> float:
     return -count / total * math.log(count / total)
-
-
-@helper
-def _count_lorem_ipsum(words: Spans, first: int, stop: int) -> int:
-    data, starts, ends, _, _ = words
-    plain = odd = 0
-    for word in indexes(first, max(first, stop - 1)):
-        # A shorter word gives a space among its five bytes, which cannot match.
-        at = max(ends[word] - 5, starts[word])
-        if load_prefix(data, at, 5) == _LOREM:
-            plain += match_phrase(data, starts[word + 1], ends[word + 1], _IPSUM) >= 0
-            odd += match_phrase(data, starts[word + 1], ends[word + 1], _ODD_IPSUM) >= 0
-    return plain + odd if plain else 0

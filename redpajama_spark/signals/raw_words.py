@@ -12,26 +12,45 @@ from numpy.typing import NDArray
 from redpajama_spark.signals.columns import Columns, lengths, ratio, rounded
 from redpajama_spark.signals.registry import SHORT_STOP_LISTS
 from redpajama_spark.text.buffers import Bytes
-from redpajama_spark.text.bytewise import count_small_letters, load_prefix, lower_ascii, packed
+from redpajama_spark.text.byte_classes import (
+    ALPHABETIC,
+    CAPITAL,
+    IN_WORD,
+    NOT_CAPITAL,
+    SYMBOL,
+)
+from redpajama_spark.text.byte_masks import (
+    STEP,
+    char_starts,
+    count_bits,
+    equal,
+    first_bits,
+    having,
+    load_block,
+    run_edges,
+    runs_with,
+)
+from redpajama_spark.text.bytewise import (
+    EACH_BYTE,
+    load_prefix,
+    packed,
+    trailing_zeros,
+)
 from redpajama_spark.text.equality import Lexicon, look_up, make_lexicon
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout
-from redpajama_spark.text.unicode import (
-    ASCII_LETTER,
-    LETTER,
-    LOWER,
-    NOT_WORD,
-    SMALL_LETTER,
-    TITLE,
-    UPPER,
-    WORD,
-)
-from redpajama_spark.text.utf8 import read_classified
 
 _DOT, _EXCLAMATION, _QUESTION, _HASH, _OPENING_BRACE, _CLOSING_BRACE = b".!?#{}"
-_ELLIPSIS = ord("…")
-_SPACED_DOTS = packed(". . .")
-_ENGLISH_STOP_WORDS = np.array([packed(word) for word in SHORT_STOP_LISTS["en"].split()])
+_ELLIPSIS_FIRST, _, _ELLIPSIS_LAST = "…".encode()
+_ELLIPSIS = int.from_bytes("…".encode(), "little")
+_DOTS, _SPACED_DOTS = packed("..."), packed(". . .")
+# No two English stop words get the same slot.
+_STOP_MULTIPLIER, _STOP_SHIFT = 0x2545F4914F6CDD1D, 56
+_STOP_KEYS = [packed(word.ljust(8)) for word in SHORT_STOP_LISTS["en"].split()]
+_ENGLISH_STOP_WORDS = np.zeros(1 << 64 - _STOP_SHIFT, np.int64)
+_ENGLISH_STOP_WORDS[[key * _STOP_MULTIPLIER % 2**64 >> _STOP_SHIFT for key in _STOP_KEYS]] = (
+    _STOP_KEYS
+)
 _FIELDS = (
     "runs capitals with_ascii_letter stop_words sentences hashes ellipses spaced_ellipses braces "
     "chunk_chars chunks_with_letter stop_chunks"
@@ -75,74 +94,102 @@ def _lexicon(stopwords: tuple[str, ...]) -> Lexicon:
 
 @kernel
 def _count(layout: Layout, stopwords: Lexicon, out: NDArray[Any]) -> None:
-    data, starts, ends, sizes, firsts = layout.chunks
-    chunk_properties = layout.chunk_properties
+    data, starts, ends, _, firsts = layout.chunks
     for doc in range(len(out)):
-        counts = out[doc]
-        in_sentence, spaced_dots_end = False, 0
-        for chunk in indexes(firsts[doc], firsts[doc + 1]):
-            at, end, bits = starts[chunk] + 0, ends[chunk] + 0, chunk_properties[chunk] + 0
-            counts["chunk_chars"] += sizes[chunk]
-            counts["chunks_with_letter"] += (bits & LETTER) != 0
-            if not bits & NOT_WORD:
-                counts["stop_chunks"] += _is_english_stop_word(data, at, end)
-                _count_run(data, at, end, bits, stopwords, counts)
-                counts["sentences"] += not in_sentence
-                in_sentence = True
-                continue
-            in_sentence = _count_mixed_chunk(data, at, end, in_sentence, stopwords, counts)
-            if (
-                load_prefix(data, end - 1, 5) == _SPACED_DOTS
-                and end > spaced_dots_end
-                and end + 4 <= ends[firsts[doc + 1] - 1]
-            ):
+        first, stop = firsts[doc], firsts[doc + 1]
+        if first == stop:
+            continue
+        counts, start, end = out[doc], starts[first] + 0, ends[stop - 1] + 0
+        _count_runs(data, layout.classes, start, end, counts)
+        _count_symbols(data, start, end, counts)
+        counts["stop_words"] = _count_listed_runs(data, layout.classes, start, end, stopwords)
+        counts["stop_chunks"] = _count_english_stop_words(layout, first, stop)
+
+
+@helper
+def _count_english_stop_words(layout: Layout, first: int, stop: int) -> int:
+    data, starts, ends, _, _ = layout.chunks
+    count = 0
+    for chunk in indexes(first, stop):
+        start, end = starts[np.uint32(chunk)] + 0, ends[np.uint32(chunk)] + 0
+        # Among word characters, only letters end up as small letters, and none as a space.
+        word = load_prefix(data, start, end - start) | 0x20 * EACH_BYTE
+        slot = np.uint64(word) * np.uint64(_STOP_MULTIPLIER) >> np.uint64(_STOP_SHIFT)
+        is_listed = _ENGLISH_STOP_WORDS[slot] == word
+        count += is_listed & (layout.chunk_classes[np.uint32(chunk)] & SYMBOL == 0)
+    return count
+
+
+@helper
+def _count_runs(data: Bytes, classes: Bytes, start: int, end: int, counts: Any) -> None:
+    """Count the runs, chunks and sentences that hold a kind of character."""
+    last_words = last_symbols = 0
+    # Each is the carry of one count: whether what is still open has such a character.
+    word_upper = word_lower = symbol_upper = symbol_lower = has_ascii = has_letter = has_word = 0
+    for at in range(start, end + 1, STEP):
+        block, flags, inside = load_block(data, at), load_block(classes, at), first_bits(end - at)
+        words, symbols = having(flags, IN_WORD) & inside, having(flags, SYMBOL) & inside
+        opening = run_edges(words, last_words)[0] | run_edges(symbols, last_symbols)[0]
+        last_words, last_symbols = words, symbols
+        counts["runs"] += count_bits(opening)
+        counts["chunk_chars"] += count_bits((words | symbols) & char_starts(block))
+
+        upper, lower = having(flags, CAPITAL), having(flags, NOT_CAPITAL)
+        with_upper, word_upper = runs_with(words, upper, word_upper)
+        with_lower, word_lower = runs_with(words, lower, word_lower)
+        counts["capitals"] += count_bits(with_upper & ~with_lower)
+        with_upper, symbol_upper = runs_with(symbols, upper, symbol_upper)
+        with_lower, symbol_lower = runs_with(symbols, lower, symbol_lower)
+        counts["capitals"] += count_bits(with_upper & ~with_lower)
+
+        letters = having(flags, ALPHABETIC) & words
+        found, has_ascii = runs_with(words, letters & ~having(block, 0x80), has_ascii)
+        counts["with_ascii_letter"] += count_bits(found)
+        found, has_letter = runs_with(words | symbols, letters, has_letter)
+        counts["chunks_with_letter"] += count_bits(found)
+        marks = equal(block, _DOT) | equal(block, _EXCLAMATION) | equal(block, _QUESTION)
+        found, has_word = runs_with(inside & ~marks, words, has_word)
+        counts["sentences"] += count_bits(found)
+
+
+@helper
+def _count_symbols(data: Bytes, start: int, end: int, counts: Any) -> None:
+    dots_end = spaced_dots_end = 0
+    for step in range(start, end, STEP):
+        block, inside = load_block(data, step), first_bits(end - step)
+        braces = equal(block, _OPENING_BRACE) | equal(block, _CLOSING_BRACE)
+        counts["braces"] += count_bits(braces & inside)
+        counts["hashes"] += count_bits(equal(block, _HASH) & inside)
+        # Each kind of ellipsis shows in its first and third byte.
+        thirds = load_block(data, step + 2)
+        likely = equal(block, _ELLIPSIS_FIRST) & equal(thirds, _ELLIPSIS_LAST)
+        likely = (likely | equal(block, _DOT) & equal(thirds, _DOT)) & inside
+        while likely:
+            at = step + trailing_zeros(likely)
+            three = load_prefix(data, at, min(3, end - at))
+            if (three == _DOTS and at >= dots_end) or three == _ELLIPSIS:
+                counts["ellipses"] += 1
+                dots_end = at + 3
+            elif load_prefix(data, at, min(5, end - at)) == _SPACED_DOTS and at >= spaced_dots_end:
                 counts["spaced_ellipses"] += 1
-                spaced_dots_end = end + 4
+                spaced_dots_end = at + 5
+            likely &= likely - 1
 
 
 @helper
-def _is_english_stop_word(data: Bytes, start: int, end: int) -> bool:
-    word = lower_ascii(load_prefix(data, start, end - start))
-    found = False
-    for index in range(len(_ENGLISH_STOP_WORDS)):
-        found |= word == _ENGLISH_STOP_WORDS[index]
-    return found
-
-
-@helper
-def _count_run(
-    data: Bytes, start: int, end: int, bits: int, stopwords: Lexicon, counts: Any
-) -> None:
-    counts["runs"] += 1
-    counts["capitals"] += bits & (UPPER | LOWER | TITLE) == UPPER
-    counts["with_ascii_letter"] += (bits & ASCII_LETTER) != 0
-    counts["stop_words"] += look_up(stopwords, data, start, end)
-
-
-@helper
-def _count_mixed_chunk(
-    data: Bytes, at: int, end: int, in_sentence: bool, stopwords: Lexicon, counts: Any
-) -> bool:
-    """Count the runs and symbols of a chunk, and return whether a sentence is left open."""
-    while at < end:
-        start, seen, dots = at, 0, 0
-        while at < end:
-            char, bits, after = read_classified(data, at)
-            if (seen | bits) & (WORD | NOT_WORD) == WORD | NOT_WORD:
-                break
-            if bits & NOT_WORD:
-                dots = dots + 1 if char == _DOT else 0
-                counts["ellipses"] += (dots == 3) | (char == _ELLIPSIS)
-                dots = 0 if dots == 3 else dots
-                counts["hashes"] += char == _HASH
-                counts["braces"] += (char == _OPENING_BRACE) | (char == _CLOSING_BRACE)
-                in_sentence &= (char != _DOT) & (char != _EXCLAMATION) & (char != _QUESTION)
-            elif bits & ASCII_LETTER:
-                small = count_small_letters(data, after, end)
-                bits, after = bits | SMALL_LETTER * (small > 0), after + small
-            seen, at = seen | bits, after
-        _count_run(data, start, at, seen, stopwords, counts)
-        if seen & WORD:
-            counts["sentences"] += not in_sentence
-            in_sentence = True
-    return in_sentence
+def _count_listed_runs(data: Bytes, classes: Bytes, start: int, end: int, listed: Lexicon) -> int:
+    count = last_words = last_symbols = run = 0
+    for at in range(start, end + 1, STEP):
+        flags, inside = load_block(classes, at), first_bits(end - at)
+        words, symbols = having(flags, IN_WORD) & inside, having(flags, SYMBOL) & inside
+        word_starts, word_ends = run_edges(words, last_words)
+        symbol_starts, symbol_ends = run_edges(symbols, last_symbols)
+        opening, closing = word_starts | symbol_starts, word_ends | symbol_ends
+        if not (last_words | last_symbols) >> STEP - 1:  # No run is open.
+            run, opening = at + trailing_zeros(opening), opening & opening - 1
+        while closing:
+            count += look_up(listed, data, run, at + trailing_zeros(closing))
+            run = at + trailing_zeros(opening)
+            opening, closing = opening & opening - 1, closing & closing - 1
+        last_words, last_symbols = words, symbols
+    return count

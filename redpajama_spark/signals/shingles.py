@@ -7,6 +7,16 @@ marks, stands for a word. Stored signatures depend on every constant here.
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int64s, UInt32s, UInt64s, Utf8, scratch
+from redpajama_spark.text.byte_masks import (
+    STEP,
+    between,
+    first_bits,
+    having,
+    load_block,
+    lowered,
+    run_edges,
+)
+from redpajama_spark.text.bytewise import EACH_BYTE, load_eight, trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.unicode import ACCENT, INVISIBLE, LETTER, MARK, NUMBER, UNSPACED, fold
 from redpajama_spark.text.utf8 import read_classified
@@ -14,6 +24,9 @@ from redpajama_spark.text.utf8 import read_classified
 _WORD_SEED = np.uint64(0xCBF29CE484222325)
 _CHAR_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
 _WORD_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+_TOP_BITS = np.uint64(0x80 * EACH_BYTE)
+# Hashing a zero only multiplies the state, so entry n takes back n zeros.
+_UNDO_ZEROS = np.array([pow(int(_CHAR_MULTIPLIER), -n, 2**64) for n in range(8)], np.uint64)
 
 
 def rolling_shingles(texts: Utf8, size: int) -> tuple[UInt32s, Int64s]:
@@ -36,25 +49,62 @@ def _hash_shingles(
         leaving *= _WORD_MULTIPLIER
     count = 0
     for doc in range(len(offsets) - 1):
-        window = np.uint64(0)
-        for word in range(1, _hash_words(data, offsets[doc], offsets[doc + 1], words) + 1):
-            words[word] = _mix(words[word])
-            window = window * _WORD_MULTIPLIER + words[word]
-            if word > size:
-                window -= leaving * words[word - size]
-            if word >= size:
-                out[count] = _mix(window) >> np.uint64(32)
-                count += 1
+        total = _hash_words(data, offsets[doc], offsets[doc + 1], words)
+        # Each entry becomes the hash of all words up to it. A shingle is a difference of two.
+        words[0] = prefix = np.uint64(0)
+        for word in range(total):
+            words[word + 1] = prefix = prefix * _WORD_MULTIPLIER + _mix(words[word + 1])
+        later, shingles = words[size:], out[count:]
+        for word in range(total - size + 1):
+            shingles[word] = _mix(later[word] - leaving * words[word]) >> np.uint64(32)
+        count += max(total - size + 1, 0)
         out_offsets[doc + 1] = count
 
 
 @helper
-def _hash_words(data: Bytes, at: int, end: int, out: UInt64s) -> int:
+def _hash_words(data: Bytes, start: int, end: int, out: UInt64s) -> int:
     """Write the hash of each word from out[1] on, and return how many there are.
 
-    Word ends cannot be predicted, so the loop finds them with arithmetic, not branches.
+    ASCII other than letters and digits always ends a word, so the runs between are hashed apart.
     """
-    count, state, previous = 0, _WORD_SEED, 0
+    count = previous = run = 0
+    for at in range(start, end + 1, STEP):
+        block = load_block(data, at)
+        solid = between(lowered(block), 0x61, 0x7A) | between(block, 0x30, 0x39)
+        solid = (solid | having(block, 0x80)) & first_bits(end - at)
+        opening, closing = run_edges(solid, previous)
+        if not previous >> STEP - 1:  # No run is open.
+            run, opening = at + trailing_zeros(opening), opening & opening - 1
+        while closing:
+            count = _hash_run(data, run, at + trailing_zeros(closing), out, count)
+            run = at + trailing_zeros(opening)
+            opening, closing = opening & opening - 1, closing & closing - 1
+        previous = solid
+    return count
+
+
+@helper
+def _hash_run(data: Bytes, start: int, end: int, out: UInt64s, count: int) -> int:
+    """A run of ASCII is one word. Taking eight bytes at a time, most need no branch."""
+    at, state = start, _WORD_SEED
+    while at + 8 <= len(data):
+        inside = ~np.uint64(0) >> np.uint64(8 * max(at + 8 - end, 0))
+        eight = np.uint64(load_eight(data, at) | 0x20 * EACH_BYTE) & inside
+        if eight & _TOP_BITS:
+            break
+        for shift in range(0, 64, 8):
+            state = (state ^ eight >> np.uint64(shift) & np.uint64(0xFF)) * _CHAR_MULTIPLIER
+        at += 8
+        if at >= end:
+            out[np.uint64(count + 1)] = state * _UNDO_ZEROS[np.uint64(at - end)]
+            return count + 1
+    return _hash_chars(data, start, end, out, count)
+
+
+@helper
+def _hash_chars(data: Bytes, at: int, end: int, out: UInt64s, count: int) -> int:
+    """Word ends cannot be predicted, so the loop finds them with arithmetic, not branches."""
+    state, previous = _WORD_SEED, 0
     while at < end:
         char, bits, at = read_classified(data, at)
         if bits & (INVISIBLE | ACCENT):

@@ -2,14 +2,20 @@
 
 from functools import cache
 from importlib import resources
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.signals.registry import MOST_USES_OF_A_SPAM_TERM
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s
-from redpajama_spark.text.bytewise import load_eight, lower_ascii, match_phrase, phrase_table
+from redpajama_spark.text.byte_classes import IS_UNSPACED
+from redpajama_spark.text.bytewise import (
+    load_eight,
+    lower_ascii,
+    match_phrase,
+    phrase_table,
+)
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout
 from redpajama_spark.text.unicode import UNSPACED, WORD
@@ -17,6 +23,7 @@ from redpajama_spark.text.utf8 import read_classified
 
 # A hash of the first four bytes rules out nearly every place in a text.
 _FOUR_BYTES, _MULTIPLIER, _SLOT_BITS = 0xFFFFFFFF, 0x61C88647, 14
+_CASE_BITS = 0x20202020
 
 
 class Terms(NamedTuple):
@@ -57,7 +64,7 @@ def _terms() -> Terms:
     masks = np.where(spellings[:, :8], 0xFF, 0).astype(np.uint8).view(np.int64).ravel()
     numbers = np.array([number for _, number in pairs], np.int32)
     is_stem = np.array([terms[number].endswith("*") for number in numbers], np.uint8)
-    slots = ((heads & _FOUR_BYTES) * _MULTIPLIER & _FOUR_BYTES) >> 32 - _SLOT_BITS
+    slots = _slot.py_func(heads)  # type: ignore[attr-defined]
     order = np.argsort(slots, kind="stable")
     firsts = np.searchsorted(slots[order], np.arange((1 << _SLOT_BITS) + 1)).astype(np.uint16)
     return Terms(
@@ -71,20 +78,35 @@ def _count_terms(layout: Layout, terms: Terms, uses: Int32s, out: Int32s) -> Non
     for doc in range(len(out)):
         for chunk in indexes(firsts[doc], firsts[doc + 1]):
             # A term starts a chunk, or is anywhere in one that has a script without spaces.
-            start = starts[chunk] + 0
-            stop = ends[chunk] + 0 if layout.chunk_properties[chunk] & UNSPACED else start + 1
-            for at in indexes(start, stop):
-                eight = lower_ascii(load_eight(data, at))
-                slot = ((eight & _FOUR_BYTES) * _MULTIPLIER & _FOUR_BYTES) >> 32 - _SLOT_BITS
-                for row in indexes(terms.firsts[slot], terms.firsts[slot + 1]):
-                    if eight & terms.masks[row] == terms.heads[row] and _is_at(
-                        data, at, ends[firsts[doc + 1] - 1] + 0, terms, row
-                    ):
-                        uses[terms.numbers[row]] += 1
-                        out[doc] += uses[terms.numbers[row]] <= MOST_USES_OF_A_SPAM_TERM
+            at = starts[np.uint32(chunk)] + 0
+            is_unspaced = layout.chunk_classes[np.uint32(chunk)] & IS_UNSPACED
+            stop = ends[np.uint32(chunk)] + 0 if is_unspaced else at
+            while True:
+                slot = np.uint32(_slot(load_eight(data, at)))
+                if terms.firsts[slot] != terms.firsts[slot + 1]:
+                    out[doc] += _new_uses(data, at, ends[firsts[doc + 1] - 1] + 0, terms, uses)
+                at += 1
+                if at >= stop:
+                    break
         if out[doc]:
             for number in range(len(uses)):
                 uses[number] = 0
+
+
+@helper
+def _slot(eight: Any) -> Any:
+    return ((eight & _FOUR_BYTES | _CASE_BITS) * _MULTIPLIER & _FOUR_BYTES) >> 32 - _SLOT_BITS
+
+
+@helper
+def _new_uses(data: Bytes, at: int, end: int, terms: Terms, uses: Int32s) -> int:
+    """Add the terms that start at `at` to `uses`, and return how many of them still count."""
+    eight, count = lower_ascii(load_eight(data, at)), 0
+    for row in indexes(terms.firsts[_slot(eight)], terms.firsts[_slot(eight) + 1]):
+        if eight & terms.masks[row] == terms.heads[row] and _is_at(data, at, end, terms, row):
+            uses[terms.numbers[row]] += 1
+            count += uses[terms.numbers[row]] <= MOST_USES_OF_A_SPAM_TERM
+    return count
 
 
 @helper

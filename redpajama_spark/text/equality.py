@@ -11,13 +11,15 @@ from typing import NamedTuple
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, UInt32s, scratch
-from redpajama_spark.text.bytewise import equal_spans, load_eight, load_prefix, padded, scramble
+from redpajama_spark.text.byte_masks import load_fifteen
+from redpajama_spark.text.bytewise import equal_spans, load_eight, padded, scramble
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.layout import Spans
 
 SEED = secrets.randbits(63)
 EMPTY = -1
 _LONGEST_KEY = 15
+_PASSED = 1 << 30
 # Emptier tables mean fewer mispredicted probes, until they outgrow the processor's cache.
 _ROOMY_SLOTS = 1 << 15
 
@@ -29,7 +31,7 @@ class Lexicon(NamedTuple):
     offsets: Int64s
     keys: Int64s  # two for each entry
     values: Int32s
-    slots: Int32s
+    slots: Int32s  # an entry, and the bit _PASSED if another one had to go on to the next slot
     seed: int
 
 
@@ -65,8 +67,8 @@ def _key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
     """Return sixteen bytes: a short span itself with its length, or a long one's hash."""
     length = end - start
     if length <= _LONGEST_KEY:
-        rest = load_prefix(data, start + 8, length - 8 & 7 * (length >> 3))
-        return load_prefix(data, start, length), rest | length << 56
+        low, high = load_fifteen(data, start, length)
+        return low, high | length << 56
     state = seed
     while start < end - 8:
         state = scramble(state ^ load_eight(data, start))
@@ -93,18 +95,29 @@ def _find_first_equals(spans: Spans, seed: int, slots: Int32s, keys: Int64s, ids
     data, starts, ends, _, firsts = spans
     for doc in range(len(firsts) - 1):
         base, count = firsts[doc], firsts[doc + 1] - firsts[doc]
+        if count == 1:  # This spares hashing the whole of a text that is one paragraph.
+            ids[base] = 0
+            continue
         mask = clear_slots(slots, count)
+        # With the hashing done first, many probes can wait for memory at the same time.
         for index in range(count):
             span = np.uint32(base + index)
             low, high = _key(data, starts[span] + 0, ends[span] + 0, seed)
-            keys[2 * index], keys[2 * index + 1] = low, high
-            slot = _home(low, high, seed) & mask
+            keys[np.uint64(2 * index)], keys[np.uint64(2 * index + 1)] = low, high
+            ids[span] = _home(low, high, seed) & mask
+        for index in range(count):
+            span = np.uint32(base + index)
+            low, high = keys[np.uint64(2 * index)], keys[np.uint64(2 * index + 1)]
+            slot = ids[span] + 0
             while True:
                 first = occupant(slots, slot, index)
-                if keys[np.uint32(2 * first)] ^ low | keys[
-                    np.uint32(2 * first + 1)
-                ] ^ high == 0 and (
-                    high >= 0 or equal_spans(data, starts[span], data, starts[base + first], -high)
+                difference = (
+                    keys[np.uint64(2 * first)] ^ low | keys[np.uint64(2 * first + 1)] ^ high
+                )
+                if difference == 0 and (
+                    high >= 0
+                    or first == index
+                    or equal_spans(data, starts[span], data, starts[base + first], -high)
                 ):
                     break
                 slot = (slot + 1) & mask
@@ -128,7 +141,7 @@ def make_lexicon(entries: Mapping[str, int]) -> Lexicon:
         offsets=np.cumsum([0, *map(len, strings)], dtype=np.int64),
         keys=np.zeros(2 * len(strings), np.int64),
         values=np.array([0, *entries.values()], np.int32),
-        slots=np.zeros(16 << len(strings).bit_length(), np.int32),
+        slots=np.zeros(8 << len(strings).bit_length(), np.int32),
         seed=SEED,
     )
     _fill_slots(lexicon)
@@ -143,6 +156,7 @@ def _fill_slots(lexicon: Lexicon) -> None:
         keys[2 * entry], keys[2 * entry + 1] = low, high
         slot = _home(low, high, seed) & len(slots) - 1
         while slots[slot]:
+            slots[slot] |= _PASSED
             slot = (slot + 1) & len(slots) - 1
         slots[slot] = entry
 
@@ -154,12 +168,13 @@ def look_up(lexicon: Lexicon, data: Bytes, start: int, end: int) -> int:
     low, high = _key(data, start + 0, end + 0, seed)
     slot = _home(low, high, seed)
     while True:
-        entry = np.uint32(slots[np.uint32(slot & len(slots) - 1)])
-        difference = keys[2 * entry] ^ low | keys[2 * entry + 1] ^ high
-        # One branch tests for both a match and an empty slot, so it is easy to predict.
-        if difference & -np.int64(entry) >> 63 == 0 and (
-            high >= 0 or entry == 0 or equal_spans(data, start, entries, offsets[entry], -high)
-        ):
-            value: int = values[entry]
+        held = slots[np.uint32(slot & len(slots) - 1)]
+        entry = np.uint64(held & _PASSED - 1)
+        is_equal = keys[np.uint64(2 * entry)] ^ low | keys[np.uint64(2 * entry + 1)] ^ high == 0
+        if high < 0 and is_equal:
+            is_equal = equal_spans(data, start, entries, offsets[entry], -high)
+        # Few slots were passed, so nothing here branches on whether a short span is listed.
+        value: int = values[entry] & -np.int64(is_equal)
+        if held < _PASSED or value:
             return value
         slot += 1

@@ -1,7 +1,7 @@
 """Splits raw text into lines and chunks, once. Every signal starts from the result.
 
-A chunk is what lies between spaces. It carries the properties of all its characters, so that
-later kernels read a chunk again only if it holds something that concerns them.
+A chunk is what lies between spaces. Each byte gets the flags of its character, so that later
+kernels decode a chunk only if it holds something that concerns them.
 """
 
 from typing import NamedTuple
@@ -9,21 +9,40 @@ from typing import NamedTuple
 import numpy as np
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8, scratch
-from redpajama_spark.text.bytewise import count_small_letters, padded
-from redpajama_spark.text.jit import kernel
-from redpajama_spark.text.unicode import SMALL_LETTER, SPACE, UPPER
-from redpajama_spark.text.utf8 import read_classified
+from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8, count_newlines, scratch
+from redpajama_spark.text.byte_classes import (
+    CAPITAL,
+    IN_WORD,
+    SYMBOL,
+    classes_in,
+    classify,
+)
+from redpajama_spark.text.byte_masks import (
+    SHORT,
+    STEP,
+    before_first,
+    char_starts,
+    count_bits,
+    equal,
+    first_bits,
+    having,
+    load_block,
+    run_edges,
+)
+from redpajama_spark.text.bytewise import trailing_zeros
+from redpajama_spark.text.jit import helper, indexes, kernel
 
 # Keeps every offset within 32 bits, even after normalising.
 MAX_TEXT_BYTES = 1 << 28
 _NEWLINE = 0x0A
+# Few steps have more chunks, so the end of a loop over so many at a time is easy to predict.
+_EDGES_AT_ONCE = 12
 
 
 class Spans(NamedTuple):
     """Parts of documents, in order. Document d owns those from firsts[d] to firsts[d + 1]."""
 
-    data: Bytes  # padded
+    data: Bytes  # padded, so that a short block can be loaded from anywhere in a span
     starts: Int32s  # in bytes
     ends: Int32s
     sizes: Int32s  # in code points
@@ -34,7 +53,8 @@ class Layout(NamedTuple):
     """Document d owns lines doc_lines[d:d + 2], and line l owns chunks line_chunks[l:l + 2]."""
 
     chunks: Spans
-    chunk_properties: Int32s
+    classes: Bytes  # for each byte of the chunks' data
+    chunk_classes: Bytes
     chunk_positions: Int32s  # in code points, from the start of the document
     doc_chars: Int32s
     doc_lines: Int32s
@@ -63,11 +83,14 @@ def lay_out(texts: Utf8) -> Layout:
         raise UsageError(
             f"A text of {size:,} bytes is over the limit of {MAX_TEXT_BYTES:,}. Split it."
         )
-    most_chunks = (size + documents) // 2
-    most_lines = int(np.count_nonzero(texts.data == _NEWLINE)) + documents
+    most_chunks = (size + documents) // 2 + _EDGES_AT_ONCE
+    most_lines = count_newlines(texts.data) + documents
+    data = scratch(size + SHORT, np.uint8)
+    data[:size], data[size:] = texts.data, 0
     layout = Layout(
-        chunks=empty_spans(padded(texts.data), most_chunks, documents),
-        chunk_properties=scratch(most_chunks),
+        chunks=empty_spans(data, most_chunks, documents),
+        classes=classify(data),
+        chunk_classes=scratch(most_chunks, np.uint8),
         chunk_positions=scratch(most_chunks),
         doc_chars=np.zeros(documents, np.int32),
         doc_lines=np.zeros(documents + 1, np.int32),
@@ -88,36 +111,52 @@ def lay_out(texts: Utf8) -> Layout:
 @kernel
 def _split(offsets: Int64s, out: Layout) -> None:
     data, starts, ends, sizes, firsts = out.chunks
-    chunk_properties, chunk_positions = out.chunk_properties, out.chunk_positions
-    chunk = line = 0
+    chunk = ended = line = 0
     for doc in range(len(offsets) - 1):
-        at, end = offsets[doc], offsets[doc + 1]
-        position = uppers = 0
-        while at < end:
-            start, first_position, seen = at, position, 0
-            char, after = 0, at
-            while at < end:
-                char, bits, after = read_classified(data, at)
-                if bits & SPACE:
-                    break
-                seen |= bits
-                uppers += (bits & UPPER) != 0
-                position += 1
-                if char < 0x80:
-                    small = count_small_letters(data, after, end)
-                    seen |= SMALL_LETTER * (small > 0)
-                    position, after = position + small, after + small
-                at = after
-            if at > start:
-                index = np.uint32(chunk)
-                starts[index], ends[index], sizes[index] = start, at, position - first_position
-                chunk_properties[index], chunk_positions[index] = seen, first_position
-                chunk += 1
-            position += at < end
-            at = after
-            if char == _NEWLINE or at == end:
-                out.line_ends[line], out.line_uppers[line] = position, uppers
-                line += 1
-                out.line_chunks[line] = chunk
-                uppers = 0
+        end, first = offsets[doc + 1], chunk
+        position = uppers = previous = 0
+        for at in range(offsets[doc], end + 1, STEP):
+            block, classes = load_block(data, at), load_block(out.classes, at)
+            inside = first_bits(end - at)
+            chars, solid = char_starts(block) & inside, having(classes, IN_WORD | SYMBOL) & inside
+            opening, closing = run_edges(solid, previous)
+            capitals, newlines = having(classes, CAPITAL) & chars, equal(block, _NEWLINE) & inside
+            while newlines:
+                before = before_first(newlines)
+                out.line_ends[np.uint32(line)] = position + count_bits(chars & before) + 1
+                out.line_uppers[np.uint32(line)] = uppers + count_bits(capitals & before)
+                line, uppers = line + 1, -count_bits(capitals & before)
+                out.line_chunks[np.uint32(line)] = chunk + count_bits(opening & before)
+                newlines &= newlines - 1
+            chunk = _list_edges(opening, at, chars, position, starts, out.chunk_positions, chunk)
+            ended = _list_edges(closing, at, chars, position, ends, sizes, ended)
+            position, uppers = position + count_bits(chars), uppers + count_bits(capitals)
+            previous = solid
+        for index in indexes(first, chunk):
+            sizes[np.uint32(index)] -= out.chunk_positions[np.uint32(index)]
+        for index in indexes(first, chunk):
+            start, stop = starts[np.uint32(index)] + 0, ends[np.uint32(index)] + 0
+            out.chunk_classes[np.uint32(index)] = classes_in(out.classes, start, stop)
+        if position and data[end - 1] != _NEWLINE:
+            out.line_ends[line], out.line_uppers[line] = position, uppers
+            line += 1
+            out.line_chunks[line] = chunk
         out.doc_chars[doc], out.doc_lines[doc + 1], firsts[doc + 1] = position, line, chunk
+
+
+@helper
+def _list_edges(
+    edges: int, at: int, chars: int, position: int, in_bytes: Int32s, in_chars: Int32s, count: int
+) -> int:
+    """Append the offset of each edge in bytes and in code points, and return the new count.
+
+    Up to _EDGES_AT_ONCE entries after those are overwritten.
+    """
+    total: int = count + count_bits(edges)
+    while edges:
+        for index in range(_EDGES_AT_ONCE):
+            in_bytes[np.uint64(count + index)] = at + trailing_zeros(edges)
+            in_chars[np.uint64(count + index)] = position + count_bits(chars & before_first(edges))
+            edges &= edges - 1
+        count += _EDGES_AT_ONCE
+    return total

@@ -32,10 +32,11 @@ class _Work(NamedTuple):
     """Scratch arrays, indexed by position in one document."""
 
     names: Int32s  # inverted, so negative, where the n-gram is unique
-    counts: Int32s
-    keys: Int64s
+    longer: UInt32s  # the names of the n-grams one longer
+    lasts: UInt32s  # by name: the last position that has it
     repeated: UInt32s  # the positions whose n-gram occurs elsewhere too
     unsettled: UInt32s
+    keys: Int64s  # one for each of the unsettled
     chars_before: Int32s
     slots: Int32s
 
@@ -45,7 +46,8 @@ def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
     room = longest_document(spans) + 1
     work = _Work(
         names=scratch(room),
-        counts=scratch(room),
+        longer=scratch(room, np.uint32),
+        lasts=scratch(room, np.uint32),
         keys=scratch(room, np.int64),
         repeated=scratch(room, np.uint32),
         unsettled=scratch(room, np.uint32),
@@ -61,14 +63,13 @@ def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
 def _find_repeats(
     firsts: Int32s, sizes: Int32s, ids: Int32s, seed: int, work: _Work, out: NDArray[Any]
 ) -> None:
-    names, counts, _, repeated, _, chars_before, _ = work
+    names, longer, lasts, repeated, _, _, chars_before, _ = work
     for doc in range(len(out)):
         base, length = firsts[doc], firsts[doc + 1] - firsts[doc]
         chars = chars_before[0] = 0
         for at in range(length):
             name = np.uint32(ids[np.uint32(base + at)])
-            names[at], counts[at], repeated[at] = name, 0, at
-            counts[name] += 1
+            longer[at], lasts[name], repeated[at] = name, at, at
             chars += sizes[np.uint32(base + at)]
             chars_before[at + 1] = chars
         names[length] = ~length
@@ -84,40 +85,45 @@ def _find_repeats(
 
 @helper
 def _name_longer(work: _Work, live: int, seed: int) -> None:
-    """Name the n-grams one longer. Arithmetic stands in for branches, which would mispredict."""
-    names, counts, keys, repeated, unsettled, _, slots = work
+    """Name the n-grams one longer. Arithmetic stands in for branches, which would mispredict.
+
+    The first loop reads nothing that it writes, so its rounds need not wait for each other.
+    """
+    names, longer, lasts, repeated, unsettled, keys, _, slots = work
     waiting = 0
     for index in range(live):
         at = repeated[index]
         head, tail = np.uint32(names[at]), names[at + 1]
-        keys[at] = key = head + 0 << 32 | tail & 0xFFFFFFFF
         # Most continue like their first copy, or become unique. Neither case needs the hash table.
-        is_alike = keys[head] == key
+        is_alike = names[head + 1] == tail
         name = np.uint32(at ^ (at ^ head) & -np.int64(is_alike))
-        names[at], counts[at] = name, 0
-        counts[name] += 1
+        longer[at], lasts[name] = name, at
         unsettled[np.uint32(waiting)] = at
         waiting += (tail >= 0) & ~is_alike
 
     mask = clear_slots(slots, waiting)
     for index in range(waiting):
         at = unsettled[index]
-        slot = scramble(keys[at] ^ seed) & mask
-        while keys[np.uint32(occupant(slots, slot, at))] != keys[at]:
+        keys[index] = names[at] + 0 << 32 | names[at + 1]
+    for index in range(waiting):
+        slot = scramble(keys[index] ^ seed) & mask
+        while keys[np.uint32(occupant(slots, slot, index))] != keys[index]:
             slot = (slot + 1) & mask
-        name = np.uint32(occupant(slots, slot, at))
-        slots[np.uint32(slot)], names[at], counts[at] = name, name, 0
-        counts[name] += 1
+        first = np.uint32(occupant(slots, slot, index))
+        at, name = unsettled[index], unsettled[first]
+        slots[np.uint32(slot)], longer[at], lasts[name] = first, name, at
 
 
 @helper
 def _drop_unique(work: _Work, live: int) -> int:
-    names, counts, _, repeated, _, _, _ = work
+    """Take on the longer names, and keep only the positions that share theirs."""
+    names, longer, lasts, repeated, _, _, _, _ = work
     kept = 0
     for index in range(live):
         at = repeated[index]
-        if_unique = counts[np.uint32(names[at])] - 2 >> 63  # all ones, or 0
-        names[at] ^= if_unique
+        name = longer[at]
+        if_unique = -np.int64(lasts[name] == name)
+        names[at] = name ^ if_unique
         repeated[np.uint32(kept)] = at
         kept += 1 + if_unique
     return kept
@@ -125,18 +131,23 @@ def _drop_unique(work: _Work, live: int) -> int:
 
 @helper
 def _record_top(work: _Work, live: int, size: int, out: Any) -> None:
-    top, top_count = 0, 1
+    # The lasts are no longer needed, so their room can hold the counts.
+    names, _, counts, repeated, _, _, _, _ = work
     for index in range(live):
-        at = work.repeated[index]
-        if work.counts[at] > top_count:
-            top, top_count = at, work.counts[at]
+        counts[repeated[index]] = 0
+    best = 1 << 32 | 0xFFFFFFFF
+    for index in range(live):
+        name = np.uint32(names[repeated[index]])
+        counts[name] += 1
+        best = max(best, np.int64(counts[name]) << 32 | 0xFFFFFFFF - np.int64(name))
+    top, top_count = ~best & 0xFFFFFFFF, best >> 32
     out["top_count"] = top_count
     out["top_chars"] = work.chars_before[top + size] - work.chars_before[top]
 
 
 @helper
 def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
-    names, counts, _, repeated, _, chars_before, _ = work
+    names, _, lasts, repeated, _, _, chars_before, _ = work
     all_copies = later_copies = covered = jumped_to = 0
     for index in range(live):
         at = repeated[index]
@@ -145,10 +156,10 @@ def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
         covered = end
         if at < jumped_to:
             continue
-        # The counts are no longer needed, so 0 can mark an n-gram that the scan has seen.
+        # No repeated n-gram is last at 0, so that can mark one that the scan has seen.
         name = np.uint32(names[at])
-        if counts[name] == 0:
+        if lasts[name] == 0:
             later_copies += end - start
             jumped_to = at + size
-        counts[name] = 0
+        lasts[name] = 0
     out["all_copies"], out["later_copies"] = all_copies, later_copies

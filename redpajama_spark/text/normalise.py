@@ -5,12 +5,24 @@ from typing import NamedTuple
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int32s, scratch
+from redpajama_spark.text.byte_classes import (
+    NOT_PLAIN,
+)
+from redpajama_spark.text.byte_masks import (
+    SHORT,
+    between,
+    count_bits,
+    first_bits,
+    having,
+    load_short,
+    lowered,
+    store_block,
+)
 from redpajama_spark.text.bytewise import (
-    PADDING,
     count_small_letters,
     load_eight,
-    lower_ascii,
     store_eight,
+    trailing_zeros,
 )
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
@@ -33,7 +45,6 @@ MOST_GROWTH = 3
 _SPACE = _CASE_BIT = 0x20
 _SIGMA, _FINAL_SIGMA = 0x3A3, 0x3C2
 _FIRST_HANGUL, _LAST_HANGUL = 0xAC00, 0xD7A3
-_NEEDS_DECODING = ASCII_PUNCTUATION | EXPANDS | NUMERIC | COMBINING
 
 
 class Normalised(NamedTuple):
@@ -48,7 +59,7 @@ def normalise(layout: Layout) -> Normalised:
     chunks, lines = layout.chunks, len(layout.line_ends)
     documents = len(layout.doc_chars)
     # Twice the room: marks are sorted in the space past their word.
-    data = scratch(2 * MOST_GROWTH * len(chunks.data) + documents + PADDING, np.uint8)
+    data = scratch(2 * MOST_GROWTH * len(chunks.data) + documents + SHORT, np.uint8)
     words = empty_spans(data, len(chunks.starts), documents)
     out = Normalised(words, np.zeros(lines + 1, np.int32), scratch(lines))
     _normalise(layout, out)
@@ -58,21 +69,25 @@ def normalise(layout: Layout) -> Normalised:
 @kernel
 def _normalise(layout: Layout, out: Normalised) -> None:
     raw, chunk_starts, chunk_ends, chunk_sizes, _ = layout.chunks
-    chunk_properties, line_chunks = layout.chunk_properties, layout.line_chunks
+    classes, line_chunks = layout.classes, layout.line_chunks
     data, starts, ends, sizes, firsts = out.words
     word = at = 0
     for doc in range(len(firsts) - 1):
         for line in range(layout.doc_lines[doc], layout.doc_lines[doc + 1]):
             line_numerics = 0
             for chunk in indexes(line_chunks[line], line_chunks[line + 1]):
-                start, end = chunk_starts[chunk], chunk_ends[chunk]
-                if chunk_properties[chunk] & _NEEDS_DECODING:
-                    stop, size, numerics = _write_word(raw, start, end, data, at)
+                start, end = chunk_starts[np.uint32(chunk)] + 0, chunk_ends[np.uint32(chunk)] + 0
+                stop, size = at + end - start, chunk_sizes[np.uint32(chunk)] + 0
+                if layout.chunk_classes[np.uint32(chunk)] & NOT_PLAIN or end - start > SHORT:
+                    copied, numerics = _copy_word(raw, classes, start, end, data, at)
+                    stop, size = copied, size + copied - stop
+                    if copied < 0:
+                        stop, size, numerics = _write_word(raw, start, end, data, at)
                     line_numerics += numerics
                     if size == 0:
                         continue
                 else:
-                    stop, size = _copy_lower(raw, start, end, data, at), chunk_sizes[chunk]
+                    store_block(data, at, lowered(load_short(raw, start)))
                 index = np.uint32(word)
                 starts[index], ends[index], sizes[index] = at, stop, size
                 data[np.uint32(stop)] = _SPACE
@@ -82,12 +97,25 @@ def _normalise(layout: Layout, out: Normalised) -> None:
 
 
 @helper
-def _copy_lower(raw: Bytes, start: int, end: int, data: Bytes, at: int) -> int:
-    done = 0
-    while done < end - start:
-        store_eight(data, at + done, lower_ascii(load_eight(raw, start + done)))
-        done += 8
-    return at + end - start
+def _copy_word(
+    raw: Bytes, classes: Bytes, at: int, end: int, data: Bytes, out: int
+) -> tuple[int, int]:
+    """Write a chunk's normal form if only ASCII changes. Return its end, or -1, and its digits."""
+    numerics = 0
+    while True:
+        block, inside = load_short(raw, at), first_bits(min(end - at, SHORT))
+        special = having(load_short(classes, at), NOT_PLAIN) & inside
+        if special & having(block, 0x80):
+            return -1, 0
+        digits = between(block, 0x30, 0x39) & inside
+        numerics, kept = numerics + count_bits(digits), inside & ~special | digits
+        while kept:
+            rest = kept & kept + (kept & -kept)  # without the first run
+            store_block(data, out, lowered(load_short(raw, at + trailing_zeros(kept))))
+            out, kept = out + count_bits(kept ^ rest), rest
+        at += SHORT
+        if at >= end:
+            return out, numerics
 
 
 @helper

@@ -29,6 +29,7 @@ from redpajama_spark.text.scanning import (
 )
 
 OPEN, _CLOSE, _EQUALS, _UNDERSCORE = b"()=_"
+FEWEST_DIGITS = 7
 _MAX_DIGITS = 15  # E.164
 _PHONE_WORDS = cues(
     "tel tél tlf tfno telephone téléphone telefon teléfono telefono telefone fone telefoon phone "
@@ -174,7 +175,7 @@ def phone_end(text: Bytes, start: int) -> int:
         first += 2 if at(text, first + 1) == OPEN else 1
     fixed_length = international and at(text, first) in (ZERO + 1, ZERO + 7)
     end, digits, groups, shape = _read_number(text, first, 11 if fixed_length else _MAX_DIGITS)
-    if digits < 7 or (not international and _starts_with_date(groups, shape)):
+    if digits < FEWEST_DIGITS or (not international and _starts_with_date(groups, shape)):
         return 0
     if _count(text, start, end, OPEN) != _count(text, start, end, _CLOSE):
         return 0

@@ -5,17 +5,29 @@ import pyarrow as pa
 
 from redpajama_spark.text.addresses import email_end, email_start, ipv4_end, ipv6_end
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, utf8_buffers
+from redpajama_spark.text.byte_masks import (
+    STEP,
+    WHOLE_STEP,
+    before_first,
+    between,
+    char_starts,
+    count_bits,
+    equal,
+    first_bits,
+    load_block,
+    lowered,
+)
+from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
-from redpajama_spark.text.phones import OPEN, phone_end
+from redpajama_spark.text.phones import FEWEST_DIGITS, OPEN, phone_end
 from redpajama_spark.text.remotes import is_remote
-from redpajama_spark.text.scanning import PLUS, at, digits_end, is_alnum, is_digit
+from redpajama_spark.text.scanning import COLON, DOT, PLUS, at, digits_end, is_alnum, is_digit
 from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE, SpanKind
 
 _EMAIL, _IP_ADDRESS, _PHONE, _CITATION = map(int, SpanKind)
 _AT, _BRACKET, _END_BRACKET, _NEWLINE = b"@[]\n"
 _EDIT = np.array(list(b"[edit]"), np.uint8)
 _CITATION_NEEDED = np.array(list(b"[citation needed]"), np.uint8)
-_CAN_START = np.isin(np.arange(256), list(b"@[+(0123456789"))
 
 
 def find_edit_spans(texts: pa.Array) -> pa.Array:
@@ -50,6 +62,41 @@ def _citation_end(text: Bytes, start: int) -> int:
 
 
 @helper
+def _has_enough_digits(text: Bytes, i: int) -> bool:
+    """Rule out most numbers at once. Only an IPv6 address goes on past a letter."""
+    block = load_block(text, i)
+    stops = (between(lowered(block), 0x61, 0x7A) | equal(block, _NEWLINE)) & WHOLE_STEP
+    digits = count_bits(between(block, 0x30, 0x39) & before_first(stops))
+    dots = count_bits(equal(block, DOT) & before_first(stops))
+    is_likely: bool = (stops == 0) | (digits >= FEWEST_DIGITS) | (dots >= 3)
+    return is_likely or at(text, i + 4) == COLON
+
+
+@helper
+def _next_start(text: Bytes, i: int) -> int:
+    """Return the first byte from `i` at which a span can be found, or the end of the text."""
+    while i < len(text):
+        block = load_block(text, i)
+        signs = equal(block, _AT) | equal(block, _BRACKET) | equal(block, PLUS) | equal(block, OPEN)
+        found = (signs | between(block, 0x30, 0x39)) & WHOLE_STEP
+        if found:
+            start: int = i + trailing_zeros(found)
+            return start
+        i += STEP
+    return len(text)
+
+
+@helper
+def _count_chars_and_lines(text: Bytes, start: int, end: int) -> tuple[int, int]:
+    chars = lines = 0
+    for i in range(start, end, STEP):
+        block, inside = load_block(text, i), first_bits(end - i)
+        chars += count_bits(char_starts(block) & inside)
+        lines += count_bits(equal(block, _NEWLINE) & inside)
+    return chars, lines
+
+
+@helper
 def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
     """Return the kind, start and end of the span found at byte i. The end is 0 if there is none."""
     byte = at(text, i)
@@ -59,7 +106,7 @@ def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
         return _EMAIL, start, end if start < i and not is_remote(text, start, i, end) else 0
     if byte == _BRACKET:
         return _CITATION, i, _citation_end(text, i)
-    if byte != OPEN and is_alnum(at(text, i - 1)):
+    if (byte != OPEN and is_alnum(at(text, i - 1))) or not _has_enough_digits(text, i):
         return 0, i, 0
     if byte not in (OPEN, PLUS):
         end = max(ipv4_end(text, i), ipv6_end(text, i))
@@ -80,18 +127,17 @@ def _find_all(data: Bytes, offsets: Int64s, spans: Int32s, span_offsets: Int32s)
     for doc in range(len(offsets) - 1):
         text = data[offsets[doc] : offsets[doc + 1]]
         i = done = code_points = line = 0
-        while i < len(text):
-            while i < len(text) - 1 and not _CAN_START[text[i]]:
-                i += 1
-            kind, start, end = _span_at(text, i, done) if _CAN_START[text[i]] else (0, 0, 0)
+        while True:
+            i = _next_start(text, i)
+            if i == len(text):
+                break
+            kind, start, end = _span_at(text, i, done)
             if not end:
                 i = digits_end(text, i) if is_digit(at(text, i)) else i + 1
                 continue
-            for passed in range(done, end):
-                if passed == start:
-                    spans[count, 1] = code_points
-                code_points += (text[passed] & 0xC0) != 0x80
-                line += text[passed] == _NEWLINE
+            chars, lines = _count_chars_and_lines(text, done, start)
+            spans[count, 1], line = code_points + chars, line + lines
+            code_points += chars + _count_chars_and_lines(text, start, end)[0]
             spans[count, 0], spans[count, 2], spans[count, 3] = kind, code_points, line
             count += 1
             i = done = end

@@ -11,26 +11,42 @@ import numpy as np
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Bytes, Int32s, scratch
+from redpajama_spark.text.byte_classes import (
+    ALPHABETIC,
+    IS_GARBLED,
+    IS_UNSPACED,
+    SYMBOL,
+)
+from redpajama_spark.text.byte_masks import (
+    SHORT,
+    STEP,
+    char_starts,
+    count_bits,
+    equal,
+    first_bits,
+    having,
+    load_block,
+    load_short,
+)
 from redpajama_spark.text.bytewise import (
     count_small_letters,
     load_prefix,
+    lower_ascii,
     match_phrase,
     packed,
     phrase_table,
+    trailing_zeros,
 )
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
 from redpajama_spark.text.unicode import (
     ASCII_LETTER,
-    ASCII_PUNCTUATION,
     DIGIT,
-    GARBLED,
     IDEOGRAPH,
     INVISIBLE,
     LETTER,
     LOWER,
     MARK,
-    NOT_WORD,
     NUMBER,
     SENTENCE_END,
     SMALL_LETTER,
@@ -48,8 +64,9 @@ _ABBREVIATIONS = np.array([packed(word) for word in ABBREVIATIONS.split()])
 _CLITICS = phrase_table(["s", "t", "d", "m", "ll", "re", "ve"])
 _URL_STARTS = phrase_table(["http://", "https://", "www."])
 _DOT, _HYPHEN, _COMMA, _COLON, _SLASH, _AT, _AMPERSAND, _APOSTROPHE, _BRACKET = b".-,:/@&'["
+_UNDERSCORE, _WWW = ord("_"), packed("www.")
 _CURLY_APOSTROPHE = ord("’")
-_IN_WORD = WORD | MARK | INVISIBLE
+_WORD_PART = WORD | MARK | INVISIBLE
 _COUNTS = np.dtype(
     [
         (name, np.int32)
@@ -80,6 +97,10 @@ def _tokenise(layout: Layout, out: Tokenised) -> None:
         for line in range(layout.doc_lines[doc], layout.doc_lines[doc + 1]):
             token = _tokenise_line(layout, line, token, out, out.counts[doc])
         out.tokens.firsts[doc + 1] = token
+        first, stop = layout.chunks.firsts[doc], layout.chunks.firsts[doc + 1]
+        if stop > first:
+            start, end = layout.chunks.starts[first] + 0, layout.chunks.ends[stop - 1] + 0
+            _count_letters(layout.chunks.data, layout.classes, start, end, out.counts[doc])
 
 
 @helper
@@ -87,20 +108,22 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
     data, chunk_starts, chunk_ends, chunk_sizes, _ = layout.chunks
     _, starts, ends, sizes, _ = out.tokens
     first, stop = layout.line_chunks[line], layout.line_chunks[line + 1]
-    words = word_chars = with_letter = letters = extra_words = 0
+    words = word_chars = with_letter = extra_words = 0
     sentences, after_mark = int(stop > first), False
     for chunk in indexes(first, stop):
-        at, end = chunk_starts[chunk] + 0, chunk_ends[chunk] + 0
-        chunk_bits, words_before = layout.chunk_properties[chunk], words
-        is_plain = not chunk_bits & (NOT_WORD | UNSPACED)
-        if is_plain and not chunk_bits & (NUMBER | ASCII_PUNCTUATION):
-            letters += chunk_sizes[chunk]
-        else:
-            letters += _count_letters(data, at, end, counts)
+        at, end = chunk_starts[np.uint32(chunk)] + 0, chunk_ends[np.uint32(chunk)] + 0
+        size, flags = chunk_sizes[np.uint32(chunk)] + 0, layout.chunk_classes[np.uint32(chunk)]
+        if flags & (SYMBOL | IS_UNSPACED | ALPHABETIC) == ALPHABETIC and not after_mark:
+            index = np.uint32(token)
+            starts[index], ends[index], sizes[index] = at, end, size
+            token, words, word_chars = token + 1, words + 1, word_chars + size
+            with_letter += 1
+            continue
+        words_before = words
+        after, bits = _plain_word(data, layout.classes, at, end)
+        size -= end - after
         while at < end:
-            if is_plain:
-                after, size, bits = end, chunk_sizes[chunk] + 0, chunk_bits + 0
-            else:
+            if after == at:
                 after, size, bits = _scan_token(data, at, end)
             index = np.uint32(token)
             starts[index], ends[index], sizes[index] = at, after, size
@@ -112,30 +135,44 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
                     sentences, after_mark = sentences + 1, False
             elif size == 1 and bits & SENTENCE_END:
                 after_mark = True
-        if chunk_bits & UNSPACED:
+        if flags & IS_UNSPACED:
             extra_words += max(words - words_before - 1, 0)
     out.line_words[line], out.line_sentences[line] = stop - first + extra_words, sentences
     counts["words"] += words
     counts["word_chars"] += word_chars
     counts["with_letter"] += with_letter
-    counts["letters"] += letters
     return token
 
 
 @helper
-def _count_letters(data: Bytes, at: int, end: int, counts: Any) -> int:
-    letters = unspaced = garbled = 0
-    while at < end:
-        _, bits, at = read_classified(data, at)
-        letters += (bits & (LETTER | MARK)) != 0
-        unspaced += (bits & UNSPACED) != 0
-        garbled += (bits & GARBLED) != 0
-        if bits & ASCII_LETTER:
-            small = count_small_letters(data, at, end)
-            at, letters = at + small, letters + small
-    counts["unspaced"] += unspaced
-    counts["garbled"] += garbled
-    return letters
+def _count_letters(data: Bytes, classes: Bytes, start: int, end: int, counts: Any) -> None:
+    for at in range(start, end, STEP):
+        chars = char_starts(load_block(data, at)) & first_bits(end - at)
+        flags = load_block(classes, at)
+        counts["letters"] += count_bits(having(flags, ALPHABETIC) & chars)
+        counts["unspaced"] += count_bits(having(flags, IS_UNSPACED) & chars)
+        counts["garbled"] += count_bits(having(flags, IS_GARBLED) & chars)
+
+
+@helper
+def _plain_word(data: Bytes, classes: Bytes, at: int, end: int) -> tuple[int, int]:
+    """Return the end and the kind of a word that fills its chunk, but for one mark at most.
+
+    That spares it the scan. For any other, the end is `at`.
+    """
+    flags, inside = load_short(classes, at), first_bits(end - at)
+    others = having(flags, SYMBOL | IS_UNSPACED) & inside
+    after = at + trailing_zeros(others | inside + 1)
+    if end - at > SHORT or end - after > 1:
+        return at, 0
+    if after < end and byte_at(data, after) == _DOT:
+        is_initial = count_bits(char_starts(load_short(data, at)) & inside) == 2
+        is_host = lower_ascii(load_prefix(data, at, end - at)) == _WWW
+        if is_initial or is_host or _is_abbreviation(data, at, after):
+            return at, 0
+    has_letter = having(flags, ALPHABETIC) & inside != 0
+    is_word = inside & ~others & ~equal(load_short(data, at), _UNDERSCORE) != 0
+    return after, LETTER * has_letter | NUMBER * is_word
 
 
 @helper
@@ -144,7 +181,7 @@ def _scan_token(data: Bytes, at: int, end: int) -> tuple[int, int, int]:
     char, bits, after = read_classified(data, at)
     if bits & UNSPACED:
         return _scan_piece(data, at, end)
-    if bits & _IN_WORD:
+    if bits & _WORD_PART:
         if (char == 0x68 or char == 0x77) and match_phrase(data, at, end, _URL_STARTS) >= 0:
             after = _url_end(data, at, end)
             return after, after - at, LETTER
@@ -187,7 +224,7 @@ def _scan_word(data: Bytes, start: int, end: int) -> tuple[int, int, int]:
         char, bits, after = read_classified(data, at)
         if bits & (UNSPACED | MARK) == UNSPACED:
             break
-        if not bits & _IN_WORD:
+        if not bits & _WORD_PART:
             next_char, next_bits = 0, 0
             if after < end:
                 next_char, next_bits, _ = read_classified(data, after)
@@ -227,7 +264,7 @@ def _joins(char: int, before: int, after: int) -> bool:
 def _clitic_end(data: Bytes, at: int, end: int) -> int:
     """Return the end of an English ending such as the ll of we'll, or -1."""
     after = match_phrase(data, at, end, _CLITICS)
-    if 0 <= after < end and read_classified(data, after)[1] & _IN_WORD:
+    if 0 <= after < end and read_classified(data, after)[1] & _WORD_PART:
         return -1
     return after
 

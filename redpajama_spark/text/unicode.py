@@ -5,9 +5,11 @@ blocks, in which equal blocks of 128 code points are stored once.
 """
 
 import io
+from collections.abc import Sequence
 from importlib import resources
 
 import numpy as np
+from numpy.typing import NDArray
 
 from redpajama_spark.text.jit import helper
 
@@ -51,8 +53,14 @@ EXPANSIONS = _tables["expansions"]
 SMALL_LETTER = int(_PROPERTIES[ord("a")])  # the same for a to z
 
 
+def flag_table(groups: Sequence[int]) -> NDArray[np.uint8]:
+    """Return a table in which bit i says that a code point has any property of `groups[i]`."""
+    flags = [_PROPERTIES & np.uint32(group) != 0 for group in groups]
+    return np.packbits(flags, axis=0, bitorder="little")[0]
+
+
 @helper
-def _entry(char: int) -> np.uint32:
+def table_entry(char: int) -> np.uint32:
     # Unsigned indexes spare Numba its check for negative ones.
     block = _BLOCKS[np.uint32(char >> BLOCK_BITS)]
     return np.uint32(block << BLOCK_BITS | char & (1 << BLOCK_BITS) - 1)
@@ -61,7 +69,7 @@ def _entry(char: int) -> np.uint32:
 @helper
 def properties(char: int) -> int:
     """Return the bits above that hold for a code point."""
-    return np.int64(_PROPERTIES[_entry(char)])  # type: ignore[return-value]
+    return np.int64(_PROPERTIES[table_entry(char)])  # type: ignore[return-value]
 
 
 @helper
@@ -73,14 +81,14 @@ def ascii_properties(char: int) -> int:
 @helper
 def lower(char: int) -> int:
     """Return the first code point of the lower-case form."""
-    shift: int = _LOWER_SHIFTS[_entry(char)]
+    shift: int = _LOWER_SHIFTS[table_entry(char)]
     return char + shift
 
 
 @helper
 def fold(char: int) -> int:
     """Return the lower-case form without accents, with full-width and final forms made plain."""
-    shift: int = _FOLD_SHIFTS[_entry(char)]
+    shift: int = _FOLD_SHIFTS[table_entry(char)]
     return char + shift
 
 
@@ -90,4 +98,4 @@ def expansion_start(char: int) -> int:
 
     Only for code points with EXPANDS. Hangul syllables are left to arithmetic.
     """
-    return np.int64(_EXPANSION_STARTS[_entry(char)])  # type: ignore[return-value]
+    return np.int64(_EXPANSION_STARTS[table_entry(char)])  # type: ignore[return-value]

@@ -115,9 +115,9 @@ def describe(lines: Lines, doc: int, token: int, rows: int, vectors: Int64s, pag
         line = np.uint32(page.lines[row])
         words, is_repeat = lines.words[line], first + lines.first_equal[line] < line
         token = read_line(lines.tokens, token, lines.spans.ends[line] + 0, row, page.words)
-        add_vectors(row, vectors, page.words)
         tally_line(row, words, is_repeat, page.words)
         total, longest = total + min(words, _MOST_WORDS), max(longest, min(words, _MOST_WORDS))
+    add_vectors(rows, vectors, page.words)
     before = 0
     for row in indexes(0, rows):
         line, out = np.uint32(page.lines[row]), page.features[row]

@@ -18,8 +18,9 @@ from redpajama_spark.text.buffers import scratch
 
 WIDTH = 32
 HALF = WIDTH // 2
-# Rows are multiplied this many at a time, which keeps the CPU's adders busy.
-GROUP = 4
+# Rows are multiplied this many at a time, which keeps the CPU's adders busy. The sums of more
+# rows would not fit in the sixteen registers of AVX2.
+GROUP = 2
 
 
 def zeros(rows: int, columns: int) -> NDArray[np.float32]:

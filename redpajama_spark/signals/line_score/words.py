@@ -8,8 +8,13 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, scratch
-from redpajama_spark.text.bytewise import bytes_between, load_prefix, lower_ascii, scramble
+from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, UInt64s, scratch
+from redpajama_spark.text.byte_masks import ones_between
+from redpajama_spark.text.bytewise import (
+    EACH_BYTE,
+    load_prefix,
+    scramble,
+)
 from redpajama_spark.text.jit import helper, indexes
 from redpajama_spark.text.layout import Spans
 from redpajama_spark.text.unicode import LETTER, NUMBER, SENTENCE_END, UPPER, properties
@@ -74,12 +79,14 @@ class PageWords(NamedTuple):
     keys: Int32s  # for each line: of its tokens, then of its opening and its ending
     slots: NDArray[np.uint16]  # likewise, of its terms' tallies and those two
     tallies: Int32s
+    totals: UInt64s  # two for each key
 
 
 def room_for_words(lines: int, tokens: int) -> PageWords:
     keys = min(tokens, lines * MOST_TOKENS) + 2 * lines
     tallies = np.zeros(2 * _TALLY_SLOTS, np.int32)
-    return PageWords(np.zeros(lines, LINE_WORDS), scratch(keys), scratch(keys, np.uint16), tallies)
+    slots, totals = scratch(keys, np.uint16), scratch(2 * keys, np.uint64)
+    return PageWords(np.zeros(lines, LINE_WORDS), scratch(keys), slots, tallies, totals)
 
 
 @helper
@@ -105,9 +112,10 @@ def _kind(data: Bytes, at: int) -> int:
 @helper
 def _key(data: Bytes, start: int, size: int) -> int:
     """Hash a token's first eight bytes, in lower case and with all digits alike."""
-    eight = lower_ascii(load_prefix(data, start, size))
-    digits = bytes_between(eight, 0x30, 0x39) >> 7 & 0x0101010101010101
-    key: int = scramble(eight & ~(digits * 0x0F)) >> 20 & _KEY_MASK
+    eight = load_prefix(data, start, size)
+    case_bits = ones_between(eight, 0x41, 0x5A) & 0x20 * EACH_BYTE
+    digit_bits = ones_between(eight, 0x30, 0x39) & 0x0F * EACH_BYTE
+    key: int = scramble((eight | case_bits) & ~digit_bits) >> 20 & _KEY_MASK
     return key
 
 
@@ -120,7 +128,7 @@ def read_line(tokens: Spans, token: int, end: int, row: int, out: PageWords) -> 
     first_term = term = out.lines[row - 1]["slots_end"] + 0 if row else 0
     line["first_kind"], kinds = _kind(data, starts[token]), 0
     for index in indexes(token, min(token + MOST_TOKENS, len(starts))):
-        start, after = starts[index] + 0, ends[index] + 0
+        start, after = starts[np.uint32(index)] + 0, ends[np.uint32(index)] + 0
         if start >= end:
             break
         kind, key = _kind(data, start), _key(data, start, after - start)
@@ -141,16 +149,30 @@ def read_line(tokens: Spans, token: int, end: int, row: int, out: PageWords) -> 
 
 
 @helper
-def add_vectors(row: int, vectors: Int64s, page: PageWords) -> None:
-    line, even, odd = page.lines[row], 0, 0
-    for at in indexes(line["keys_end"] - line["tokens"] - 2, line["keys_end"]):
+def add_vectors(rows: int, vectors: Int64s, page: PageWords) -> None:
+    """Sum the vectors of each line. All lines must have been read.
+
+    Running totals over the page spare a short loop for each line, whose end would be mispredicted.
+    They wrap around, which leaves their differences right.
+    """
+    even = odd = np.uint64(0)
+    for at in range(page.lines[rows - 1]["keys_end"]):
         key = page.keys[at] + 0
         entry = vectors[np.uint32(key & (1 << PLACE_BITS) - 1)]
         # All ones if the entry is this key's. A branch here would often be mispredicted.
         is_found = (entry >> 56 & 0xFF ^ key >> PLACE_BITS) - 1 >> 8
         vector = (entry & (1 << 56) - 1 | 1 << 56) & is_found
-        even, odd = even + (vector & _EVEN_BYTES), odd + (vector >> 8 & _EVEN_BYTES)
-    line["even_sums"], line["odd_sums"] = even, odd
+        even, odd = (
+            even + np.uint64(vector & _EVEN_BYTES),
+            odd + np.uint64(vector >> 8 & _EVEN_BYTES),
+        )
+        page.totals[2 * at], page.totals[2 * at + 1] = even, odd
+    even = odd = np.uint64(0)
+    for row in range(rows):
+        line = page.lines[row]
+        last = np.uint32(2 * line["keys_end"] - 2)
+        line["even_sums"], line["odd_sums"] = page.totals[last] - even, page.totals[last + 1] - odd
+        even, odd = page.totals[last], page.totals[last + 1]
 
 
 @helper
@@ -160,11 +182,11 @@ def tally_line(row: int, words: int, is_repeat: bool, page: PageWords) -> None:
     vote = 0 if is_repeat else 1 | (words >= LONG_LINE_WORDS) << _LONG_SHIFT
     title, seen = (row == 0) << _TITLE_BIT, 0
     for at in indexes(end - line["terms"], end):
-        tally = tallies[page.slots[at]] + 0
+        tally = tallies[page.slots[np.uint32(at)]] + 0
         seen += tally != 0
-        tallies[page.slots[at]] = (tally + vote & _TALLY_MASK) | title
+        tallies[page.slots[np.uint32(at)]] = (tally + vote & _TALLY_MASK) | title
     for at in indexes(end, end + 2):
-        tallies[page.slots[at]] += 1
+        tallies[page.slots[np.uint32(at)]] += 1
     line["shared"] = seen << 8 * SEEN_BEFORE
 
 
@@ -174,7 +196,7 @@ def compare_line(row: int, words: int, page: PageWords) -> None:
     line, tallies, end = page.lines[row], page.tallies, page.lines[row]["slots_end"] - 2
     own, shared = 1 * (words >= LONG_LINE_WORDS), 0
     for at in indexes(end - line["terms"], end):
-        tally = tallies[page.slots[at]] + 0
+        tally = tallies[page.slots[np.uint32(at)]] + 0
         in_long_lines = (tally >> _LONG_SHIFT & _USES_MASK) - own
         shared += (
             (in_long_lines >= 1) << 8 * IN_LONG_LINE
@@ -190,4 +212,4 @@ def compare_line(row: int, words: int, page: PageWords) -> None:
 @helper
 def forget_page(rows: int, page: PageWords) -> None:
     for at in indexes(0, page.lines[rows - 1]["slots_end"]):
-        page.tallies[page.slots[at]] = 0
+        page.tallies[page.slots[np.uint32(at)]] = 0
