@@ -4,8 +4,7 @@ import numpy as np
 from scipy import sparse
 
 from redpajama_spark.signals.line_score.features import WEIGHT
-from redpajama_spark.signals.line_score.lanes import HALF, WIDTH
-from redpajama_spark.signals.line_score.network import FLOOR
+from redpajama_spark.signals.line_score.lanes import FLOOR, HALF, WIDTH
 from redpajama_spark.text.jit import kernel
 
 Weights = dict[str, np.ndarray]

@@ -149,7 +149,7 @@ def _to_arrow(signal: Signal, values: NDArray[Any], doc_lines: Int32s) -> pa.Arr
 def _numbers(values: NDArray[Any]) -> pa.Array:
     """Return int32 or float64 values as Arrow, with NaN as null. This is faster than pa.array."""
     if values.dtype.kind != "f":
-        buffers = [None, pa.py_buffer(values.astype(np.int32))]
+        buffers = [None, pa.py_buffer(np.ascontiguousarray(values, np.int32))]
         return pa.Array.from_buffers(pa.int32(), len(values), buffers)
     is_valid = np.packbits(~np.isnan(values), bitorder="little")
     buffers = [pa.py_buffer(is_valid), pa.py_buffer(values)]

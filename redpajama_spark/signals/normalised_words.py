@@ -44,7 +44,7 @@ def normalised_word_signals(
     room = scratch(longest, np.uint32), scratch(longest, np.uint8)
     _find_listed(words, ids, _lexicon(blocked), *room, listed, counts)
     _add_entropy(words.firsts, ids, scratch(longest), np.empty(_COMMON_COUNTS), counts)
-    grams = repeats(words, ids)
+    grams = repeats(words, ids, later_only=False)
 
     line_words = lengths(normalised.line_words)
     line_chars = sums(words.sizes, normalised.line_words)
@@ -62,7 +62,7 @@ def normalised_word_signals(
         count, length = grams["top_count"][:, size], grams["top_chars"][:, size]
         shares[f"rps_doc_frac_chars_top_{size}gram"] = ratio(length * count * (count > 1), chars)
     for size in DUPLICATE_GRAM_SIZES:
-        shares[f"rps_doc_frac_chars_dupe_{size}grams"] = ratio(grams["all_copies"][:, size], chars)
+        shares[f"rps_doc_frac_chars_dupe_{size}grams"] = ratio(grams["copies"][:, size], chars)
     javascript_words = np.flatnonzero(listed >= _JAVASCRIPT)
     javascript_lines = np.searchsorted(normalised.line_words, javascript_words, "right") - 1
     return {

@@ -83,18 +83,32 @@ def _permute(shingle: np.uint32, index: int) -> np.uint32:
     return np.uint32(_MULTIPLIERS[index] * shingle + _ADDENDS[index])
 
 
+@helper
+def _four(shingles: UInt32s, at: int, last: int) -> tuple[Any, ...]:
+    return (
+        shingles[np.uint64(min(at, last))],
+        shingles[np.uint64(min(at + 1, last))],
+        shingles[np.uint64(min(at + 2, last))],
+        shingles[np.uint64(min(at + 3, last))],
+    )
+
+
+@helper
+def _least(four: tuple[Any, ...], index: int) -> np.uint32:
+    least = min(_permute(four[0], index), _permute(four[1], index))
+    return min(least, min(_permute(four[2], index), _permute(four[3], index)))
+
+
 @kernel
 def _minimise(shingles: UInt32s, offsets: Int64s, minima: UInt32s) -> None:
     """Row r depends on the set shingles[offsets[r]:offsets[r + 1]], not on order or repeats."""
     for row in range(len(minima)):
         last = offsets[row + 1] - 1
-        # Four shingles at a time saves loads and stores. Repeating the last one is harmless.
-        for at in range(offsets[row], last + 1, 4):
-            first, second = shingles[at], shingles[min(at + 1, last)]
-            third, fourth = shingles[min(at + 2, last)], shingles[min(at + 3, last)]
+        # Several shingles at a time save loads and stores. Repeating the last one is harmless.
+        for at in range(offsets[row], last + 1, 8):
+            first, second = _four(shingles, at, last), _four(shingles, at + 4, last)
             for index in range(SIGNATURE_VALUES):
-                least = min(_permute(first, index), _permute(second, index))
-                least = min(least, min(_permute(third, index), _permute(fourth, index)))
+                least = min(_least(first, index), _least(second, index))
                 minima[row, index] = min(minima[row, index], least)
 
 

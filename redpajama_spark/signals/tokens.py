@@ -36,10 +36,10 @@ def token_signals(
     ids = first_equals(tokens)
     columns |= stop_word_signals(layout, tokens, ids, language)
 
-    grams = repeats(tokens, ids)
+    grams = repeats(tokens, ids, later_only=True)
     for size in TOP_GRAM_SIZES:
         count, length = grams["top_count"][:, size], grams["top_chars"][:, size] + size - 1
         columns[f"doc_frac_top_{size}gram"] = ratio(count * length, chars)
     for size in DUPLICATE_GRAM_SIZES:
-        columns[f"doc_frac_dup_{size}gram"] = ratio(grams["later_copies"][:, size], chars)
+        columns[f"doc_frac_dup_{size}gram"] = ratio(grams["copies"][:, size], chars)
     return columns

@@ -48,7 +48,7 @@ def slots_for(entries: int) -> Int32s:
 def clear_slots(slots: Int32s, entries: int) -> int:
     """Empty as many slots as `entries` need, a power of two, and return their mask."""
     size = 8
-    while size < max(2 * entries, min(8 * entries, _ROOMY_SLOTS)):
+    while size < max(2 * entries, min(4 * entries, _ROOMY_SLOTS)):
         size *= 2
     for slot in range(size):
         slots[slot] = EMPTY
@@ -79,6 +79,13 @@ def _key(data: Bytes, start: int, end: int, seed: int) -> tuple[int, int]:
 @helper
 def _home(low: int, high: int, seed: int) -> int:
     slot: int = scramble(scramble(low ^ seed) ^ high)
+    return slot
+
+
+@helper
+def _listed_home(low: int, high: int, seed: int) -> int:
+    """No page adds to a lexicon, so a cheaper hash is safe."""
+    slot: int = scramble(low ^ high ^ seed)
     return slot
 
 
@@ -154,7 +161,7 @@ def _fill_slots(lexicon: Lexicon) -> None:
     for entry in range(1, len(values)):
         low, high = _key(data, offsets[entry], offsets[entry + 1], seed)
         keys[2 * entry], keys[2 * entry + 1] = low, high
-        slot = _home(low, high, seed) & len(slots) - 1
+        slot = _listed_home(low, high, seed) & len(slots) - 1
         while slots[slot]:
             slots[slot] |= _PASSED
             slot = (slot + 1) & len(slots) - 1
@@ -166,7 +173,7 @@ def look_up(lexicon: Lexicon, data: Bytes, start: int, end: int) -> int:
     """Return the value of a span, or 0 if it is not listed."""
     entries, offsets, keys, values, slots, seed = lexicon
     low, high = _key(data, start + 0, end + 0, seed)
-    slot = _home(low, high, seed)
+    slot = _listed_home(low, high, seed)
     while True:
         held = slots[np.uint32(slot & len(slots) - 1)]
         entry = np.uint64(held & _PASSED - 1)

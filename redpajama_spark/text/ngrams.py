@@ -21,9 +21,8 @@ _REPEATS = np.dtype(
         # Up to LONGEST_TOP: the commonest n-gram, the earliest if several tie.
         ("top_count", np.int64),
         ("top_chars", np.int64),
-        # Beyond it: characters in any copy, and in later copies that do not overlap.
-        ("all_copies", np.int64),
-        ("later_copies", np.int64),
+        # Beyond it: characters in the copies of repeated n-grams.
+        ("copies", np.int64),
     ]
 )
 
@@ -41,8 +40,11 @@ class _Work(NamedTuple):
     slots: Int32s
 
 
-def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
-    """Return a record for each document and n up to LONGEST. `ids` is `first_equals(spans)`."""
+def repeats(spans: Spans, ids: Int32s, later_only: bool) -> NDArray[Any]:
+    """Return a record for each document and n up to LONGEST. `ids` is `first_equals(spans)`.
+
+    With `later_only`, the copies are just those that follow another and do not overlap.
+    """
     room = longest_document(spans) + 1
     work = _Work(
         names=scratch(room),
@@ -55,41 +57,71 @@ def repeats(spans: Spans, ids: Int32s) -> NDArray[Any]:
         slots=slots_for(room),
     )
     out = np.zeros((len(spans.firsts) - 1, LONGEST + 1), _REPEATS)
-    _find_repeats(spans.firsts, spans.sizes, ids, SEED, work, out)
+    _find_repeats(spans.firsts, spans.sizes, ids, later_only, SEED, work, out)
     return out
 
 
 @kernel
 def _find_repeats(
-    firsts: Int32s, sizes: Int32s, ids: Int32s, seed: int, work: _Work, out: NDArray[Any]
+    firsts: Int32s,
+    sizes: Int32s,
+    ids: Int32s,
+    later_only: bool,
+    seed: int,
+    work: _Work,
+    out: NDArray[Any],
 ) -> None:
-    names, longer, lasts, repeated, _, _, chars_before, _ = work
     for doc in range(len(out)):
         base, length = firsts[doc], firsts[doc + 1] - firsts[doc]
-        chars = chars_before[0] = 0
+        if length < 2:
+            continue
+        own_sizes, chars = sizes[base:], 0
+        work.chars_before[0] = 0
         for at in range(length):
-            name = np.uint32(ids[np.uint32(base + at)])
-            longer[at], lasts[name], repeated[at] = name, at, at
-            chars += sizes[np.uint32(base + at)]
-            chars_before[at + 1] = chars
-        names[length] = ~length
-        live = _drop_unique(work, length)
+            chars += own_sizes[at]
+            work.chars_before[at + 1] = chars
+        live = length - 1
         for size in range(2, min(LONGEST, length) + 1):
-            _name_longer(work, live, seed)
+            if size == 2:
+                waiting = _name_pairs(work, ids[base : base + length])
+            else:
+                waiting = _name_longer(work, live)
+            _settle(work, waiting, seed)
             live = _drop_unique(work, live)
             if size <= LONGEST_TOP:
                 _record_top(work, live, size, out[doc, size])
+            elif later_only:
+                out[doc, size]["copies"] = _count_later_copies(work, live, size)
             else:
-                _record_copies(work, live, size, out[doc, size])
+                out[doc, size]["copies"] = _count_all_copies(work, live, size)
 
 
 @helper
-def _name_longer(work: _Work, live: int, seed: int) -> None:
-    """Name the n-grams one longer. Arithmetic stands in for branches, which would mispredict.
+def _name_pairs(work: _Work, ids: Int32s) -> int:
+    """Name the pairs that are like the first one with their head or tail. Count the unsettled.
 
-    The first loop reads nothing that it writes, so its rounds need not wait for each other.
+    Arithmetic stands in for branches, which would mispredict. The loop reads nothing that it
+    writes, so its rounds need not wait for each other.
     """
-    names, longer, lasts, repeated, unsettled, keys, _, slots = work
+    names, longer, lasts, repeated, unsettled, keys, _, _ = work
+    waiting = 0
+    for at in range(len(ids) - 1):
+        head, tail = np.uint32(ids[at]), np.uint32(ids[at + 1])
+        by_head = -np.int64(ids[head + 1] == tail)
+        by_tail = -np.int64((ids[np.uint32(max(tail, 1) - 1)] == head) & (tail > 0))
+        name = np.uint32(at ^ (at ^ head) & by_head)
+        name = np.uint32(name ^ (name ^ tail - 1) & by_tail)
+        longer[at], lasts[name], repeated[at] = name, at, at
+        unsettled[np.uint32(waiting)], keys[np.uint32(waiting)] = at, head + 0 << 32 | tail + 0
+        waiting += 1 + (by_head | by_tail)
+    names[len(ids) - 1] = -len(ids)
+    return waiting
+
+
+@helper
+def _name_longer(work: _Work, live: int) -> int:
+    """Do the same for the n-grams one longer than those that are repeated."""
+    names, longer, lasts, repeated, unsettled, keys, _, _ = work
     waiting = 0
     for index in range(live):
         at = repeated[index]
@@ -98,13 +130,16 @@ def _name_longer(work: _Work, live: int, seed: int) -> None:
         is_alike = names[head + 1] == tail
         name = np.uint32(at ^ (at ^ head) & -np.int64(is_alike))
         longer[at], lasts[name] = name, at
-        unsettled[np.uint32(waiting)] = at
+        unsettled[np.uint32(waiting)], keys[np.uint32(waiting)] = at, head + 0 << 32 | tail
         waiting += (tail >= 0) & ~is_alike
+    return waiting
 
+
+@helper
+def _settle(work: _Work, waiting: int, seed: int) -> None:
+    """Name the unsettled n-grams through a hash table."""
+    _, longer, lasts, _, unsettled, keys, _, slots = work
     mask = clear_slots(slots, waiting)
-    for index in range(waiting):
-        at = unsettled[index]
-        keys[index] = names[at] + 0 << 32 | names[at + 1]
     for index in range(waiting):
         slot = scramble(keys[index] ^ seed) & mask
         while keys[np.uint32(occupant(slots, slot, index))] != keys[index]:
@@ -146,20 +181,28 @@ def _record_top(work: _Work, live: int, size: int, out: Any) -> None:
 
 
 @helper
-def _record_copies(work: _Work, live: int, size: int, out: Any) -> None:
+def _count_all_copies(work: _Work, live: int, size: int) -> int:
+    chars = covered = 0
+    for index in range(live):
+        at = work.repeated[index]
+        end = work.chars_before[np.uint32(at + size)]
+        chars += end - max(work.chars_before[at], covered)
+        covered = end
+    return chars
+
+
+@helper
+def _count_later_copies(work: _Work, live: int, size: int) -> int:
     names, _, lasts, repeated, _, _, chars_before, _ = work
-    all_copies = later_copies = covered = jumped_to = 0
+    chars = jumped_to = 0
     for index in range(live):
         at = repeated[index]
-        start, end = chars_before[at], chars_before[np.uint32(at + size)]
-        all_copies += end - max(start, covered)
-        covered = end
         if at < jumped_to:
             continue
         # No repeated n-gram is last at 0, so that can mark one that the scan has seen.
         name = np.uint32(names[at])
         if lasts[name] == 0:
-            later_copies += end - start
+            chars += chars_before[np.uint32(at + size)] - chars_before[at]
             jumped_to = at + size
         lasts[name] = 0
-    out["all_copies"], out["later_copies"] = all_copies, later_copies
+    return chars

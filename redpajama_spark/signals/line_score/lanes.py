@@ -21,6 +21,8 @@ HALF = WIDTH // 2
 # Rows are multiplied this many at a time, which keeps the CPU's adders busy. The sums of more
 # rows would not fit in the sixteen registers of AVX2.
 GROUP = 2
+# States stay above this, so that no memory fades into subnormal numbers, which are slow.
+FLOOR = np.float32(2**-10)
 
 
 def zeros(rows: int, columns: int) -> NDArray[np.float32]:
@@ -50,8 +52,14 @@ def _spread(builder: Any, value: Any) -> Any:
     return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
 
 
-def _add_product(typing_context: Any, out: Any, start: Any, values: Any, weights: Any) -> Any:
-    """Set `out` to `start + values @ weights`: for one row, or the first GROUP rows of a matrix."""
+def _product(activate: Any) -> Any:
+    def add(typing_context: Any, out: Any, start: Any, values: Any, weights: Any) -> Any:
+        return types.none(out, start, values, weights), _product_code(start, values, activate)
+
+    return intrinsic(add)
+
+
+def _product_code(start: Any, values: Any, activate: Any) -> Any:
     rows = range(GROUP if values.ndim == 2 else 1)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
@@ -68,10 +76,28 @@ def _add_product(typing_context: Any, out: Any, start: Any, values: Any, weights
                     builder.fadd(builder.load(total), builder.fmul(value, factors)), total
                 )
         for row, total in enumerate(totals):
-            builder.store(builder.load(total), _lanes(builder, out, WIDTH, row), align=4)
+            result = activate(builder, builder.load(total))
+            builder.store(result, _lanes(builder, out, WIDTH, row), align=4)
         return context.get_dummy_value()
 
-    return types.none(out, start, values, weights), generate
+    return generate
+
+
+def _unchanged(builder: Any, sums: Any) -> Any:
+    return sums
+
+
+def _rectified(builder: Any, sums: Any) -> Any:
+    floor = sums.type([float(FLOOR)] * WIDTH)
+    return builder.select(builder.fcmp_ordered(">", sums, floor), sums, floor)
+
+
+def _squashed(builder: Any, sums: Any) -> Any:
+    """Map to between 0 and 1: 0.5 + 0.5 * sums / (1 + abs(sums))."""
+    middle, one = sums.type([0.5] * WIDTH), sums.type([1.0] * WIDTH)
+    bits = builder.bitcast(sums, ir.VectorType(cgutils.int32_t, WIDTH))
+    size = builder.bitcast(builder.and_(bits, bits.type([0x7FFFFFFF] * WIDTH)), sums.type)
+    return builder.fadd(middle, builder.fdiv(builder.fmul(middle, sums), builder.fadd(one, size)))
 
 
 def _blend_half(typing_context: Any, out: Any, old: Any, new: Any, shares: Any) -> Any:
@@ -87,5 +113,9 @@ def _blend_half(typing_context: Any, out: Any, old: Any, new: Any, shares: Any) 
     return types.none(out, old, new, shares), generate
 
 
-add_product = intrinsic(_add_product)
+# Each sets `out` to a function of `start + values @ weights`: for one row, or for the first GROUP
+# rows of a matrix.
+add_product = _product(_unchanged)
+rectify_product = _product(_rectified)
+squash_product = _product(_squashed)
 blend_half = intrinsic(_blend_half)

@@ -16,13 +16,11 @@ from redpajama_spark.signals.line_score.lanes import (
     WIDTH,
     add_product,
     blend_half,
+    rectify_product,
+    squash_product,
     zeros,
 )
 from redpajama_spark.text.jit import helper, indexes
-
-# States stay above this, so that no memory fades into subnormal numbers, which are slow.
-FLOOR = np.float32(2**-10)
-_ONE, _MIDDLE = np.float32(1), np.float32(0.5)
 
 
 class Network(NamedTuple):
@@ -46,10 +44,12 @@ class States(NamedTuple):
     sums: Matrix
     memories: Matrix
     page: Matrix
+    weights: Matrix  # (lines,)
 
 
 def room_for_states(rows: int) -> States:
-    return States(*(zeros(size, WIDTH) for size in (rows, rows, rows, 2)))
+    now, sums, memories, page = (zeros(size, WIDTH) for size in (rows, rows, rows, 2))
+    return States(now, sums, memories, page, zeros(rows, 1).ravel())
 
 
 @helper
@@ -58,21 +58,23 @@ def run_network(network: Network, features: Matrix, rows: int, states: States) -
 
     The rows that fill up the last group hold leftovers, which reach no other row.
     """
-    now, sums, memories, page = states
+    now, sums, memories, page, weights = states
+    total_weight = np.float32(0)
+    for row in range(rows):
+        weights[row] = features[row, WEIGHT]
+        total_weight += weights[row]
     for row in range(0, rows, GROUP):
-        add_product(sums[row], network.entry_bias, features[row:], network.entry)
-    _rectify(sums, rows, now)
+        rectify_product(now[row], network.entry_bias, features[row:], network.entry)
     for layer in range(len(network.bias)):
         for row in range(0, rows, GROUP):
-            add_product(sums[row], network.gate_bias[layer], now[row:], network.gate[layer])
+            squash_product(sums[row], network.gate_bias[layer], now[row:], network.gate[layer])
         _remember(now, sums, rows, memories)
-        _page_mean(now, features, rows, page[0])
+        _page_mean(now[:rows], weights, total_weight, page[0])
         add_product(page[1], network.bias[layer], page[0], network.page[layer])
         for row in range(0, rows, GROUP):
             add_product(sums[row], page[1], now[row:], network.own[layer])
-            add_product(sums[row], sums[row:], memories[row:], network.memory[layer])
-        _rectify(sums, rows, now)
-    for row in indexes(0, rows):
+            rectify_product(now[row], sums[row:], memories[row:], network.memory[layer])
+    for row in range(rows):
         total = network.exit[WIDTH]
         for lane in range(WIDTH):
             total += now[row, lane] * network.exit[lane]
@@ -80,16 +82,8 @@ def run_network(network: Network, features: Matrix, rows: int, states: States) -
 
 
 @helper
-def _rectify(sums: Matrix, rows: int, out: Matrix) -> None:
-    for at in indexes(0, rows * WIDTH):
-        out.flat[at] = sums.flat[at] if sums.flat[at] > FLOOR else FLOOR
-
-
-@helper
 def _remember(now: Matrix, gates: Matrix, rows: int, out: Matrix) -> None:
     """Give each line the memory as it reaches that line, before the line has written to it."""
-    for at in indexes(0, rows * WIDTH):
-        gates.flat[at] = _MIDDLE + _MIDDLE * gates.flat[at] / (_ONE + abs(gates.flat[at]))
     for lane in range(HALF):
         out[0, lane] = out[rows - 1, HALF + lane] = 0
     for row in indexes(1, rows):
@@ -99,12 +93,9 @@ def _remember(now: Matrix, gates: Matrix, rows: int, out: Matrix) -> None:
 
 
 @helper
-def _page_mean(now: Matrix, features: Matrix, rows: int, out: Matrix) -> None:
-    total = np.float32(0)
+def _page_mean(now: Matrix, weights: Matrix, total: np.float32, out: Matrix) -> None:
     for lane in range(WIDTH):
         out[lane] = 0
-    for row in indexes(0, rows):
-        total += features[row, WEIGHT]
-        add_product(out, out, features[row, WEIGHT : WEIGHT + 1], now[row : row + 1])
+    add_product(out, out, weights, now)
     for lane in range(WIDTH):
         out[lane] /= total

@@ -178,25 +178,27 @@ def add_vectors(rows: int, vectors: Int64s, page: PageWords) -> None:
 @helper
 def tally_line(row: int, words: int, is_repeat: bool, page: PageWords) -> None:
     """Add a line's terms to the tallies, unless it is a repeat. The first line is the title."""
-    line, tallies, end = page.lines[row], page.tallies, page.lines[row]["slots_end"] - 2
+    line, tallies, slots = page.lines[row], page.tallies, page.slots
     vote = 0 if is_repeat else 1 | (words >= LONG_LINE_WORDS) << _LONG_SHIFT
-    title, seen = (row == 0) << _TITLE_BIT, 0
-    for at in indexes(end - line["terms"], end):
-        tally = tallies[page.slots[np.uint32(at)]] + 0
-        seen += tally != 0
-        tallies[page.slots[np.uint32(at)]] = (tally + vote & _TALLY_MASK) | title
-    for at in indexes(end, end + 2):
-        tallies[page.slots[np.uint32(at)]] += 1
+    at, title, seen = line["slots_end"] - 2 - line["terms"], (row == 0) << _TITLE_BIT, 0
+    # The opening's slot ends the terms. A counted loop would be unrolled, and mispredict more.
+    while slots[np.uint32(at)] < _TALLY_SLOTS:
+        slot = slots[np.uint32(at)]
+        seen += tallies[slot] != 0
+        tallies[slot] = (tallies[slot] + vote & _TALLY_MASK) | title
+        at += 1
+    for edge in range(2):
+        tallies[slots[np.uint32(at + edge)]] += 1
     line["shared"] = seen << 8 * SEEN_BEFORE
 
 
 @helper
 def compare_line(row: int, words: int, page: PageWords) -> None:
     """Count the terms that a line shares with the page. All lines must have been tallied."""
-    line, tallies, end = page.lines[row], page.tallies, page.lines[row]["slots_end"] - 2
-    own, shared = 1 * (words >= LONG_LINE_WORDS), 0
-    for at in indexes(end - line["terms"], end):
-        tally = tallies[page.slots[np.uint32(at)]] + 0
+    line, tallies, slots = page.lines[row], page.tallies, page.slots
+    at, own, shared = line["slots_end"] - 2 - line["terms"], 1 * (words >= LONG_LINE_WORDS), 0
+    while slots[np.uint32(at)] < _TALLY_SLOTS:
+        tally, at = tallies[slots[np.uint32(at)]] + 0, at + 1
         in_long_lines = (tally >> _LONG_SHIFT & _USES_MASK) - own
         shared += (
             (in_long_lines >= 1) << 8 * IN_LONG_LINE
@@ -205,8 +207,8 @@ def compare_line(row: int, words: int, page: PageWords) -> None:
             | tally >> _TITLE_BIT << 8 * IN_TITLE
         )
     line["shared"] += shared
-    line["same_opening"] = tallies[page.slots[end]]
-    line["same_ending"] = tallies[page.slots[end + 1]]
+    line["same_opening"] = tallies[slots[np.uint32(at)]]
+    line["same_ending"] = tallies[slots[np.uint32(at + 1)]]
 
 
 @helper
