@@ -39,18 +39,28 @@ def sums(values: NDArray[Any], firsts: Int32s) -> Int32s:
 @kernel
 def _add_up(values: Int32s, firsts: Int32s, out: Int32s) -> None:
     for index in range(len(out)):
-        total = 0
-        for at in range(firsts[index], firsts[index + 1]):
-            total += values[np.uint32(at)]
+        total, group = np.int32(0), values[firsts[index] : firsts[index + 1]]
+        for at in range(len(group)):
+            total += group[at]
         out[index] = total
 
 
 def rounded(values: Floats) -> Floats:
     """Round to 8 decimals exactly as Python's `round` does, as RedPajama-V2 did."""
-    scaled = values * 1e8
-    nearest = np.rint(scaled)
-    result: Floats = nearest / 1e8
+    result, ties = np.empty(len(values)), np.empty(len(values), np.int64)
     # Scaling can move a value onto a tie (x.5) but never past one, so only ties need a second look.
-    for index in (np.abs(scaled - nearest) == 0.5).nonzero()[0]:
+    for index in ties[: _round(values, result, ties)].tolist():
         result[index] = round(float(values[index]), 8)
     return result
+
+
+@kernel
+def _round(values: Floats, out: Floats, ties: Int64s) -> int:
+    """List the ties, and return their number."""
+    count = 0
+    for index in range(len(out)):
+        scaled = values[index] * 1e8
+        out[index] = np.rint(scaled) / 1e8
+        if abs(scaled - np.rint(scaled)) == 0.5:
+            ties[count], count = index, count + 1
+    return count

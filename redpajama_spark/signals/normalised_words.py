@@ -2,7 +2,7 @@
 
 import functools
 import math
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,6 +34,15 @@ _COUNTS = np.dtype(
 )
 
 
+class _Room(NamedTuple):
+    """Room for one document."""
+
+    distinct: UInt32s
+    roles: Bytes  # by id
+    copies: Int32s  # by id
+    terms: Floats  # of the entropy, by count
+
+
 def normalised_word_signals(
     layout: Layout, normalised: Normalised, blocked: tuple[str, ...]
 ) -> Columns:
@@ -41,9 +50,13 @@ def normalised_word_signals(
     ids = first_equals(words)
     counts = np.zeros(len(layout.doc_chars), _COUNTS)
     listed, longest = scratch(len(ids), np.uint8), longest_document(words)
-    room = scratch(longest, np.uint32), scratch(longest, np.uint8)
-    _find_listed(words, ids, _lexicon(blocked), *room, listed, counts)
-    _add_entropy(words.firsts, ids, scratch(longest), np.empty(_COMMON_COUNTS), counts)
+    room = _Room(
+        scratch(longest, np.uint32),
+        scratch(longest, np.uint8),
+        scratch(longest),
+        np.empty(_COMMON_COUNTS),
+    )
+    _count_words(words, ids, _lexicon(blocked), room, listed, counts)
     grams = repeats(words, ids, later_only=False)
 
     line_words = lengths(normalised.line_words)
@@ -92,16 +105,16 @@ def _lexicon(blocked: tuple[str, ...]) -> Lexicon:
 
 
 @kernel
-def _find_listed(
+def _count_words(
     words: Spans,
     ids: Int32s,
     lexicon: Lexicon,
-    distinct: UInt32s,
-    roles: Bytes,
+    room: _Room,
     listed: Bytes,
     out: NDArray[Any],
 ) -> None:
     data, starts, ends, _, firsts = words
+    distinct, roles, copies, _ = room
     for doc in range(len(out)):
         base, stop = firsts[doc], firsts[doc + 1]
         count = gather_distinct(ids, base, stop, distinct)
@@ -113,9 +126,12 @@ def _find_listed(
             roles[np.uint32(word - base)] = (
                 look_up(lexicon, data, start, end) | _ENDS_LOREM * ends_lorem
             )
+            copies[np.uint32(word - base)] = 0
         blocked = plain = odd = 0
         for word in indexes(base, stop):
-            listed[np.uint32(word)] = role = roles[np.uint32(ids[np.uint32(word)])]
+            first = np.uint32(ids[np.uint32(word)])
+            listed[np.uint32(word)] = role = roles[first]
+            copies[first] += 1
             last = word + 0
             while role:
                 blocked += role & _BLOCKED
@@ -131,25 +147,19 @@ def _find_listed(
         counts = out[doc]
         counts["distinct"], counts["blocked"] = count, blocked
         counts["lorem"] = plain + odd if plain else 0
+        counts["entropy"] = _entropy(room, base, count, stop - base)
 
 
-@kernel
-def _add_entropy(
-    firsts: Int32s, ids: Int32s, copies: Int32s, terms: Floats, out: NDArray[Any]
-) -> None:
+@helper
+def _entropy(room: _Room, base: int, distinct: int, total: int) -> float:
     """Sum the entropy over words in order of first appearance, to round as RedPajama-V2 does."""
-    for doc in range(len(out)):
-        base, total = firsts[doc], firsts[doc + 1] - firsts[doc]
-        for word in range(total):
-            copies[word] = 0
-            copies[np.uint32(ids[np.uint32(base + word)])] += 1
-        terms[0] = entropy = 0.0
-        for count in range(1, min(len(terms), total + 1)):
-            terms[count] = _entropy_term(count, total)
-        for word in range(total):
-            count = copies[word]
-            entropy += terms[count] if count < len(terms) else _entropy_term(count, total)
-        out[doc]["entropy"] = entropy
+    terms, entropy = room.terms, 0.0
+    for count in range(1, min(len(terms), total + 1)):
+        terms[count] = _entropy_term(count, total)
+    for index in range(distinct):
+        copies = room.copies[np.uint32(room.distinct[index] - base)]
+        entropy += terms[copies] if copies < len(terms) else _entropy_term(copies, total)
+    return entropy
 
 
 @helper

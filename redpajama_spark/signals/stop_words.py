@@ -81,11 +81,14 @@ def _count_distinct_listed(
 ) -> None:
     data, starts, ends, _, firsts = tokens
     for doc in range(len(firsts) - 1):
+        found = 0
         for index in range(gather_distinct(ids, firsts[doc], firsts[doc + 1], distinct)):
             bits = look_up(lists, data, starts[distinct[index]], ends[distinct[index]])
-            if bits:
-                for bit in range(len(out)):
-                    out[bit, doc] += bits >> bit & 1
+            distinct[np.uint32(found)] = bits  # Keeping them for later spares a branch.
+            found += bits != 0
+        for bit in range(len(out)):
+            for index in range(found):
+                out[bit, doc] += distinct[index] >> bit & 1
 
 
 @kernel

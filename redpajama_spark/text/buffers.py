@@ -25,7 +25,7 @@ Flags = NDArray[np.bool_]
 PIECE_BYTES = 1 << 22
 PIECE_ROWS = 1 << 14
 PIECE_LINES = 1 << 18
-_SLICE_BYTES = 1 << 16
+_SLICE_BYTES = 1 << 17
 _is_frugal = ContextVar("is_frugal", default=False)
 
 
@@ -108,9 +108,7 @@ def pieces(texts: pa.Array, size: int = PIECE_BYTES) -> Iterator[pa.Array]:
     while True:
         fitting = int(np.searchsorted(offsets, offsets[start] + size, "right")) - 1
         stop = min(max(fitting, start + 1), start + PIECE_ROWS, len(texts))
-        while (
-            stop - start > 1 and count_newlines(utf8_buffers(texts[start:stop]).data) > PIECE_LINES
-        ):
+        while stop - start > 1 and _newlines(texts[start:stop]) > PIECE_LINES:
             stop = (start + stop) // 2
         yield texts.slice(start, stop - start)
         if stop == len(texts):
@@ -118,7 +116,8 @@ def pieces(texts: pa.Array, size: int = PIECE_BYTES) -> Iterator[pa.Array]:
         start = stop
 
 
-def count_newlines(data: Bytes) -> int:
+def _newlines(texts: pa.Array) -> int:
+    data = utf8_buffers(texts).data
     # In slices, the flags stay in the cache and need no fresh pages.
     slices = (data[at : at + _SLICE_BYTES] for at in range(0, len(data), _SLICE_BYTES))
     return sum(int(np.count_nonzero(part == ord("\n"))) for part in slices)

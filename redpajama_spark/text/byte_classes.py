@@ -9,8 +9,10 @@ from redpajama_spark.text import unicode
 from redpajama_spark.text.buffers import Bytes, scratch
 from redpajama_spark.text.byte_masks import (
     STEP,
+    WHOLE_STEP,
     between,
-    first_bits,
+    count_bits,
+    equal,
     load_block,
     load_fifteen,
 )
@@ -38,10 +40,10 @@ _CLASSES = unicode.flag_table(_PROPERTIES)
 _CONTROL, _PUNCTUATION, _DIGIT, _UPPER, _LOWER, _UNDERSCORE = _CLASSES[list(b"\0!0Aa_")]
 
 
-def classify(data: Bytes) -> Bytes:
+def classify(data: Bytes) -> tuple[Bytes, int]:
+    """Return the flags of each byte, and the number of newlines."""
     classes = scratch(len(data), np.uint8)
-    _classify(data, classes)
-    return classes
+    return classes, _classify(data, classes)
 
 
 @helper
@@ -58,11 +60,14 @@ def classes_in(classes: Bytes, at: int, end: int) -> np.uint8:
 
 
 @kernel
-def _classify(data: Bytes, out: Bytes) -> None:
+def _classify(data: Bytes, out: Bytes) -> int:
     for at in indexes(0, len(data)):
         out[at] = _ascii_class(data[at])
+    newlines = 0
     for step in range(0, len(data), STEP):
-        leads = between(load_block(data, step), 0xC0, 0xFF) & first_bits(STEP)
+        block = load_block(data, step)
+        newlines += count_bits(equal(block, 0x0A) & WHOLE_STEP)
+        leads = between(block, 0xC0, 0xFF) & WHOLE_STEP
         while leads:
             at = step + trailing_zeros(leads)
             char, after = read_char(data, at)
@@ -71,6 +76,7 @@ def _classify(data: Bytes, out: Bytes) -> None:
             out[np.uint64(at)] = out[np.uint64(at + 1)] = flags
             out[np.uint64(after - 2)] = out[np.uint64(after - 1)] = flags
             leads &= leads - 1
+    return newlines
 
 
 @helper

@@ -135,9 +135,10 @@ def _find_first_equals(spans: Spans, seed: int, slots: Int32s, keys: Int64s, ids
 def gather_distinct(ids: Int32s, base: int, stop: int, out: UInt32s) -> int:
     """List the spans of one document that equal no earlier one, and return their number."""
     count = 0
-    for span in range(base, stop):
-        out[np.uint32(count)] = span
-        count += ids[np.uint32(span)] == span - base
+    own = ids[base:stop]
+    for index in range(len(own)):
+        out[np.uint64(count)] = base + index
+        count += own[index] == index
     return count
 
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from redpajama_spark.errors import UsageError
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8, count_newlines, scratch
+from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, Utf8, scratch
 from redpajama_spark.text.byte_classes import (
     CAPITAL,
     IN_WORD,
@@ -84,12 +84,13 @@ def lay_out(texts: Utf8) -> Layout:
             f"A text of {size:,} bytes is over the limit of {MAX_TEXT_BYTES:,}. Split it."
         )
     most_chunks = (size + documents) // 2 + _EDGES_AT_ONCE
-    most_lines = count_newlines(texts.data) + documents
     data = scratch(size + SHORT, np.uint8)
     data[:size], data[size:] = texts.data, 0
+    classes, newlines = classify(data)
+    most_lines = newlines + documents
     layout = Layout(
         chunks=empty_spans(data, most_chunks, documents),
-        classes=classify(data),
+        classes=classes,
         chunk_classes=scratch(most_chunks, np.uint8),
         chunk_positions=scratch(most_chunks),
         doc_chars=np.zeros(documents, np.int32),

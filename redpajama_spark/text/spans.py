@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from redpajama_spark.text.addresses import email_end, email_start, ipv4_end, ipv6_end
-from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, utf8_buffers
+from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, scratch, utf8_buffers
 from redpajama_spark.text.byte_masks import (
     STEP,
     WHOLE_STEP,
@@ -34,7 +34,8 @@ def find_edit_spans(texts: pa.Array) -> pa.Array:
     """Return each text's spans in code points: in order, disjoint, and each within one line."""
     data, text_offsets = utf8_buffers(texts)
     # No span is shorter than two bytes, and rows that stay untouched take no memory.
-    spans, offsets = np.empty((len(data) // 2, 4), np.int32), np.zeros(len(texts) + 1, np.int32)
+    spans = scratch(len(data) // 2 * 4).reshape(-1, 4)
+    offsets = np.zeros(len(texts) + 1, np.int32)
     _find_all(data, text_offsets, spans, offsets)
     fields = list(EDIT_SPANS_TYPE.value_type)
     columns = [

@@ -32,6 +32,13 @@ def zeros(rows: int, columns: int) -> NDArray[np.float32]:
     return values.reshape(-1, columns)
 
 
+def aligned(values: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Return a copy that starts a cache line, so that no load of a vector spans two."""
+    copy = scratch(values.size, np.float32).reshape(values.shape)
+    copy[...] = values
+    return copy
+
+
 def _arrays(context: Any, builder: Any, signature: Any, arguments: Any) -> list[Any]:
     return [
         context.make_array(kind)(context, builder, argument)

@@ -15,6 +15,7 @@ from redpajama_spark.signals.line_score.features import (
     room_for_page,
 )
 from redpajama_spark.signals.line_score.gaps import lift_short_lines, score_blank_lines
+from redpajama_spark.signals.line_score.lanes import aligned
 from redpajama_spark.signals.line_score.network import (
     Network,
     States,
@@ -39,7 +40,9 @@ class Model(NamedTuple):
 @cache
 def shipped_model() -> Model:
     with np.load(MODEL_FILE) as arrays:
-        return Model(arrays["vectors"], Network(*(arrays[name] for name in Network._fields)))
+        return Model(
+            arrays["vectors"], Network(*(aligned(arrays[name]) for name in Network._fields))
+        )
 
 
 def line_scores(lines: Lines, model: Model) -> Int32s:

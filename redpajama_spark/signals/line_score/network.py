@@ -74,11 +74,13 @@ def run_network(network: Network, features: Matrix, rows: int, states: States) -
         for row in range(0, rows, GROUP):
             add_product(sums[row], page[1], now[row:], network.own[layer])
             rectify_product(now[row], sums[row:], memories[row:], network.memory[layer])
-    for row in range(rows):
-        total = network.exit[WIDTH]
+    # Each addition waits for the one before it, so two rows go side by side.
+    for pair in range((rows + 1) // 2):
+        upper = lower = network.exit[WIDTH]
         for lane in range(WIDTH):
-            total += now[row, lane] * network.exit[lane]
-        sums[row, 0] = total
+            upper += now[2 * pair, lane] * network.exit[lane]
+            lower += now[2 * pair + 1, lane] * network.exit[lane]
+        sums[2 * pair, 0], sums[2 * pair + 1, 0] = upper, lower
 
 
 @helper
