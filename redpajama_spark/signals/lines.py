@@ -15,6 +15,8 @@ from redpajama_spark.signals.line_facts import (
     RPS_END_MARK,
     line_facts,
 )
+from redpajama_spark.text.buffers import Int32s
+from redpajama_spark.text.jit import kernel
 from redpajama_spark.text.layout import Layout, Spans
 
 _SHORT_LINE_CHARS = 30
@@ -25,7 +27,9 @@ def line_signals(layout: Layout, lines: Spans) -> Columns:
     facts = line_facts(layout, lines)
 
     def count(mask: int) -> NDArray[Any]:
-        return sums((facts & mask) != 0, layout.doc_lines)
+        counts = np.empty(len(layout.doc_chars), np.int32)
+        _count_lines(facts, mask, layout.doc_lines, counts)
+        return counts
 
     total = lengths(layout.doc_lines)
     non_blank = total - count(FLAG_MASKS["line_is_blank"])
@@ -48,3 +52,12 @@ def line_signals(layout: Layout, lines: Spans) -> Columns:
         "line_chars": lines.sizes,
         "line_flags": facts & sum(FLAG_MASKS.values()),
     }
+
+
+@kernel
+def _count_lines(facts: Int32s, mask: int, doc_lines: Int32s, out: Int32s) -> None:
+    for doc in range(len(out)):
+        count, own = 0, facts[doc_lines[doc] : doc_lines[doc + 1]]
+        for line in range(len(own)):
+            count += own[line] & mask != 0
+        out[doc] = count

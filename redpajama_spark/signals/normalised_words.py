@@ -49,14 +49,14 @@ def normalised_word_signals(
     words = normalised.words
     ids = first_equals(words)
     counts = np.zeros(len(layout.doc_chars), _COUNTS)
-    listed, longest = scratch(len(ids), np.uint8), longest_document(words)
+    javascript, longest = scratch(len(ids)), longest_document(words)
     room = _Room(
         scratch(longest, np.uint32),
         scratch(longest, np.uint8),
         scratch(longest),
         np.empty(_COMMON_COUNTS),
     )
-    _count_words(words, ids, _lexicon(blocked), room, listed, counts)
+    mentions = _count_words(words, ids, _lexicon(blocked), room, javascript, counts)
     grams = repeats(words, ids, later_only=False)
 
     line_words = lengths(normalised.line_words)
@@ -76,8 +76,7 @@ def normalised_word_signals(
         shares[f"rps_doc_frac_chars_top_{size}gram"] = ratio(length * count * (count > 1), chars)
     for size in DUPLICATE_GRAM_SIZES:
         shares[f"rps_doc_frac_chars_dupe_{size}grams"] = ratio(grams["copies"][:, size], chars)
-    javascript_words = np.flatnonzero(listed >= _JAVASCRIPT)
-    javascript_lines = np.searchsorted(normalised.line_words, javascript_words, "right") - 1
+    javascript_lines = np.searchsorted(normalised.line_words, javascript[:mentions], "right") - 1
     return {
         **{name: rounded(values) for name, values in shares.items()},
         "rps_doc_word_count": total,
@@ -110,11 +109,13 @@ def _count_words(
     ids: Int32s,
     lexicon: Lexicon,
     room: _Room,
-    listed: Bytes,
+    javascript: Int32s,
     out: NDArray[Any],
-) -> None:
+) -> int:
+    """List the words that are `javascript`, and return their number."""
     data, starts, ends, _, firsts = words
     distinct, roles, copies, _ = room
+    mentions = 0
     for doc in range(len(out)):
         base, stop = firsts[doc], firsts[doc + 1]
         count = gather_distinct(ids, base, stop, distinct)
@@ -130,10 +131,11 @@ def _count_words(
         blocked = plain = odd = 0
         for word in indexes(base, stop):
             first = np.uint32(ids[np.uint32(word)])
-            listed[np.uint32(word)] = role = roles[first]
             copies[first] += 1
-            last = word + 0
+            role, last = roles[first] + 0, word + 0
             while role:
+                if role & _JAVASCRIPT:
+                    javascript[mentions], mentions = word, mentions + 1
                 blocked += role & _BLOCKED
                 last += 1
                 if last == stop:
@@ -148,6 +150,7 @@ def _count_words(
         counts["distinct"], counts["blocked"] = count, blocked
         counts["lorem"] = plain + odd if plain else 0
         counts["entropy"] = _entropy(room, base, count, stop - base)
+    return mentions
 
 
 @helper

@@ -103,21 +103,19 @@ def _count(layout: Layout, stopwords: Lexicon, out: NDArray[Any]) -> None:
         _count_runs(data, layout.classes, start, end, counts)
         _count_symbols(data, start, end, counts)
         counts["stop_words"] = _count_listed_runs(data, layout.classes, start, end, stopwords)
-        counts["stop_chunks"] = _count_english_stop_words(layout, first, stop)
+        _count_english_stop_words(layout, first, stop, counts)
 
 
 @helper
-def _count_english_stop_words(layout: Layout, first: int, stop: int) -> int:
+def _count_english_stop_words(layout: Layout, first: int, stop: int, counts: Any) -> None:
     data, starts, ends, _, _ = layout.chunks
-    count = 0
     for chunk in indexes(first, stop):
         start, end = starts[np.uint32(chunk)] + 0, ends[np.uint32(chunk)] + 0
         # Among word characters, only letters end up as small letters, and none as a space.
         word = load_prefix(data, start, end - start) | 0x20 * EACH_BYTE
         slot = np.uint64(word) * np.uint64(_STOP_MULTIPLIER) >> np.uint64(_STOP_SHIFT)
         is_listed = _ENGLISH_STOP_WORDS[slot] == word
-        count += is_listed & (layout.chunk_classes[np.uint32(chunk)] & SYMBOL == 0)
-    return count
+        counts["stop_chunks"] += is_listed & (layout.chunk_classes[np.uint32(chunk)] & SYMBOL == 0)
 
 
 @helper

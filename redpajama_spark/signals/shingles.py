@@ -18,8 +18,18 @@ from redpajama_spark.text.byte_masks import (
 )
 from redpajama_spark.text.bytewise import EACH_BYTE, load_eight, trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
-from redpajama_spark.text.unicode import ACCENT, INVISIBLE, LETTER, MARK, NUMBER, UNSPACED, fold
-from redpajama_spark.text.utf8 import read_classified
+from redpajama_spark.text.unicode import (
+    ACCENT,
+    INVISIBLE,
+    LETTER,
+    MARK,
+    NUMBER,
+    UNSPACED,
+    flag_table,
+    fold,
+    table_entry,
+)
+from redpajama_spark.text.utf8 import read_char
 
 _WORD_SEED = np.uint64(0xCBF29CE484222325)
 _CHAR_MULTIPLIER = np.uint64(0x9E3779B97F4A7C15)
@@ -27,6 +37,16 @@ _WORD_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
 _TOP_BITS = np.uint64(0x80 * EACH_BYTE)
 # Hashing a zero only multiplies the state, so entry n takes back n zeros.
 _UNDO_ZEROS = np.array([pow(int(_CHAR_MULTIPLIER), -n, 2**64) for n in range(8)], np.uint64)
+_KINDS = flag_table((LETTER | NUMBER | MARK, UNSPACED, MARK, INVISIBLE | ACCENT))
+_IN_WORD, _UNSPACED, _MARK, _IGNORED = 1, 2, 4, 8
+
+
+def _begins_word(previous: int, kind: int) -> bool:
+    is_apart = (previous | kind) & _UNSPACED and not kind & _MARK
+    return bool(kind & _IN_WORD and (is_apart or not previous & _IN_WORD))
+
+
+_BEGINS = np.array([_begins_word(*divmod(pair, _IGNORED)) for pair in range(_IGNORED**2)], np.uint8)
 
 
 def rolling_shingles(texts: Utf8, size: int) -> tuple[UInt32s, Int64s]:
@@ -52,8 +72,10 @@ def _hash_shingles(
         total = _hash_words(data, offsets[doc], offsets[doc + 1], words)
         # Each entry becomes the hash of all words up to it. A shingle is a difference of two.
         words[0] = prefix = np.uint64(0)
+        for word in range(total):  # Alone in its loop, the mixing is vectorised.
+            words[word + 1] = _mix(words[word + 1])
         for word in range(total):
-            words[word + 1] = prefix = prefix * _WORD_MULTIPLIER + _mix(words[word + 1])
+            words[word + 1] = prefix = prefix * _WORD_MULTIPLIER + words[word + 1]
         later, shingles = words[size:], out[count:]
         for word in range(total - size + 1):
             shingles[word] = _mix(later[word] - leaving * words[word]) >> np.uint64(32)
@@ -106,17 +128,15 @@ def _hash_chars(data: Bytes, at: int, end: int, out: UInt64s, count: int) -> int
     """Word ends cannot be predicted, so the loop finds them with arithmetic, not branches."""
     state, previous = _WORD_SEED, 0
     while at < end:
-        char, bits, at = read_classified(data, at)
-        if bits & (INVISIBLE | ACCENT):
+        char, at = read_char(data, at)
+        kind = _KINDS[table_entry(char)] + 0
+        if kind & _IGNORED:
             continue
-        in_word = (bits & (LETTER | NUMBER | MARK)) != 0
-        is_apart = (((bits | previous) & UNSPACED) != 0) & ((bits & MARK) == 0)
-        begins = in_word & (((previous & (LETTER | NUMBER | MARK)) == 0) | is_apart)
+        begins = _BEGINS[np.uint8(previous * _IGNORED + kind)]
         count += begins
-        folded = char | 0x20 if char < 0x80 else fold(char)
-        state = ((_WORD_SEED if begins else state) ^ np.uint64(folded)) * _CHAR_MULTIPLIER
-        out[np.uint64(count * in_word)] = state  # Separators write to the unused out[0].
-        previous = bits
+        state = ((_WORD_SEED if begins else state) ^ np.uint64(fold(char))) * _CHAR_MULTIPLIER
+        out[np.uint64(count & -(kind & _IN_WORD))] = state  # Separators write to the unused out[0].
+        previous = kind
     return count
 
 

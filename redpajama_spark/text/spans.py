@@ -7,8 +7,6 @@ from redpajama_spark.text.addresses import email_end, email_start, ipv4_end, ipv
 from redpajama_spark.text.buffers import Bytes, Int32s, Int64s, scratch, utf8_buffers
 from redpajama_spark.text.byte_masks import (
     STEP,
-    WHOLE_STEP,
-    before_first,
     between,
     char_starts,
     count_bits,
@@ -21,13 +19,15 @@ from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.phones import FEWEST_DIGITS, OPEN, phone_end
 from redpajama_spark.text.remotes import is_remote
-from redpajama_spark.text.scanning import COLON, DOT, PLUS, at, digits_end, is_alnum, is_digit
+from redpajama_spark.text.scanning import COLON, PLUS, at, digits_end, is_alnum, is_digit
 from redpajama_spark.text.span_kinds import EDIT_SPANS_TYPE, SpanKind
 
 _EMAIL, _IP_ADDRESS, _PHONE, _CITATION = map(int, SpanKind)
 _AT, _BRACKET, _END_BRACKET, _NEWLINE = b"@[]\n"
 _EDIT = np.array(list(b"[edit]"), np.uint8)
 _CITATION_NEEDED = np.array(list(b"[citation needed]"), np.uint8)
+_SHORTEST_NUMBER = min(FEWEST_DIGITS, len("1.1.1.1"))
+_SCAN_STEP = STEP - _SHORTEST_NUMBER
 
 
 def find_edit_spans(texts: pa.Array) -> pa.Array:
@@ -63,27 +63,21 @@ def _citation_end(text: Bytes, start: int) -> int:
 
 
 @helper
-def _has_enough_digits(text: Bytes, i: int) -> bool:
-    """Rule out most numbers at once. Only an IPv6 address goes on past a letter."""
-    block = load_block(text, i)
-    stops = (between(lowered(block), 0x61, 0x7A) | equal(block, _NEWLINE)) & WHOLE_STEP
-    digits = count_bits(between(block, 0x30, 0x39) & before_first(stops))
-    dots = count_bits(equal(block, DOT) & before_first(stops))
-    is_likely: bool = (stops == 0) | (digits >= FEWEST_DIGITS) | (dots >= 3)
-    return is_likely or at(text, i + 4) == COLON
-
-
-@helper
 def _next_start(text: Bytes, i: int) -> int:
-    """Return the first byte from `i` at which a span can be found, or the end of the text."""
+    """Return the first byte from `i` at which a span may be found, or the end of the text."""
     while i < len(text):
         block = load_block(text, i)
-        signs = equal(block, _AT) | equal(block, _BRACKET) | equal(block, PLUS) | equal(block, OPEN)
-        found = (signs | between(block, 0x30, 0x39)) & WHOLE_STEP
+        numbers = between(block, 0x30, 0x39) | equal(block, PLUS) | equal(block, OPEN)
+        # A phone number or an IPv4 address goes on for a while with no letter and no newline.
+        stops, is_short = between(lowered(block), 0x61, 0x7A) | equal(block, _NEWLINE), 0
+        for ahead in range(1, _SHORTEST_NUMBER):
+            is_short |= stops >> ahead
+        numbers &= ~is_short | equal(block, COLON) >> 4  # as in an IPv6 address
+        found = (numbers | equal(block, _AT) | equal(block, _BRACKET)) & first_bits(_SCAN_STEP)
         if found:
             start: int = i + trailing_zeros(found)
             return start
-        i += STEP
+        i += _SCAN_STEP
     return len(text)
 
 
@@ -107,7 +101,7 @@ def _span_at(text: Bytes, i: int, floor: int) -> tuple[int, int, int]:
         return _EMAIL, start, end if start < i and not is_remote(text, start, i, end) else 0
     if byte == _BRACKET:
         return _CITATION, i, _citation_end(text, i)
-    if (byte != OPEN and is_alnum(at(text, i - 1))) or not _has_enough_digits(text, i):
+    if byte != OPEN and is_alnum(at(text, i - 1)):
         return 0, i, 0
     if byte not in (OPEN, PLUS):
         end = max(ipv4_end(text, i), ipv6_end(text, i))
