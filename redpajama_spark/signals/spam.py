@@ -16,6 +16,7 @@ from redpajama_spark.text.bytewise import (
     match_phrase,
     phrase_table,
 )
+from redpajama_spark.text.hints import seldom
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout
 from redpajama_spark.text.unicode import UNSPACED, WORD
@@ -84,6 +85,7 @@ def _count_terms(layout: Layout, terms: Terms, uses: Int32s, out: Int32s) -> Non
             while True:
                 slot = np.uint32(_slot(load_eight(data, at)))
                 if terms.firsts[slot] != terms.firsts[slot + 1]:
+                    seldom()
                     out[doc] += _new_uses(data, at, ends[firsts[doc + 1] - 1] + 0, terms, uses)
                 at += 1
                 if at >= stop:

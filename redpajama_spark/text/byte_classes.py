@@ -1,6 +1,6 @@
 """A byte of flags for each byte of a text, so that masks can test characters of any script.
 
-All bytes of a character have the same flags. A space has none.
+All bytes of a character have the same flags. A space is neither IN_WORD nor a SYMBOL.
 """
 
 import numpy as np

@@ -73,7 +73,7 @@ def _store_block(typing_context: Any, data: Any, at: Any, block: Any) -> Any:
     """The array must have room for the whole block."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, at, block = context.make_array(data)(context, builder, arguments[0]), *arguments[1:]
+        array, (_, at, block) = context.make_array(data)(context, builder, arguments[0]), arguments
         place = builder.bitcast(builder.gep(array.data, [at]), block.type.as_pointer())
         builder.store(block, place, align=1)
         return context.get_dummy_value()

@@ -54,7 +54,7 @@ class Layout(NamedTuple):
 
     chunks: Spans
     classes: Bytes  # for each byte of the chunks' data
-    chunk_classes: Bytes
+    chunk_classes: Bytes  # all that a chunk's bytes have
     chunk_positions: Int32s  # in code points, from the start of the document
     doc_chars: Int32s
     doc_lines: Int32s

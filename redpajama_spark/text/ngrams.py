@@ -108,12 +108,12 @@ def _name_pairs(work: _Work, ids: Int32s) -> int:
     for at in range(len(ids) - 1):
         head, tail = np.uint32(ids[at]), np.uint32(ids[at + 1])
         by_head = -np.int64(ids[head + 1] == tail)
-        by_tail = -np.int64((ids[np.uint32(max(tail, 1) - 1)] == head) & (tail > 0))
+        by_tail = -np.int64((ids[np.uint32(tail - (tail > 0))] == head) & (tail > 0))
         name = np.uint32(at ^ (at ^ head) & by_head)
         name = np.uint32(name ^ (name ^ tail - 1) & by_tail)
         longer[at], lasts[name], repeated[at] = name, at, at
         unsettled[np.uint32(waiting)], keys[np.uint32(waiting)] = at, head + 0 << 32 | tail + 0
-        waiting += 1 + (by_head | by_tail)
+        waiting += 1 + int(by_head | by_tail)
     names[len(ids) - 1] = -len(ids)
     return waiting
 
@@ -160,7 +160,7 @@ def _drop_unique(work: _Work, live: int) -> int:
         if_unique = -np.int64(lasts[name] == name)
         names[at] = name ^ if_unique
         repeated[np.uint32(kept)] = at
-        kept += 1 + if_unique
+        kept += 1 + int(if_unique)
     return kept
 
 
@@ -170,11 +170,12 @@ def _record_top(work: _Work, live: int, size: int, out: Any) -> None:
     names, _, counts, repeated, _, _, _, _ = work
     for index in range(live):
         counts[repeated[index]] = 0
+    # The count is in the high half, and the low half lets the earliest name win a tie.
     best = 1 << 32 | 0xFFFFFFFF
     for index in range(live):
         name = np.uint32(names[repeated[index]])
         counts[name] += 1
-        best = max(best, np.int64(counts[name]) << 32 | 0xFFFFFFFF - np.int64(name))
+        best = max(best, int(np.int64(counts[name]) << 32 | 0xFFFFFFFF - np.int64(name)))
     top, top_count = ~best & 0xFFFFFFFF, best >> 32
     out["top_count"] = top_count
     out["top_chars"] = work.chars_before[top + size] - work.chars_before[top]

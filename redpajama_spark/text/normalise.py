@@ -24,6 +24,7 @@ from redpajama_spark.text.bytewise import (
     store_eight,
     trailing_zeros,
 )
+from redpajama_spark.text.hints import seldom
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
 from redpajama_spark.text.unicode import (
@@ -79,9 +80,11 @@ def _normalise(layout: Layout, out: Normalised) -> None:
                 start, end = chunk_starts[np.uint32(chunk)] + 0, chunk_ends[np.uint32(chunk)] + 0
                 stop, size = at + end - start, chunk_sizes[np.uint32(chunk)] + 0
                 if layout.chunk_classes[np.uint32(chunk)] & NOT_PLAIN or end - start > SHORT:
+                    seldom()
                     copied, numerics = _copy_word(raw, classes, start, end, data, at)
                     stop, size = copied, size + copied - stop
                     if copied < 0:
+                        seldom()
                         stop, size, numerics = _write_word(raw, start, end, data, at)
                     line_numerics += numerics
                     if size == 0:

@@ -37,6 +37,7 @@ from redpajama_spark.text.bytewise import (
     phrase_table,
     trailing_zeros,
 )
+from redpajama_spark.text.hints import seldom
 from redpajama_spark.text.jit import helper, indexes, kernel
 from redpajama_spark.text.layout import Layout, Spans, empty_spans, filled
 from redpajama_spark.text.unicode import (
@@ -113,17 +114,20 @@ def _tokenise_line(layout: Layout, line: int, token: int, out: Tokenised, counts
     for chunk in indexes(first, stop):
         at, end = chunk_starts[np.uint32(chunk)] + 0, chunk_ends[np.uint32(chunk)] + 0
         size, flags = chunk_sizes[np.uint32(chunk)] + 0, layout.chunk_classes[np.uint32(chunk)]
+        # Most chunks are one word, in the middle of a sentence.
         if flags & (SYMBOL | IS_UNSPACED | ALPHABETIC) == ALPHABETIC and not after_mark:
             index = np.uint32(token)
             starts[index], ends[index], sizes[index] = at, end, size
             token, words, word_chars = token + 1, words + 1, word_chars + size
             with_letter += 1
             continue
+        seldom()
         words_before = words
         after, bits = _plain_word(data, layout.classes, at, end)
         size -= end - after
         while at < end:
-            if after == at:
+            if after == at:  # The token is not known yet.
+                seldom()
                 after, size, bits = _scan_token(data, at, end)
             index = np.uint32(token)
             starts[index], ends[index], sizes[index] = at, after, size
@@ -165,7 +169,7 @@ def _plain_word(data: Bytes, classes: Bytes, at: int, end: int) -> tuple[int, in
     after = at + trailing_zeros(others | inside + 1)
     if end - at > SHORT or end - after > 1:
         return at, 0
-    if after < end and byte_at(data, after) == _DOT:
+    if after < end and byte_at(data, after) == _DOT:  # Some words keep their dot.
         is_initial = count_bits(char_starts(load_short(data, at)) & inside) == 2
         is_host = lower_ascii(load_prefix(data, at, end - at)) == _WWW
         if is_initial or is_host or _is_abbreviation(data, at, after):

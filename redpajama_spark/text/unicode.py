@@ -56,7 +56,7 @@ SMALL_LETTER = int(_PROPERTIES[ord("a")])  # the same for a to z
 def flag_table(groups: Sequence[int]) -> NDArray[np.uint8]:
     """Return a table in which bit i says that a code point has any property of `groups[i]`."""
     flags = [_PROPERTIES & np.uint32(group) != 0 for group in groups]
-    return np.packbits(flags, axis=0, bitorder="little")[0]
+    return np.packbits(flags, axis=0, bitorder="little").ravel()
 
 
 @helper

@@ -95,6 +95,17 @@ def test_case_accents_punctuation_and_spacing_do_not_count():
     assert [agreement(text, variant) for variant in variants] == [1, 1]
 
 
+def test_a_word_hashes_alike_at_any_place_and_with_or_without_an_accent():
+    # ASCII is hashed eight bytes at a time, and other text one character at a time.
+    settings = MinHashSettings(shingle_size=1)
+    for size in range(1, 70):
+        word = "".join("aB3z"[index % 4] for index in range(size))
+        texts = [" " * gap + word for gap in range(70)] + ["á" + word[1:], word]
+        hashes = shingle_hashes(texts, settings).to_pylist()
+        assert len(hashes[0]) == 1
+        assert hashes == [hashes[0]] * len(texts)
+
+
 def test_word_order_and_numbers_count():
     assert agreement("one two three four five", "two one three four five") == 0
     assert agreement("room 101 is on floor 1", "room 202 is on floor 2") == 0

@@ -6,7 +6,7 @@ import pytest
 from redpajama_spark.models.wordlists import WordLists
 from redpajama_spark.signals.columns import rounded
 from redpajama_spark.signals.measure import measure
-from redpajama_spark.signals.registry import SIGNAL_SCHEMA
+from redpajama_spark.signals.registry import SHORT_STOP_LISTS, SIGNAL_SCHEMA
 from tests.reference import cleaning, extra_signals, redpajama
 from tests.text.random_texts import BLOCKED, STOPWORDS, random_texts, tokens_of
 
@@ -52,6 +52,19 @@ def test_a_match_never_runs_on_into_the_next_text():
     texts += ["ΑΣ", "Β", "it", "'s", "x" * 1000, "x" * 1001, "read more..", "."]
     assert_equal_to(redpajama_signals, texts)
     assert_equal_to(other_signals, texts)
+
+
+def test_counts_are_the_same_wherever_a_step_of_a_scan_ends():
+    tail = " The AB_1 Ⓐ … .... . . . {#} Privacy Policy 3 x. Mr. www. __ été, ЖЖ. THAT with\0 end"
+    texts = [start * size + tail for start in "x!" for size in range(130)]
+    assert_equal_to(redpajama_signals, texts)
+    assert_equal_to(other_signals, texts)
+
+
+def test_each_english_stop_word_is_counted_in_any_case():
+    words = SHORT_STOP_LISTS["en"].split()
+    counts = measure([*words, *map(str.upper, words)], WordLists())["doc_stop_chunks_en"]
+    assert counts.to_pylist() == [1] * 2 * len(words)
 
 
 def test_a_piece_that_starts_with_a_stray_mark_is_still_a_word():
