@@ -3,17 +3,10 @@
 import numpy as np
 
 from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.byte_masks import between, count_bits, equal, store_block
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.utf8 import byte_at, write_char
-from redpajama_spark.text.windows import (
-    WIDTH,
-    count_ones,
-    equal_to,
-    load_window,
-    run_length,
-    store_window,
-    within,
-)
+from redpajama_spark.text.windows import WIDTH, load_window, run_length
 
 _SAMPLE_BYTES, _MAX_STRETCHES = 4096, 200
 # A stretch has this many non-ASCII bytes at most, with short gaps, and ends in a little ASCII.
@@ -43,22 +36,22 @@ def _count_utf8(data: Bytes) -> tuple[int, int]:
     good = sequences = 0
     for at in range(0, len(data), WIDTH):
         first = load_window(data, at)
-        non_ascii = within(first, 0x80, 0xFF)
+        non_ascii = between(first, 0x80, 0xFF)
         if not non_ascii:
             continue
         # The masks below mark the lead bytes whose first two, three and four bytes are valid.
         second = load_window(data, at + 1)
-        two = within(first, 0xC2, 0xF4) & within(second, 0x80, 0xBF)
+        two = between(first, 0xC2, 0xF4) & between(second, 0x80, 0xBF)
         # Overlong forms, surrogates, and code points past the last.
-        below_a0, below_90 = within(second, 0, 0x9F), within(second, 0, 0x8F)
-        two &= ~(equal_to(first, 0xE0) & below_a0 | equal_to(first, 0xED) & ~below_a0)
-        two &= ~(equal_to(first, 0xF0) & below_90 | equal_to(first, 0xF4) & ~below_90)
-        needs_three, needs_four = within(first, 0xE0, 0xFF), within(first, 0xF0, 0xFF)
-        three = two & needs_three & within(load_window(data, at + 2), 0x80, 0xBF)
-        four = three & needs_four & within(load_window(data, at + 3), 0x80, 0xBF)
-        good += count_ones(two & ~needs_three | three & ~needs_four | four)
+        below_a0, below_90 = between(second, 0, 0x9F), between(second, 0, 0x8F)
+        two &= ~(equal(first, 0xE0) & below_a0 | equal(first, 0xED) & ~below_a0)
+        two &= ~(equal(first, 0xF0) & below_90 | equal(first, 0xF4) & ~below_90)
+        needs_three, needs_four = between(first, 0xE0, 0xFF), between(first, 0xF0, 0xFF)
+        three = two & needs_three & between(load_window(data, at + 2), 0x80, 0xBF)
+        four = three & needs_four & between(load_window(data, at + 3), 0x80, 0xBF)
+        good += count_bits(two & ~needs_three | three & ~needs_four | four)
         # The valid start of a character is replaced as one, like any other stray byte.
-        sequences += count_ones(non_ascii) - count_ones(two) - count_ones(three) - count_ones(four)
+        sequences += count_bits(non_ascii) - count_bits(two) - count_bits(three) - count_bits(four)
     return good, sequences - good
 
 
@@ -68,7 +61,7 @@ def _sample(html: Bytes, sample: Bytes) -> int:
     for _ in range(_MAX_STRETCHES):
         start = end
         while start < len(html) and byte_at(html, start) < 0x80:
-            start += run_length(within(load_window(html, start), 0, 0x7F))
+            start += run_length(between(load_window(html, start), 0, 0x7F))
         if start >= len(html) or size == len(sample):
             break
         if size:
@@ -105,7 +98,7 @@ def _transcode(data: Bytes, chars: Int32s, utf8: Bytes) -> int:
             at, size = at + 1, write_char(utf8, size, chars[byte])
             continue
         window = load_window(data, at)
-        store_window(utf8, size, window)
-        length = min(run_length(within(window, 0, 0x7F)), len(data) - at)
+        store_block(utf8, size, window)
+        length = min(run_length(between(window, 0, 0x7F)), len(data) - at)
         at, size = at + length, size + length
     return size

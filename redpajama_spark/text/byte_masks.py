@@ -38,24 +38,32 @@ class _BlockModel(models.PrimitiveModel):  # type: ignore[misc]
         super().__init__(manager, kind, ir.VectorType(_BYTE, kind.size))
 
 
-def _load_block(typing_context: Any, data: Any, at: Any) -> Any:
-    """Return 64 bytes. Those past the end of the array read as 0, so it needs no padding."""
+def block_loader(size: int) -> Any:
+    """Return a function that loads `size` bytes from a place that is not negative.
 
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        array, at = context.make_array(data)(context, builder, arguments[0]), arguments[1]
-        vector = ir.VectorType(_BYTE, 64)
-        first, left = builder.gep(array.data, [at]), builder.sub(array.nitems, at)
-        source = cgutils.alloca_once_value(builder, builder.bitcast(first, vector.as_pointer()))
-        with builder.if_then(builder.icmp_signed("<", left, _INT64(64)), likely=False):
-            with builder.goto_entry_block():
-                tail = builder.alloca(vector)
-            builder.store(vector(None), tail)
-            left = builder.select(builder.icmp_signed("<", left, _INT64(0)), _INT64(0), left)
-            cgutils.raw_memcpy(builder, tail, first, left, 1)
-            builder.store(tail, source)
-        return builder.load(builder.load(source), align=1)
+    Bytes past the end of the array read as 0, so it needs no padding.
+    """
 
-    return _BlockType(64)(data, types.int64), generate
+    def load(typing_context: Any, data: Any, at: Any) -> Any:
+        def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+            array, at = context.make_array(data)(context, builder, arguments[0]), arguments[1]
+            vector = ir.VectorType(_BYTE, size)
+            first, left = builder.gep(array.data, [at]), builder.sub(array.nitems, at)
+            tail = builder.bitcast(cgutils.alloca_once(builder, _BYTE, size), vector.as_pointer())
+            whole, inside = builder.bitcast(first, tail.type), builder.block
+            with builder.if_then(builder.icmp_signed("<", left, _INT64(size)), likely=False):
+                builder.store(vector(None), tail, align=1)
+                count = builder.select(builder.icmp_signed("<", left, _INT64(0)), _INT64(0), left)
+                cgutils.raw_memcpy(builder, tail, first, count, 1)
+                at_end = builder.block
+            source = builder.phi(tail.type)
+            source.add_incoming(whole, inside)
+            source.add_incoming(tail, at_end)
+            return builder.load(source, align=1)
+
+        return _BlockType(size)(data, types.int64), generate
+
+    return intrinsic(load)
 
 
 def _load_short(typing_context: Any, data: Any, at: Any) -> Any:
@@ -81,10 +89,15 @@ def _store_block(typing_context: Any, data: Any, at: Any, block: Any) -> Any:
     return types.none(data, types.int64, block), generate
 
 
+def in_every_lane(builder: Any, value: Any, lanes: int) -> Any:
+    """Generate a vector that repeats `value`."""
+    empty = ir.VectorType(value.type, lanes)(ir.Undefined)
+    first = builder.insert_element(empty, value, cgutils.int32_t(0))
+    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, lanes)(None))
+
+
 def _spread(builder: Any, byte: Any, block: Any) -> Any:
-    first = builder.insert_element(block.type(None), builder.trunc(byte, _BYTE), cgutils.int32_t(0))
-    everywhere = ir.VectorType(cgutils.int32_t, block.type.count)(None)
-    return builder.shuffle_vector(first, first, everywhere)
+    return in_every_lane(builder, builder.trunc(byte, _BYTE), block.type.count)
 
 
 def _in_range(builder: Any, block: Any, first: Any, last: Any) -> Any:
@@ -92,7 +105,8 @@ def _in_range(builder: Any, block: Any, first: Any, last: Any) -> Any:
     return builder.icmp_unsigned("<=", above, _spread(builder, builder.sub(last, first), block))
 
 
-def _as_mask(builder: Any, flags: Any) -> Any:
+def as_mask(builder: Any, flags: Any) -> Any:
+    """Generate an integer with a bit for each lane of a comparison."""
     return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _INT64)
 
 
@@ -100,7 +114,7 @@ def _between(typing_context: Any, block: Any, first: Any, last: Any) -> Any:
     """Return the mask of the bytes from `first` to `last`."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _as_mask(builder, _in_range(builder, *arguments))
+        return as_mask(builder, _in_range(builder, *arguments))
 
     return types.int64(block, types.int64, types.int64), generate
 
@@ -108,7 +122,7 @@ def _between(typing_context: Any, block: Any, first: Any, last: Any) -> Any:
 def _equal(typing_context: Any, block: Any, byte: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block, byte = arguments
-        return _as_mask(builder, builder.icmp_unsigned("==", block, _spread(builder, byte, block)))
+        return as_mask(builder, builder.icmp_unsigned("==", block, _spread(builder, byte, block)))
 
     return types.int64(block, types.int64), generate
 
@@ -119,7 +133,7 @@ def _having(typing_context: Any, block: Any, bits: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         block, bits = arguments
         shared = builder.and_(block, _spread(builder, bits, block))
-        return _as_mask(builder, builder.icmp_unsigned("!=", shared, block.type(None)))
+        return as_mask(builder, builder.icmp_unsigned("!=", shared, block.type(None)))
 
     return types.int64(block, types.int64), generate
 
@@ -153,7 +167,7 @@ def _count_bits(typing_context: Any, mask: Any) -> Any:
     return types.int64(types.int64), generate
 
 
-load_block = intrinsic(_load_block)
+load_block = block_loader(64)
 load_short = intrinsic(_load_short)
 store_block = intrinsic(_store_block)
 between = intrinsic(_between)

@@ -78,7 +78,7 @@ def padded(data: Bytes) -> Bytes:
 
 def packed(text: str) -> int:
     """Return what `load_prefix` gives for the first eight bytes of `text`."""
-    return int.from_bytes(text.encode()[:8], "little", signed=True)
+    return int.from_bytes(text.encode()[:8].ljust(8, b"\0"), "little", signed=True)
 
 
 def phrase_table(phrases: Sequence[str]) -> Bytes:

@@ -1,24 +1,16 @@
 import numpy as np
 
+from redpajama_spark.text.byte_masks import between, count_bits, equal, store_block
 from redpajama_spark.text.jit import kernel
-from redpajama_spark.text.windows import (
-    WIDTH,
-    count_ones,
-    equal_to,
-    first_bytes,
-    load_window,
-    run_length,
-    store_window,
-    within,
-)
+from redpajama_spark.text.windows import WIDTH, first_bytes, load_window, run_length
 
 
 @kernel
 def look(data, at, first, last, copy):
     window = load_window(data, at)
-    store_window(copy, 0, window)
-    mask = within(window, first, last)
-    return equal_to(window, first), mask, count_ones(mask), run_length(mask), first_bytes(at)
+    store_block(copy, 0, window)
+    mask = between(window, first, last)
+    return equal(window, first), mask, count_bits(mask), run_length(mask), first_bytes(at)
 
 
 def as_mask(truths):

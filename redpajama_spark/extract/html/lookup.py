@@ -10,17 +10,12 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.byte_masks import as_mask, equal, in_every_lane
 from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper, indexes
 from redpajama_spark.text.scanning import is_digit
 from redpajama_spark.text.utf8 import byte_at
-from redpajama_spark.text.windows import (
-    WIDTH,
-    as_mask,
-    equal_to,
-    in_every_lane,
-    load_window,
-)
+from redpajama_spark.text.windows import WIDTH, load_window
 
 Table = NDArray[np.int32]
 Records = NDArray[Any]
@@ -46,7 +41,7 @@ def zeroed_records(count: int, record: np.dtype[Any]) -> Records:
 def find(data: Bytes, byte: int, start: int, end: int) -> int:
     """Return the first position of `byte` in data[start:end], or `end`."""
     while start < end:
-        found = equal_to(load_window(data, start), byte)
+        found = equal(load_window(data, start), byte)
         if found:
             position: int = start + trailing_zeros(found)
             return position if position < end else end

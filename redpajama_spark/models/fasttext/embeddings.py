@@ -12,11 +12,11 @@ from redpajama_spark.models.fasttext.vectors import (
     add_eight,
     add_one,
     add_two,
-    count_bits,
     load_float,
     prefetch,
 )
 from redpajama_spark.text.buffers import Bytes, Int64s, UInt32s
+from redpajama_spark.text.byte_masks import count_bits
 from redpajama_spark.text.jit import helper, indexes, routine
 from redpajama_spark.text.utf8 import byte_at
 

@@ -11,7 +11,7 @@ import pyarrow as pa
 from redpajama_spark.errors import UsageError
 from redpajama_spark.models.fasttext.embeddings import SPARE_COLUMNS, Embeddings, add_features
 from redpajama_spark.models.fasttext.layout import LABEL_PREFIX, MAX_NGRAM, Float32s, Header
-from redpajama_spark.models.fasttext.vectors import bits_between, prefetch
+from redpajama_spark.models.fasttext.vectors import prefetch
 from redpajama_spark.models.fasttext.vocabulary import (
     EMPTY_HASH,
     Vocabulary,
@@ -23,6 +23,7 @@ from redpajama_spark.models.fasttext.vocabulary import (
     likely_slot,
 )
 from redpajama_spark.text.buffers import Bytes, Int64s, UInt32s, utf8_buffers
+from redpajama_spark.text.byte_masks import between, equal, load_block
 from redpajama_spark.text.bytewise import (
     EACH_BYTE,
     load_eight,
@@ -116,10 +117,11 @@ def _copy_line(data: Bytes, start: int, end: int, line: Bytes) -> int:
 def _blank_line_breaks(line: Bytes, length: int) -> None:
     """Blank those that fastText would take for part of a word: FS, GS, RS, NEL, LS and PS."""
     for at in range(0, length, 64):
-        two = bits_between(line, at, 0xC2, 0xC2) & bits_between(line, at + 1, 0x85, 0x85)
-        three = bits_between(line, at, 0xE2, 0xE2) & bits_between(line, at + 1, 0x80, 0x80)
-        three &= bits_between(line, at + 2, 0xA8, 0xA9)
-        breaks = bits_between(line, at, 0x1C, 0x1E) | two | three
+        first, second = load_block(line, at), load_block(line, at + 1)
+        two = equal(first, 0xC2) & equal(second, 0x85)
+        three = equal(first, 0xE2) & equal(second, 0x80)
+        three &= between(load_block(line, at + 2), 0xA8, 0xA9)
+        breaks = between(first, 0x1C, 0x1E) | two | three
         while breaks:
             bit = trailing_zeros(breaks)
             size = 1 + (two >> bit & 1) + 2 * (three >> bit & 1)
@@ -133,8 +135,8 @@ def _split(line: Bytes, length: int, edges: UInt32s) -> int:
     """Find the edges of the words, and return how many words there are."""
     count, last_gap = 0, 1
     for at in range(0, length, 64):
-        gaps = bits_between(line, at, 0, 0) | bits_between(line, at, 0x09, 0x0D)
-        gaps |= bits_between(line, at, _SPACE, _SPACE)
+        block = load_block(line, at)
+        gaps = equal(block, 0) | between(block, 0x09, 0x0D) | equal(block, _SPACE)
         changes, last_gap = gaps ^ (gaps << 1 | last_gap), gaps >> 63 & 1
         while changes:
             edges[np.uint64(count)] = at + trailing_zeros(changes)

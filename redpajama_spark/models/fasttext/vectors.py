@@ -7,7 +7,9 @@ from numba import types
 from numba.core import cgutils
 from numba.extending import intrinsic
 
-_BYTE, _INT32, _INT64, _FLOAT = ir.IntType(8), ir.IntType(32), ir.IntType(64), ir.FloatType()
+from redpajama_spark.text.byte_masks import in_every_lane
+
+_BYTE, _INT32, _FLOAT = ir.IntType(8), ir.IntType(32), ir.FloatType()
 
 
 def _address(context: Any, builder: Any, array_type: Any, spot: Any, kind: Any) -> Any:
@@ -15,12 +17,6 @@ def _address(context: Any, builder: Any, array_type: Any, spot: Any, kind: Any) 
     start = context.make_array(array_type)(context, builder, array).data
     place = builder.gep(builder.bitcast(start, _BYTE.as_pointer()), [at])
     return builder.bitcast(place, kind.as_pointer())
-
-
-def _repeated(builder: Any, value: Any, lanes: int) -> Any:
-    blank = ir.VectorType(value.type, lanes)(ir.Undefined)
-    first = builder.insert_element(blank, value, _INT32(0))
-    return builder.shuffle_vector(first, blank, ir.VectorType(_INT32, lanes)([0] * lanes))
 
 
 def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
@@ -34,25 +30,6 @@ def _prefetch(typing_context: Any, array: Any, at: Any) -> Any:
         return context.get_dummy_value()
 
     return types.none(array, types.int64), generate
-
-
-def _bits_between(typing_context: Any, data: Any, at: Any, first: Any, last: Any) -> Any:
-    """Return a bit for each of 64 bytes: whether it is from `first` to `last`."""
-
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        place = _address(context, builder, data, arguments[:2], ir.VectorType(_BYTE, 64))
-        low, high = (_repeated(builder, builder.trunc(end, _BYTE), 64) for end in arguments[2:])
-        above = builder.sub(builder.load(place, align=1), low)
-        return builder.bitcast(builder.icmp_unsigned("<=", above, builder.sub(high, low)), _INT64)
-
-    return types.int64(data, types.int64, types.int64, types.int64), generate
-
-
-def _count_bits(typing_context: Any, value: Any) -> Any:
-    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return builder.ctpop(arguments[0])
-
-    return types.int64(types.int64), generate
 
 
 def _load_float(typing_context: Any, data: Any, at: Any) -> Any:
@@ -78,7 +55,9 @@ def _adder(lanes: int) -> Any:
                 row, scale = (builder.extract_value(each, index) for each in arguments[4:])
                 place = builder.add(row, arguments[3])
                 source = _address(context, builder, data, (arguments[2], place), vector)
-                term = builder.fmul(builder.load(source, align=1), _repeated(builder, scale, lanes))
+                term = builder.fmul(
+                    builder.load(source, align=1), in_every_lane(builder, scale, lanes)
+                )
                 result = builder.fadd(result, term)
             builder.store(result, target, align=1)
             return context.get_dummy_value()
@@ -90,7 +69,5 @@ def _adder(lanes: int) -> Any:
 
 
 prefetch = intrinsic(_prefetch)
-bits_between = intrinsic(_bits_between)
-count_bits = intrinsic(_count_bits)
 load_float = intrinsic(_load_float)
 add_one, add_two, add_eight = _adder(1), _adder(2), _adder(8)

@@ -15,6 +15,7 @@ from numba.extending import intrinsic
 from numpy.typing import NDArray
 
 from redpajama_spark.text.buffers import scratch
+from redpajama_spark.text.byte_masks import in_every_lane
 
 WIDTH = 32
 HALF = WIDTH // 2
@@ -53,12 +54,6 @@ def _lanes(builder: Any, array: Any, size: int, index: Any) -> Any:
     return builder.gep(builder.bitcast(array.data, vector.as_pointer()), [index])
 
 
-def _spread(builder: Any, value: Any) -> Any:
-    empty = ir.VectorType(ir.FloatType(), WIDTH)(None)
-    first = builder.insert_element(empty, value, cgutils.int32_t(0))
-    return builder.shuffle_vector(first, first, ir.VectorType(cgutils.int32_t, WIDTH)(None))
-
-
 def _product(activate: Any) -> Any:
     def add(typing_context: Any, out: Any, start: Any, values: Any, weights: Any) -> Any:
         return types.none(out, start, values, weights), _product_code(start, values, activate)
@@ -78,7 +73,7 @@ def _product_code(start: Any, values: Any, activate: Any) -> Any:
             factors = builder.load(_lanes(builder, weights, WIDTH, loop.index), align=4)
             for row, total in enumerate(totals):
                 at = builder.add(builder.mul(size, size.type(row)), loop.index)
-                value = _spread(builder, builder.load(builder.gep(values.data, [at])))
+                value = in_every_lane(builder, builder.load(builder.gep(values.data, [at])), WIDTH)
                 builder.store(
                     builder.fadd(builder.load(total), builder.fmul(value, factors)), total
                 )

@@ -30,15 +30,9 @@ from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H1, H6
 from redpajama_spark.extract.html.parse.tree import IN_ARIA_HIDDEN, IN_HIDDEN
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.byte_masks import between, count_bits, equal
 from redpajama_spark.text.jit import helper, indexes, kernel
-from redpajama_spark.text.windows import (
-    WIDTH,
-    count_ones,
-    equal_to,
-    first_bytes,
-    load_window,
-    within,
-)
+from redpajama_spark.text.windows import WIDTH, first_bytes, load_window
 
 Matrix = NDArray[np.float32]
 
@@ -159,12 +153,12 @@ def _describe_bytes(text: Bytes, start: int, end: int, row: Matrix) -> None:
     commas = stops = digits = capitals = spaces = 0
     for offset in range(0, sample, WIDTH):
         window, inside = load_window(text, start + offset), first_bytes(sample - offset)
-        commas += count_ones((equal_to(window, _COMMA) | equal_to(window, _SEMICOLON)) & inside)
-        marks = equal_to(window, _DOT) | equal_to(window, _BANG) | equal_to(window, _QUESTION)
-        stops += count_ones(marks & inside)
-        digits += count_ones(within(window, 48, 57) & inside)
-        capitals += count_ones(within(window, 65, 90) & inside)
-        spaces += count_ones(equal_to(window, _SPACE) & inside)
+        commas += count_bits((equal(window, _COMMA) | equal(window, _SEMICOLON)) & inside)
+        marks = equal(window, _DOT) | equal(window, _BANG) | equal(window, _QUESTION)
+        stops += count_bits(marks & inside)
+        digits += count_bits(between(window, 48, 57) & inside)
+        capitals += count_bits(between(window, 65, 90) & inside)
+        spaces += count_bits(equal(window, _SPACE) & inside)
     row[COMMAS], row[STOPS], row[DIGITS] = commas / sample, stops / sample, digits / sample
     row[CAPITALS], row[SPACES] = capitals / sample, spaces / sample
     last = text[end - 1]

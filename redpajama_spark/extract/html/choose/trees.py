@@ -14,10 +14,8 @@ from numpy.typing import NDArray
 
 from redpajama_spark.extract.html.choose.features import Matrix
 from redpajama_spark.extract.html.lookup import Records
+from redpajama_spark.text.byte_masks import in_every_lane
 from redpajama_spark.text.jit import kernel
-from redpajama_spark.text.windows import (
-    in_every_lane,
-)
 
 Shorts = NDArray[np.int16]
 

@@ -8,16 +8,11 @@ from numpy.typing import NDArray
 from redpajama_spark.extract.html.lookup import Records, extend_key
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.byte_masks import between
 from redpajama_spark.text.bytewise import load_eight, trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.utf8 import byte_at, read_char
-from redpajama_spark.text.windows import (
-    FULL_MASK,
-    WIDTH,
-    first_bytes,
-    load_window,
-    within,
-)
+from redpajama_spark.text.windows import FULL_MASK, WIDTH, first_bytes, load_window
 
 Ints = NDArray[np.int32]
 
@@ -139,8 +134,8 @@ def _add_stems(html: Bytes, at: int, end: int, keys: Ints, count: int, limit: in
         window = load_window(html, at)
         # A word may go on from the window before.
         after_letter, after_small = letters >> WIDTH - 1, small >> WIDTH - 1
-        small = within(window, 97, 122) & first_bytes(end - at)
-        capitals = within(window, 65, 90) & first_bytes(end - at)
+        small = between(window, 97, 122) & first_bytes(end - at)
+        capitals = between(window, 65, 90) & first_bytes(end - at)
         letters = small | capitals
         humps = capitals & (small << 1 | after_small)  # camelCase
         starts = letters & ~(letters << 1 | after_letter) | humps

@@ -16,16 +16,11 @@ from redpajama_spark.extract.html.lookup import (
 )
 from redpajama_spark.extract.html.parse.tags import BREAKS, IMG, LINK, META, SCRIPT, TRAITS, A, P
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.byte_masks import between, equal
 from redpajama_spark.text.bytewise import match_phrase, phrase_table, trailing_zeros
 from redpajama_spark.text.jit import helper, indexes
 from redpajama_spark.text.utf8 import byte_at
-from redpajama_spark.text.windows import (
-    WIDTH,
-    equal_to,
-    first_bytes,
-    load_window,
-    within,
-)
+from redpajama_spark.text.windows import WIDTH, first_bytes, load_window
 
 # A token's flags.
 SELF_CLOSING = 1
@@ -246,7 +241,7 @@ def _class_flags(html: Bytes, at: int, end: int, tag: int) -> int:
     flags, start = 0, at
     while at <= end:
         # The last name ends with the value.
-        stops = within(load_window(html, at), 0, _SPACE) | ~first_bytes(end - at)
+        stops = between(load_window(html, at), 0, _SPACE) | ~first_bytes(end - at)
         stops &= first_bytes(end - at + 1)
         while stops:
             stop = at + trailing_zeros(stops)
@@ -314,8 +309,8 @@ def names_creative_commons(html: Bytes, start: int, end: int) -> bool:
     # Few other places have a `v` and, four bytes on, an `m`.
     while start < end - 14:
         early, late = load_window(html, start + 6), load_window(html, start + 10)
-        found = equal_to(early, _V) | equal_to(early, _V - 32)
-        found &= equal_to(late, _M) | equal_to(late, _M - 32)
+        found = equal(early, _V) | equal(early, _V - 32)
+        found &= equal(late, _M) | equal(late, _M - 32)
         while found:
             if match_phrase(html, start + trailing_zeros(found), end, _CREATIVE_COMMONS) >= 0:
                 return True

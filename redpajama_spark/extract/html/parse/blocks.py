@@ -90,9 +90,7 @@ from redpajama_spark.extract.html.parse.tree import (
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.bytewise import match_phrase, phrase_table
 from redpajama_spark.text.jit import helper, kernel, routine
-from redpajama_spark.text.windows import (
-    WIDTH,
-)
+from redpajama_spark.text.windows import WIDTH
 
 # `node` is the deepest element that holds all of the block. The tallies count bytes. `tags`,
 # `media` and `controls` include those since the block before.

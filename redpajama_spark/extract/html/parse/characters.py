@@ -6,16 +6,11 @@ import numpy as np
 
 from redpajama_spark.extract.html.lookup import extend_key, key_of, look_up, make_table
 from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.byte_masks import between, equal, store_block
 from redpajama_spark.text.jit import helper
 from redpajama_spark.text.scanning import is_digit, is_letter
 from redpajama_spark.text.utf8 import byte_at, read_char, write_char
-from redpajama_spark.text.windows import (
-    equal_to,
-    load_window,
-    run_length,
-    store_window,
-    within,
-)
+from redpajama_spark.text.windows import load_window, run_length
 
 TAB, NEWLINE, SPACE = b"\t\n "
 _AMPERSAND, _HASH, _SEMICOLON = b"&#;"
@@ -41,20 +36,20 @@ def copy_text(
     """
     while at < end:
         window = load_window(html, at)
-        spaces = equal_to(window, SPACE)
-        blanks = spaces | within(window, TAB, NEWLINE) | within(window, 12, 13)
+        spaces = equal(window, SPACE)
+        blanks = spaces | between(window, TAB, NEWLINE) | between(window, 12, 13)
         if blanks & 1 and not verbatim:
             at += run_length(blanks)
             size = add_space(text, start, size)
             continue
         # Every space and invisible character outside ASCII begins with one of these three bytes.
-        rare = equal_to(window, 0xC2) | equal_to(window, 0xE2) | equal_to(window, 0xEF)
-        plain = within(window, SPACE + 1, 0xFF) & ~rare
-        plain &= ~(equal_to(window, _AMPERSAND) | equal_to(window, 127))
-        unchanged = spaces | within(window, TAB, NEWLINE) if verbatim else spaces & plain << 1
+        rare = equal(window, 0xC2) | equal(window, 0xE2) | equal(window, 0xEF)
+        plain = between(window, SPACE + 1, 0xFF) & ~rare
+        plain &= ~(equal(window, _AMPERSAND) | equal(window, 127))
+        unchanged = spaces | between(window, TAB, NEWLINE) if verbatim else spaces & plain << 1
         length = min(run_length(plain | unchanged), end - at)
         if length:
-            store_window(text, size, window)
+            store_block(text, size, window)
             at, size = at + length, size + length
             continue
         point, at = read_char(html, at)

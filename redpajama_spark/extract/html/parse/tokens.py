@@ -28,15 +28,12 @@ from redpajama_spark.extract.html.parse.tags import (
     TRAITS,
 )
 from redpajama_spark.text.buffers import Bytes, Int32s
+from redpajama_spark.text.byte_masks import equal
 from redpajama_spark.text.bytewise import trailing_zeros
 from redpajama_spark.text.jit import helper, kernel
 from redpajama_spark.text.scanning import is_letter
 from redpajama_spark.text.utf8 import byte_at
-from redpajama_spark.text.windows import (
-    WIDTH,
-    equal_to,
-    load_window,
-)
+from redpajama_spark.text.windows import WIDTH, load_window
 
 TEXT, START, END = range(3)
 
@@ -189,10 +186,10 @@ def _raw_end(html: Bytes, at: int, tag: int) -> int:
 def _next_end_or_comment(html: Bytes, at: int) -> int:
     """Return the position of the next '</' or '<!', or the page's length."""
     while at < len(html):
-        found = equal_to(load_window(html, at), _LT)
+        found = equal(load_window(html, at), _LT)
         if found:
             following = load_window(html, at + 1)
-            found &= equal_to(following, _SLASH) | equal_to(following, _BANG)
+            found &= equal(following, _SLASH) | equal(following, _BANG)
             if found:
                 return at + trailing_zeros(found)  # type: ignore[no-any-return]
         at += WIDTH
