@@ -13,6 +13,8 @@ def main(arguments: Sequence[str] | None = None) -> None:
         # A quarter of a short command goes on searching imported modules for garbage.
         gc.set_threshold(50_000)
         atexit.register(gc.freeze)
+        # OpenBLAS starts a thread for each core as it loads, and each spins for a while.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 
     from redpajama_spark.engine import session
     from redpajama_spark.errors import RedPajamaError, UsageError
