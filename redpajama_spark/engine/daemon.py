@@ -6,8 +6,14 @@ import sys
 from contextlib import suppress
 from importlib.machinery import PathFinder
 
-# What most tasks need. pyarrow imports pandas when it first makes an array.
-_SHARED_MODULES = ("redpajama_spark.pipeline", "redpajama_spark.signals.measure", "pandas")
+# What most tasks need. pyarrow imports pandas for its first array, and kernels import the rest.
+_SHARED_MODULES = (
+    "redpajama_spark.pipeline",
+    "redpajama_spark.signals.measure",
+    "redpajama_spark.models.fasttext.classifier",
+    "pandas",
+    "numba.np.arrayobj",
+)
 
 
 def _leave_out_archives() -> None:

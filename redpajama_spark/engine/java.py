@@ -6,7 +6,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import metadata
 from pathlib import Path
 
@@ -18,6 +19,7 @@ NO_VERIFYING = (
     "-XX:+IgnoreUnrecognizedVMOptions -XX:+UnlockDiagnosticVMOptions "
     "-XX:-BytecodeVerificationRemote"
 )
+_LAUNCHER_OPTIONS = "SPARK_LAUNCHER_OPTS"
 
 
 def require_java() -> Path:
@@ -39,8 +41,8 @@ def class_archive(jars: Sequence[Path]) -> Path:
 
     Java ignores an archive whose JARs have since been touched, so their times are in its name.
     """
-    java, pyspark = require_java(), metadata.distribution("pyspark")
-    files = [java, Path(str(pyspark.locate_file("pyspark/jars"))), *jars]
+    java = require_java()
+    files = [java, _spark_jars(), *jars]
     times = [(str(file), file.stat().st_mtime_ns) for file in files if file.exists()]
     name = fingerprint(_release(java), times)
     return Path(sys.prefix, "share", "redpajama-spark", f"classes-{name}.jsa")
@@ -62,6 +64,29 @@ def write_class_archive(archive: Path, class_list: Path, class_path: str) -> Non
         for older in archive.parent.glob("*.jsa"):
             older.unlink()
         unfinished.replace(archive)
+
+
+@contextmanager
+def quick_launcher() -> Iterator[None]:
+    """Tune the JVM that Spark's script runs to work out the real JVM's command.
+
+    The variable is set only for the block, since a later child process may run another Spark.
+    """
+    if {_LAUNCHER_OPTIONS, "SPARK_HOME"} & os.environ.keys():
+        yield
+        return
+    # It would open some 250 JARs before it found this one. The script splits options at spaces.
+    jars = map(str, _spark_jars().glob("spark-launcher_*.jar"))
+    first = [f"-Xbootclasspath/a:{jar}" for jar in jars if len(jar.split()) == 1]
+    os.environ[_LAUNCHER_OPTIONS] = " ".join(["-XX:TieredStopAtLevel=1", *first])
+    try:
+        yield
+    finally:
+        del os.environ[_LAUNCHER_OPTIONS]
+
+
+def _spark_jars() -> Path:
+    return Path(str(metadata.distribution("pyspark").locate_file("pyspark/jars")))
 
 
 def _release(java: Path) -> str:

@@ -13,7 +13,7 @@ import psutil
 from redpajama_spark.config.engine import SparkSettings
 from redpajama_spark.engine.connectors import connector_conf, connector_packages
 from redpajama_spark.engine.jars import delta_jars, fetch_jar
-from redpajama_spark.engine.java import NO_VERIFYING, class_archive, require_java
+from redpajama_spark.engine.java import NO_VERIFYING, class_archive, quick_launcher, require_java
 from redpajama_spark.errors import RedPajamaError
 from redpajama_spark.storage import cache_folder, is_catalog_name
 
@@ -47,6 +47,8 @@ _LOCAL_SHUFFLE = {
 _SMALL_SHUFFLE = {"spark.shuffle.compress": "false", "spark.shuffle.sort.bypassMergeThreshold": "0"}
 # Throughput over short pauses, and no full collections while Spark's classes load.
 _COLLECTOR = "-XX:+UseParallelGC -XX:MetaspaceSize=512m"
+# A new JVM otherwise takes a page fault for each 4 kB of its heap and its compiled code.
+_HUGE_PAGES = "-XX:+UseTransparentHugePages"
 # For a job that ends before the JVM's optimising compiler pays for itself.
 QUICK_START = "-XX:TieredStopAtLevel=1 -XX:ReservedCodeCacheSize=512m"
 # A catalog lake's size is unknown until Spark runs. So that compiler waits for 100 times its usual
@@ -70,7 +72,7 @@ def local_conf(
     compiler = QUICK_START if is_small else ""
     if any(map(is_catalog_name, locations)):
         compiler = _LATE_OPTIMISING
-    options = f"{_COLLECTOR} {NO_VERIFYING} {compiler}"
+    options = f"{_COLLECTOR} {_HUGE_PAGES} {NO_VERIFYING} {compiler}"
     if (archive := class_archive(jars)).exists():
         options += f' "-XX:SharedArchiveFile={archive}"'
     conf = {
@@ -113,8 +115,6 @@ def start_local(
     conf = local_conf(settings, locations, is_small)
     os.environ.setdefault("PYSPARK_PYTHON", sys.executable)
     os.environ.setdefault("SPARK_LOCAL_IP", "127.0.0.1")
-    # Spark's script runs a JVM of its own, only to work out the command for the real one.
-    os.environ.setdefault("SPARK_LAUNCHER_OPTS", "-XX:TieredStopAtLevel=1 -XX:+UseSerialGC")
     from pyspark import SparkConf, SparkContext
     from pyspark.java_gateway import launch_gateway
     from pyspark.sql import SparkSession
@@ -125,7 +125,7 @@ def start_local(
         old.unlink(missing_ok=True)
     properties = SparkConf().setAll(list(conf.items()))
     try:
-        with log.open("ab") as output, _owning_new_children():
+        with log.open("ab") as output, _owning_new_children(), quick_launcher():
             streams = {"stdout": output, "stderr": output}
             gateway = launch_gateway(properties, streams)  # type: ignore[no-untyped-call]
         return SparkSession(SparkContext(conf=properties, gateway=gateway))

@@ -13,6 +13,7 @@ from redpajama_spark.lake.data_files import DataFile
 from redpajama_spark.lake.delta_log import DeltaLog
 from redpajama_spark.lake.log_files import Action, add_action, commit_file
 from redpajama_spark.lake.scratch import read_parquet
+from redpajama_spark.lake.tables import quote
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame, SparkSession
@@ -55,7 +56,8 @@ def _by_name(spark: "SparkSession", table: Scanned, files: Sequence[DataFile]) -
         return spark.createDataFrame([], schema)
     paths = [storage.join(table.address, file.path) for file in files]
     reader = spark.read.schema(schema).option("basePath", storage.spark_uri(table.address))
-    return read_parquet(reader, *paths).select(*schema.names)
+    # `select` would make six calls to the JVM for each column.
+    return read_parquet(reader, *paths).selectExpr(*map(quote, schema.names))
 
 
 def _from_shallow_clone(

@@ -9,6 +9,7 @@ from redpajama_spark.engine.jars import delta_jars
 from redpajama_spark.engine.java import (
     NO_VERIFYING,
     class_archive,
+    quick_launcher,
     require_java,
     write_class_archive,
 )
@@ -74,3 +75,12 @@ def test_a_failed_archive_leaves_no_file(environment, tmp_path):
         write_class_archive(archive, tmp_path / "absent", "")
 
     assert list(archive.parent.iterdir()) == []
+
+
+def test_the_launchers_options_do_not_reach_later_child_processes(monkeypatch):
+    monkeypatch.delenv("SPARK_HOME", raising=False)
+
+    with quick_launcher():
+        assert "spark-launcher_" in os.environ["SPARK_LAUNCHER_OPTS"]
+
+    assert "SPARK_LAUNCHER_OPTS" not in os.environ
