@@ -9,14 +9,15 @@ from redpajama_spark.errors import UsageError
 
 Extractor = Literal["main", "all", "trafilatura"]
 TextFormat = Literal["plain", "markdown"]
+_FORMATS = get_args(TextFormat)
 
 # A snapshot records this. Raise it whenever the same page or PDF would give other text.
 EXTRACTOR_VERSION = 2
 
 
 def checked_format(format: str) -> str:
-    if format not in get_args(TextFormat):
-        choices = ", ".join(get_args(TextFormat))
+    if format not in _FORMATS:
+        choices = ", ".join(_FORMATS)
         raise UsageError(f"There is no format {format!r}. Choose one of: {choices}.")
     return format
 

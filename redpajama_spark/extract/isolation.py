@@ -27,7 +27,8 @@ Extract = Callable[[bytes, str | None, str], "Page | Failure"]
 Html = tuple[bytes, str | None]  # A page's bytes and its Content-Type.
 
 # Pages go to the child in groups, through shared memory. A pipe would add half the cost of parsing.
-_GROUP_BYTES = 4 << 20
+# There is room for all that ingest collects at once, since each turn starts with cold caches.
+_GROUP_BYTES = 12 << 20
 _GROUP_PAGES = 256
 # For a child that hangs without using CPU. Long, because a busy machine must not cause rejects.
 _MIN_PATIENCE_SECONDS = 120

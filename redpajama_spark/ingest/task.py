@@ -39,14 +39,13 @@ class StagingTask:
     def new_source(self, key: str, **fields: Any) -> StagedSource:
         return StagedSource(source=key, id_prefix=id_prefix(self.snapshot, key), **fields)
 
+    def constants(self, source: StagedSource) -> dict[str, Any]:
+        """Return the columns that all records of a source share."""
+        return {"source": source.source, "batch": self.batch, "snapshot": self.snapshot}
+
     def keys(self, source: StagedSource, position: int) -> dict[str, Any]:
         """Return the columns that identify a record, in `documents` and `rejects` alike."""
-        return {
-            "id": document_id(source.id_prefix, position),
-            "source": source.source,
-            "batch": self.batch,
-            "snapshot": self.snapshot,
-        }
+        return {"id": document_id(source.id_prefix, position)} | self.constants(source)
 
     def report_refusal(self, message: str) -> None:
         """Tell the other tasks, and the driver, that the server is refusing this job."""

@@ -14,6 +14,7 @@ from redpajama_spark.errors import Blocked, SourceFailed
 from redpajama_spark.extract.isolation import Failure, extract_pages, extract_pdfs
 from redpajama_spark.extract.opt_outs import is_opted_out
 from redpajama_spark.ingest.parts import WHOLE, Part
+from redpajama_spark.ingest.rows import BYTES_PER_ROW, Body, DocumentRows
 from redpajama_spark.ingest.task import StagingTask
 from redpajama_spark.inputs.compression import Checks, LateFault
 from redpajama_spark.inputs.formats.base import ReadOptions
@@ -28,20 +29,15 @@ from redpajama_spark.inputs.records import (
     Skipped,
 )
 from redpajama_spark.inputs.resolve import Source
-from redpajama_spark.lake.schemas import DOCUMENTS, REJECTS
+from redpajama_spark.lake.schemas import REJECTS
 from redpajama_spark.lake.staging import SourceWriter, StagedSource, source_writer
 from redpajama_spark.lake.transfers import Send, uploading
 from redpajama_spark.models.language import LanguageIdentifier
 from redpajama_spark.signals.size_limits import excess_in
-from redpajama_spark.urls import host_of
 
 # What is held at once: raw pages on their way to the extractor, and rows on their way to staging.
-_PAGE_BYTES, _PAGES = 4 << 20, 256
-_ROW_BYTES, _BYTES_PER_ROW = 12 << 20, 600
-_COPIED = (
-    *("url", "date", "metadata", "record_id", "refers_to", "record_length"),
-    *("digest", "http_status", "content_type", "truncated", "imported_id"),
-)
+_PAGE_BYTES, _PAGES = 8 << 20, 256
+_ROW_BYTES = 12 << 20
 
 
 class Assignment(NamedTuple):
@@ -164,9 +160,11 @@ class _Stager:
             stored_before=None if stored is None else len(stored),
         )
         self._pages: list[Content] = []
-        self._documents: list[dict[str, Any]] = []
+        self._documents = DocumentRows(
+            self.staged_source.id_prefix, self._task.constants(self.staged_source)
+        )
         self._rejects: list[dict[str, Any]] = []
-        self._page_bytes = self._row_bytes = 0
+        self._page_bytes = self._row_bytes = self._skipped = 0
 
     def start(self, resources: ExitStack, send: Send) -> None:
         """Open the staged file. Closing `resources` without an error finishes it."""
@@ -175,7 +173,10 @@ class _Stager:
         resources.push(lambda failure, *_: None if failure else self._finish())
 
     def add(self, item: Item) -> None:
-        if not isinstance(item, Skipped) and self._task.takedowns.covering(item.url):
+        if isinstance(item, Skipped):
+            self._skipped += 1
+            return
+        if self._task.takedowns.covering(item.url):
             item = Reject(
                 item.position, None, "removed", "see the table `removed`", _is_damage(item)
             )
@@ -190,12 +191,10 @@ class _Stager:
             self._page_bytes += item.size
             if self._page_bytes >= _PAGE_BYTES or len(self._pages) >= _PAGES:
                 self._convert_pages()
-        elif isinstance(item, Reject):
+        else:
             self._reject(item, item.reason, item.detail)
             if item.damage:
                 self.staged_source.status = "damaged"
-        else:
-            self.staged_source.skipped += 1
         if self._row_bytes >= _ROW_BYTES:
             self._write_rows()
 
@@ -207,6 +206,7 @@ class _Stager:
             )
 
     def _finish(self) -> None:
+        self.staged_source.skipped = self._skipped
         self._convert_pages()
         self._write_rows()
 
@@ -216,31 +216,26 @@ class _Stager:
         if not readable:
             return
         wanted = self._reader.languages
-        identified = self._reader.identifier.identify([row["text"] for _, row in readable])
-        for (page, row), language, label, score in zip(readable, *identified, strict=True):
+        identified = self._reader.identifier.identify([body.text for _, body in readable])
+        for (page, body), language, label, score in zip(readable, *identified, strict=True):
             if wanted and language not in wanted:
                 self._reject(page, "unwanted_language", f"{label} ({score:.2f})")
-                continue
-            row |= {column: getattr(page, column) for column in _COPIED}
-            row |= {"language": language, "language_label": label, "language_score": score}
-            row |= self._task.keys(self.staged_source, page.position)
-            self._documents.append(row | {"domain": host_of(page.url)})
-            self._row_bytes += _size_of(row)
-            self.staged_source.documents += 1
+            else:
+                self._row_bytes += self._documents.add(page, body, language, label, score)
         self._count(pages=len(pages))
 
-    def _with_text(self, pages: list[Content]) -> Iterator[tuple[Content, dict[str, Any]]]:
+    def _with_text(self, pages: list[Content]) -> Iterator[tuple[Content, Body]]:
         settings = self._task.settings
         html = [(page.html, page.content_type) for page in pages if page.html is not None]
         pdfs = [page.pdf for page in pages if page.pdf is not None]
         ingest, limits = settings.ingest, settings.extraction
         from_html = iter(extract_pages(html, ingest.extractor, limits, ingest.format))
         from_pdfs = iter(extract_pdfs(pdfs, limits))
+        format = None if ingest.format == "plain" else ingest.format
         for page in pages:
             if page.html is None and page.pdf is None:
                 opted_out = is_opted_out(page.opt_outs, None)
-                row = {"text": page.text, "title": page.title, "format": page.format}
-                yield page, row | {"opted_out": opted_out}
+                yield page, Body(page.text or "", page.title, opted_out, page.format)
             elif isinstance(result := next(from_pdfs if page.pdf else from_html), Failure):
                 self._reject(page, result.reason, result.detail)
             elif not result.text or result.text.isspace():
@@ -248,30 +243,26 @@ class _Stager:
             elif excess := excess_in(result.text, settings.limits):
                 self._reject(page, TEXT_TOO_LARGE, excess)
             elif page.pdf:
-                opted_out = is_opted_out(page.opt_outs, None)
-                yield page, {"text": result.text, "title": result.title, "opted_out": opted_out}
+                yield page, Body(result.text, result.title, is_opted_out(page.opt_outs, None))
             else:
-                row = {"text": result.text, "title": result.title, "charset": result.charset}
-                row["format"] = None if ingest.format == "plain" else ingest.format
-                opted_out = is_opted_out(page.opt_outs, result.opt_outs)
-                yield page, row | {"license": result.license, "opted_out": opted_out}
+                title, text, charset, license, opt_outs = result
+                opted_out = is_opted_out(page.opt_outs, opt_outs)
+                yield page, Body(text, title, opted_out, format, charset, license)
 
     def _reject(self, record: Content | Reject, reason: str, detail: str) -> None:
         about = {"position": record.position, "url": record.url, "reason": reason, "detail": detail}
         self._rejects.append(self._task.keys(self.staged_source, record.position) | about)
-        self._row_bytes += len(record.url or "") + _BYTES_PER_ROW
+        self._row_bytes += len(record.url or "") + BYTES_PER_ROW
         self.staged_source.reject_reasons[reason] += 1
         self._count(rejects=1)
 
     def _write_rows(self) -> None:
         self._rejects.sort(key=lambda row: row["id"])
-        self._writer.add_documents(pa.RecordBatch.from_pylist(self._documents, DOCUMENTS.schema))
+        documents = self._documents.take()
+        self.staged_source.documents += len(documents)
+        self._writer.add_documents(documents)
         self._writer.add_rejects(pa.RecordBatch.from_pylist(self._rejects, REJECTS.schema))
-        self._documents, self._rejects, self._row_bytes = [], [], 0
-
-
-def _size_of(row: Mapping[str, Any]) -> int:
-    return sum(len(value) for value in row.values() if isinstance(value, str)) + _BYTES_PER_ROW
+        self._rejects, self._row_bytes = [], 0
 
 
 def _is_sound(item: Item) -> bool:

@@ -56,8 +56,11 @@ class Content:
     @property
     def size(self) -> int:
         """About the bytes that it takes to hold. Any field can be the large one."""
-        body = len(self.html or self.pdf or self.text or "")
-        return body + sum(map(len, filter(None, _other_strings(self))))
+        return len(self.html or self.pdf or self.text or "") + self.size_of_fields
+
+    @property
+    def size_of_fields(self) -> int:
+        return sum(map(len, filter(None, _other_strings(self))))
 
 
 @dataclass(slots=True)

@@ -8,6 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numba
 from numba.core.compiler_lock import global_compiler_lock
+from numba.extending import register_jitable
 
 from redpajama_spark.text.kernel_cache import KernelCache
 
@@ -47,6 +48,14 @@ def routine(function: Function) -> Function:
     """
     compiled = numba.njit(_nrt=False, no_cpython_wrapper=True, **_OPTIONS)(function)
     return cast(Function, once_for_all_constants(compiled))
+
+
+def jitable(function: Function) -> Function:
+    """Let a kernel take in a plain function that allocates arrays and calls other kernels.
+
+    A chain of kernels then costs one call from Python, and each link can still be called alone.
+    """
+    return cast(Function, register_jitable(inline="always")(function))
 
 
 def once_for_all_constants(compiled: Any) -> Any:

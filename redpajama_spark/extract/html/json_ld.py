@@ -28,8 +28,8 @@ def article_in_json_ld(layout: Layout, keep: Flags) -> Layout | None:
     kept = _unlinked_bytes(layout.blocks, keep)
     if kept > _MAX_BODY_BYTES:
         return None
-    flags = layout.tokens["flags"]
-    sources = (layout.source_of(index) for index in layout.metadata if flags[index] & IS_JSON_LD)
+    flags, marked = layout.tokens["flags"], layout.metadata.tolist()
+    sources = (layout.source_of(index) for index in marked if flags[index] & IS_JSON_LD)
     articles = [
         found for source in sources if b"articleBody" in source for found in _articles(source)
     ]

@@ -32,11 +32,6 @@ def int_record(fields: str, unsigned: str = "") -> np.dtype[Any]:
     )
 
 
-def zeroed_records(count: int, record: np.dtype[Any]) -> Records:
-    """As `np.zeros`, without the microseconds that it spends on going through the fields."""
-    return np.frombuffer(np.zeros(count * record.itemsize, np.uint8), record)
-
-
 @helper
 def find(data: Bytes, byte: int, start: int, end: int) -> int:
     """Return the first position of `byte` in data[start:end], or `end`."""

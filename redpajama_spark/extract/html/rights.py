@@ -30,7 +30,7 @@ _BODY, _FOOTER = tag_ids("body footer")
 def read_rights(layout: Layout) -> tuple[str | None, OptOuts]:
     kinds = layout.tokens["rights"]
     marked: dict[int, list[int]] = defaultdict(list)
-    for index in layout.metadata:
+    for index in layout.metadata.tolist():
         if kind := kinds.item(index):
             marked[kind].append(index)
     if not marked:

@@ -10,7 +10,7 @@ from redpajama_spark.extract.html.choose.outline import path_totals
 from redpajama_spark.extract.html.choose.roles import NEVER_CONTENT
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, jitable, kernel
 
 _MIN_CARDS = 3
 # Totals over the elements that share a path. `seen` counts the cards so far, and `in_cards` their
@@ -31,6 +31,7 @@ _PATH = np.dtype(
 ) = range(CARDS, CONTEXT)  # fmt: skip
 
 
+@jitable
 def describe_cards(layout: Layout, sections: Records, rows: Matrix) -> None:
     """Fill the CARDS columns."""
     _describe_cards(layout.nodes, layout.blocks, sections, path_totals(sections, _PATH), rows)

@@ -6,7 +6,7 @@ from redpajama_spark.extract.html.choose.features import CONTEXT, SIZE, Matrix
 from redpajama_spark.extract.html.choose.outline import group_of, holds, path_totals
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.extract.html.parse.layout import Layout
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, jitable, kernel
 
 _OWN, _PATH, _MASS_BEFORE, _MASS, _IN_BEST, _BEST_SHARE = range(CONTEXT, CONTEXT + 6)
 _SIDES = CONTEXT + 6  # Five columns for what comes before, and five for what comes after.
@@ -14,6 +14,7 @@ _GROUPS = _SIDES + 10  # Two columns for each of three groups and the branch.
 _PATH_TOTALS = np.dtype([("mass", np.float32), ("size", np.float32)])
 
 
+@jitable
 def add_context(layout: Layout, sections: Records, probs: Matrix, rows: Matrix) -> None:
     """Fill the CONTEXT columns from the first pass's probability that each block is content."""
     masses = np.zeros(len(sections), np.float32)

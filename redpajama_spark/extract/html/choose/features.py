@@ -31,7 +31,7 @@ from redpajama_spark.extract.html.parse.tags import H1, H6
 from redpajama_spark.extract.html.parse.tree import IN_ARIA_HIDDEN, IN_HIDDEN
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.byte_masks import between, count_bits, equal
-from redpajama_spark.text.jit import helper, indexes, kernel
+from redpajama_spark.text.jit import helper, indexes, jitable, kernel
 from redpajama_spark.text.windows import WIDTH, first_bytes, load_window
 
 Matrix = NDArray[np.float32]
@@ -64,6 +64,7 @@ _PATH = np.dtype([(name, np.float32) for name in ("blocks", "prose", "linked", "
 _COMMA, _SEMICOLON, _DOT, _BANG, _QUESTION, _SPACE = b",;.!? "
 
 
+@jitable
 def describe(
     layout: Layout, sections: Records, core: int, words: Words, word_scores: Table
 ) -> Matrix:

@@ -14,6 +14,7 @@ from redpajama_spark.extract.html.choose.trees import TREE, predict, revise
 from redpajama_spark.extract.html.choose.words import name_stems, text_words
 from redpajama_spark.extract.html.lookup import Records, Table
 from redpajama_spark.extract.html.parse.layout import Layout
+from redpajama_spark.text.jit import jitable
 
 MODEL_FILE = Path(__file__).with_name("model.npz")
 
@@ -38,6 +39,7 @@ def shipped_model() -> Model:
     return Model(stems, words, first.view(TREE), second.view(TREE))
 
 
+@jitable
 def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Records, Matrix]:
     """Return a page's sections, and the first pass's row for each block."""
     sections, core = outline(layout, name_stems(layout), stem_scores)
@@ -46,6 +48,7 @@ def features(layout: Layout, stem_scores: Table, word_scores: Table) -> tuple[Re
     return sections, rows
 
 
+@jitable
 def judge(layout: Layout, sections: Records, rows: Matrix, model: Model) -> Matrix:
     """Return the probability that each block is main content."""
     probs = predict(model.first_pass, rows)

@@ -20,13 +20,12 @@ from redpajama_spark.extract.html.lookup import (
     extend_key,
     look_up_all,
     look_up_any,
-    zeroed_records,
 )
 from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.extract.html.parse.tags import H6
 from redpajama_spark.extract.html.parse.tree import IN_CODE_BLOCK, IN_HIDDEN, IN_INVISIBLE, IS_PANEL
 from redpajama_spark.text.bytewise import trailing_zeros
-from redpajama_spark.text.jit import helper, indexes, kernel
+from redpajama_spark.text.jit import helper, indexes, jitable, kernel
 
 NO_ROLE = 2.0
 BUCKETS = 4096
@@ -53,16 +52,18 @@ SECTION = np.dtype(
 )
 
 
+@jitable
 def outline(layout: Layout, stems: Words, stem_scores: Table) -> tuple[Records, int]:
     """Return a section for each node, and the core: the node that most prose is directly in."""
-    sections = zeroed_records(len(layout.nodes), SECTION)
+    sections = np.zeros(len(layout.nodes), SECTION)
     core = _outline(layout.nodes, layout.blocks, stems.keys, stems.offsets, stem_scores, sections)
     return sections, core
 
 
+@jitable
 def path_totals(sections: Records, totals: np.dtype[Any]) -> Records:
     """Return a zeroed record for each `path_number`."""
-    return zeroed_records(min(len(sections), BUCKETS), totals)
+    return np.zeros(min(len(sections), BUCKETS), totals)
 
 
 @helper

@@ -21,7 +21,7 @@ from redpajama_spark.extract.html.parse.tables import row_end, table_end
 from redpajama_spark.extract.html.parse.tags import LI, TH
 from redpajama_spark.extract.html.parse.tree import IN_HIDDEN
 from redpajama_spark.text.buffers import Flags
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, jitable, kernel
 
 # On a page without content, a lower threshold would let in the menus.
 _LEAST_THRESHOLD = 0.15
@@ -36,19 +36,24 @@ PLAIN_PAGE_LINKS = 12
 PLAIN_PAGE_LOOSE_LINKS = 3
 
 
+@kernel
 def main_blocks(layout: Layout, model: Model) -> Flags:
     """Return whether each block is main content."""
     count = len(layout.blocks)
+    probs, notices = np.zeros(count, np.float32), np.zeros(count, np.bool_)
     if count == 0:
-        return np.zeros(0, np.bool_)
+        return notices
     if count > MAX_JUDGED_BLOCKS:
         sections, _ = outline(layout, name_stems(layout), model.stem_scores)
-        return select(layout, sections, np.zeros(count, np.float32), np.zeros(count, np.bool_))
-    sections, rows = features(layout, model.stem_scores, model.word_scores)
-    probs = judge(layout, sections, rows, model)
-    return select(layout, sections, probs, rows[:, NOTICE].astype(np.bool_))
+    else:
+        sections, rows = features(layout, model.stem_scores, model.word_scores)
+        probs = judge(layout, sections, rows, model)
+        for index in range(count):
+            notices[index] = rows[index, NOTICE] != 0
+    return select(layout, sections, probs, notices)
 
 
+@jitable
 def select(layout: Layout, sections: Records, probs: Matrix, notices: Flags) -> Flags:
     """Return the blocks to keep, given the probability that each is content."""
     ordinary, keep = np.zeros(len(probs), np.bool_), np.zeros(len(probs), np.bool_)

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from redpajama_spark.extract.html.choose.features import Matrix
 from redpajama_spark.extract.html.lookup import Records
 from redpajama_spark.text.byte_masks import in_every_lane
-from redpajama_spark.text.jit import kernel
+from redpajama_spark.text.jit import jitable, kernel
 
 Shorts = NDArray[np.int16]
 
@@ -41,6 +41,7 @@ def shortened(rows: Matrix) -> Shorts:
     return ((bits >> 16) ^ (bits >> 31 & 0x7FFF)).astype(np.int16)
 
 
+@jitable
 def predict(trees: Records, rows: Matrix) -> Matrix:
     """Return the probability that the trees give each row."""
     probs = np.zeros(len(rows), np.float32)

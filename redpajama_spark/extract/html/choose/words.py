@@ -10,7 +10,7 @@ from redpajama_spark.extract.html.parse.layout import Layout
 from redpajama_spark.text.buffers import Bytes
 from redpajama_spark.text.byte_masks import between
 from redpajama_spark.text.bytewise import load_eight, trailing_zeros
-from redpajama_spark.text.jit import helper, kernel
+from redpajama_spark.text.jit import helper, jitable, kernel
 from redpajama_spark.text.utf8 import byte_at, read_char
 from redpajama_spark.text.windows import FULL_MASK, WIDTH, first_bytes, load_window
 
@@ -36,6 +36,7 @@ class Words(NamedTuple):
     offsets: Ints
 
 
+@jitable
 def text_words(layout: Layout) -> Words:
     """Return the first words of each block, then of the title, then of the description."""
     blocks = layout.blocks
@@ -45,6 +46,7 @@ def text_words(layout: Layout) -> Words:
     return Words(keys, offsets)
 
 
+@jitable
 def name_stems(layout: Layout) -> Words:
     """Return the stems in the class, id and role of each node that holds a block."""
     # Two spare keys, for stems that are written but not counted.

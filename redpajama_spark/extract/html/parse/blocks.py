@@ -13,7 +13,6 @@ from redpajama_spark.extract.html.lookup import (
     int_record,
     skip_spaces,
     trim_spaces,
-    zeroed_records,
 )
 from redpajama_spark.extract.html.parse.attributes import (
     ARIA_HIDDEN,
@@ -123,9 +122,9 @@ def cut_into_blocks(
     spans = np.empty(len(tokens), SPAN)
     # Only text whose style keeps its line breaks can have more blocks than tokens.
     for capacity in (len(tokens) + 64, len(html) // 2 + 64):
-        blocks, cursor = np.empty(capacity, BLOCK), zeroed_records(1, _CURSOR)
+        blocks = np.empty(capacity, BLOCK)
         block_count, span_count, title, description, end = _cut(
-            html, tokens, nodes, np.frombuffer(formulas, np.uint8), blocks, spans, text, cursor
+            html, tokens, nodes, np.frombuffer(formulas, np.uint8), blocks, spans, text
         )
         if block_count < capacity - 1:
             break
@@ -147,9 +146,9 @@ def _cut(
     blocks: Records,
     spans: Records,
     text: Bytes,
-    cursor: Records,
 ) -> tuple[int, int, int, int, int]:
     """Return the counts of blocks and spans, and three offsets around title and description."""
+    cursor = np.zeros(1, _CURSOR)
     at = cursor[0]
     at["title"] = at["description"] = at["link_end"] = at["code"] = _NONE
     _begin_block(blocks[0], 0)

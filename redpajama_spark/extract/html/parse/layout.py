@@ -10,7 +10,7 @@ from redpajama_spark.extract.html.parse.formulas import replace_formulas
 from redpajama_spark.extract.html.parse.tables import place_cells
 from redpajama_spark.extract.html.parse.tokens import tokenize
 from redpajama_spark.extract.html.parse.tree import build_tree
-from redpajama_spark.text.buffers import Bytes
+from redpajama_spark.text.buffers import Bytes, Int32s
 
 
 class Layout(NamedTuple):
@@ -21,7 +21,7 @@ class Layout(NamedTuple):
 
     html: Bytes
     tokens: Records
-    metadata: list[int]
+    metadata: Int32s
     nodes: Records
     blocks: Records
     spans: Records

@@ -53,7 +53,7 @@ TOKEN = np.dtype(
 _LT, _GT, _SLASH, _EQUALS, _DASH, _BANG, _QUESTION = b"<>/=-!?"
 
 
-def tokenize(html: Bytes) -> tuple[Records, list[int]]:
+def tokenize(html: Bytes) -> tuple[Records, Int32s]:
     """Return the tokens of a page, and the indexes of those that have `rights` or are JSON-LD.
 
     Takes time linear in the page's length, whatever it holds.
@@ -64,7 +64,7 @@ def tokenize(html: Bytes) -> tuple[Records, list[int]]:
         count, metadata_count = _tokenize(html, tokens, metadata)
         if count >= 0:
             break
-    return tokens[:count], metadata[:metadata_count].tolist()
+    return tokens[:count], metadata[:metadata_count]
 
 
 @kernel
