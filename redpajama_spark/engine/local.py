@@ -58,6 +58,11 @@ _LATE_OPTIMISING = (
     "-XX:Tier4CompileThreshold=1500000 -XX:Tier4BackEdgeThreshold=4000000 "
     "-XX:ReservedCodeCacheSize=512m"
 )
+# Spares workers page faults: glibc would give back the memory of each batch, and take it again.
+_MALLOC = (
+    "glibc.malloc.hugetlb=1:"
+    f"glibc.malloc.trim_threshold={64 << 20}:glibc.malloc.mmap_threshold={16 << 20}"
+)
 _KEPT_LOGS = 20
 _LOG_NAME = f"{time.strftime('%Y%m%d-%H%M%S')}-{os.getpid()}.log"
 _our_jvms: list[psutil.Process] = []
@@ -91,6 +96,7 @@ def local_conf(
         "spark.python.daemon.module": "redpajama_spark.engine.daemon",
         # Spark sets this only for DataFrame tasks, and starts a daemon for each set of variables.
         "spark.executorEnv.SPARK_SIMPLIFIED_TRACEBACK": "1",
+        "spark.executorEnv.GLIBC_TUNABLES": os.environ.get("GLIBC_TUNABLES", _MALLOC),
         # Loopback TCP can deadlock with large batches going both ways: see docs/dedup.md.
         "spark.python.unix.domain.socket.enabled": "true",
         "spark.ui.enabled": "false",

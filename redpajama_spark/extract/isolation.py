@@ -24,7 +24,7 @@ from redpajama_spark.extract.pages import WARM_UP_PAGE, Page, extract_page
 __all__ = ["Failure", "Page", "Sandbox", "extract_pages", "extract_pdfs"]
 
 Extract = Callable[[bytes, str | None, str], "Page | Failure"]
-Html = tuple[bytes, str | None]  # A page's bytes and its Content-Type.
+Html = tuple[bytes | memoryview, str | None]  # A page's bytes and its Content-Type.
 
 # Pages go to the child in groups, through shared memory. A pipe would add half the cost of parsing.
 # There is room for all that ingest collects at once, since each turn starts with cold caches.
@@ -106,7 +106,7 @@ class Sandbox:
         start = 1
         for html, content_type in pages:
             if len(html) > _GROUP_BYTES:
-                requests.append((html, content_type))
+                requests.append((bytes(html), content_type))
             else:
                 span = slice(start, start := start + len(html))
                 self._shared[span] = html
@@ -201,7 +201,7 @@ def _in_sandbox(
         return []
     if not hasattr(os, "fork"):
         extract(WARM_UP_PAGE, None, extractor)
-        return [_guarded(extract, html, label, extractor) for html, label in pages]
+        return [_guarded(extract, bytes(html), label, extractor) for html, label in pages]
     by_settings = vars(_sandboxes).setdefault("by_settings", {})
     # The process id keeps a fork of this process from talking to its parent's child.
     key = (os.getpid(), extractor, format, limits)

@@ -130,7 +130,7 @@ class SourceReader:
 
     def _unless_too_large(self, item: Item) -> Item:
         limits = self.task.settings.limits
-        if isinstance(item, Content) and (excess := excess_in(item.text or "", limits)):
+        if isinstance(item, Content) and item.text and (excess := excess_in(item.text, limits)):
             return Reject(item.position, item.url, TEXT_TOO_LARGE, excess)
         return item
 

@@ -115,12 +115,12 @@ def _sole_record(member: Piece, limits: LimitSettings) -> Record | Skipped | Non
     length = len(data) - start - 4
     if not found or length > limits.max_record_bytes or not data.endswith(b"\r\n\r\n"):
         return None
-    head = data[:start]
-    if b"\nContent-Length: %d\r" % length not in head or head.count(b"\nWARC-Type:") > 1:
+    is_stated = data.rfind(b"\nContent-Length: %d\r" % length, 0, start) >= 0
+    if not is_stated or data.find(b"\nWARC-Type:", found.end() - 1, start) >= 0:
         return None
     if found[1] in (b"request", b"metadata"):
         return Skipped(member.member)
-    return Record(member.member, _warc_headers(head), memoryview(data)[start:-4])
+    return Record(member.member, _warc_headers(data[:start]), memoryview(data)[start:-4])
 
 
 def _fault_reject(position: int, url: str | None, fault: Fault) -> Reject:

@@ -21,6 +21,7 @@ _HTML_START = re.compile(
     rb"<(?:!doctype html|html|head|body|title|meta|div|p|h1|table|script|!--)[\s>]",
     re.IGNORECASE,
 )
+_BLANK = re.compile(rb"\s*+")
 # Servers label anything as HTML.
 _BINARY_STARTS = (b"%PDF-", b"\x89PNG", b"\xff\xd8\xff", b"GIF87a", b"GIF89a", b"PK\x03\x04")
 # Crawlers file their own look-ups and logs as responses and resources too.
@@ -86,7 +87,7 @@ def _fill_from_response(page: Content, record: Record, limits: LimitSettings, pd
         _require_readable(media_type)
     body, complete = _decoded(response, limits, media_type, identified)
     if pdfs and _holds_pdf(body, media_type, identified):
-        fill_with_pdf(page, body, complete)
+        fill_with_pdf(page, bytes(body), complete)
         return
     if not complete:
         page.truncated = page.truncated or "unspecified"
@@ -95,7 +96,7 @@ def _fill_from_response(page: Content, record: Record, limits: LimitSettings, pd
 
 def _decoded(
     response: Response, limits: LimitSettings, media_type: str, identified: str
-) -> tuple[bytes, bool]:
+) -> tuple[bytes | memoryview, bool]:
     try:
         return decode_body(response, limits)
     except Unusable:
@@ -119,16 +120,16 @@ def _require_readable(media_type: str) -> None:
         raise Unusable("not_html", media_type[:100])
 
 
-def _fill(page: Content, media_type: str, body: bytes) -> None:
+def _fill(page: Content, media_type: str, body: bytes | memoryview) -> None:
     _require_readable(media_type)
-    if not body or body.isspace():
+    if _BLANK.fullmatch(body):
         raise Unusable("empty_text", "the body is empty")
-    if body.startswith(_BINARY_STARTS):
+    if bytes(body[:8]).startswith(_BINARY_STARTS):
         raise Unusable("not_html", f"binary data, labelled {media_type or 'nothing'}")
     if media_type in _HTML_TYPES or _HTML_START.match(body[:1024]):
         page.html = body
     elif media_type == "text/plain":
-        page.text = require_text(to_utf8(body, page.content_type)[0].decode())
+        page.text = require_text(to_utf8(bytes(body), page.content_type)[0].decode())
     else:
         raise Unusable("not_html", media_type or "no content type")
 

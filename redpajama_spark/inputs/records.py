@@ -33,7 +33,7 @@ class Content:
     """A page: `html` or a `pdf` to extract from, or `text` that is ready."""
 
     position: int
-    html: bytes | None = None
+    html: bytes | memoryview | None = None
     text: str | None = None
     url: str | None = None
     date: datetime | None = None  # In UTC.

@@ -55,17 +55,22 @@ def parse_response(block: memoryview, limits: LimitSettings) -> Response | None:
     return Response(int(status[1]), headers, block[end:])
 
 
-def decode_body(response: Response, limits: LimitSettings) -> tuple[bytes, bool]:
+def decode_body(response: Response, limits: LimitSettings) -> tuple[bytes | memoryview, bool]:
     """Undo chunking and compression. Return the body, and whether it is complete."""
-    body, complete = bytes(response.stored_body), True
+    stored, complete = response.stored_body, True
     headers = response.headers
     codings = f"{headers.get('content-encoding', '')} {headers.get('transfer-encoding', '')}"
     names = [name for name in codings.lower().replace(",", " ").split() if name != "identity"]
     stated = headers.get("content-length", "")
     if not names and stated.isdecimal() and len(stated) < 19:
-        if int(stated) == len(body) - 2 and body.startswith(b"\r\n"):
-            body = body[2:]  # CC-MAIN-2018-34 has one blank line too many.
-        complete = int(stated) <= len(body)
+        if int(stated) == len(stored) - 2 and bytes(stored[:2]) == b"\r\n":
+            stored = stored[2:]  # CC-MAIN-2018-34 has one blank line too many.
+        complete = int(stated) <= len(stored)
+    # A view saves a copy, but would keep alive any other records that share its buffer.
+    is_alone = 2 * len(stored) > len(memoryview(stored.obj))
+    if is_alone and not names and not bytes(stored[:4]).startswith((GZIP_MAGIC, ZSTD_MAGIC)):
+        return stored, complete
+    body = bytes(stored)
     if "chunked" in names:
         names.remove("chunked")
         body, complete = _join_chunks(body)

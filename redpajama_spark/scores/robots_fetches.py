@@ -96,7 +96,7 @@ class FetchReader:
             if response and kind == 2:
                 body, is_whole = decode_body(response, self.limits)
                 is_whole = is_whole and "warc-truncated" not in record.headers
-                rules = reduce_file(body, self.agents, is_whole)
+                rules = reduce_file(bytes(body), self.agents, is_whole)
             elif kind in (4, 5):
                 rules = ALLOW_ALL if kind == 4 else DISALLOW_ALL
             else:

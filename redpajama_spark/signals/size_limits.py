@@ -9,12 +9,13 @@ from redpajama_spark.config.crawl import LimitSettings
 
 # The bytes of `limits.max_record_bytes` that allow one more of each.
 _BYTES_FOR_ONE = {"lines": 64, "words and punctuation marks": 4, "addresses or citations": 64}
+_MOST_BYTES_FOR_ONE = max(_BYTES_FOR_ONE.values())
 _SLICE_CHARS = 1 << 18
 
 
 def excess_in(text: str, limits: LimitSettings) -> str | None:
     """Say what `text` has too many of, if anything."""
-    if len(text) <= limits.most_parts(max(_BYTES_FOR_ONE.values())):
+    if len(text) <= limits.most_parts(_MOST_BYTES_FOR_ONE):
         return None
     counts: Counter[str] = Counter()
     for start in range(0, len(text), _SLICE_CHARS):

@@ -21,4 +21,4 @@ def test_both_articles_are_read_with_their_urls(file):
 
     assert [page.url for page in pages(items)] == list(ARTICLES) and not rejects(items)
     for page in pages(items):
-        assert ARTICLES[page.url] in (page.text or page.html.decode())
+        assert ARTICLES[page.url] in (page.text or str(page.html, "utf-8"))

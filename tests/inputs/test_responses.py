@@ -130,3 +130,13 @@ def test_a_response_that_is_not_http_is_rejected(tmp_path):
     record = warc.record("response", b"garbage", {"WARC-Target-URI": url(0)})
 
     assert read_bytes(tmp_path, record)[0].reason == "bad_http"
+
+
+def test_a_small_page_does_not_keep_its_large_neighbours_in_memory(tmp_path):
+    video = warc.Page(url(0), b"v" * 300_000, content_type="video/mp4")
+    records = [warc.response(page) for page in (video, warc.Page(url(1), HTML))]
+
+    _, page = read_bytes(tmp_path, b"".join(records))
+
+    assert page.html == HTML
+    assert len(memoryview(page.html).obj) < 2 * len(HTML)
