@@ -54,7 +54,7 @@ def extract_text(html: bytes, content_type: str | None = None, format: str = "pl
 
 
 def extract_page(
-    html: bytes, content_type: str | None, extractor: str, format: str = "plain"
+    html: bytes | memoryview, content_type: str | None, extractor: str, format: str = "plain"
 ) -> Page:
     """Decode and extract one page, in this process."""
     if extractor not in _EXTRACTORS:
@@ -63,7 +63,7 @@ def extract_page(
     is_markdown = checked_format(format) == "markdown"
     if len(html) > MAX_PAGE_BYTES:
         raise UsageError(f"A page may have {MAX_PAGE_BYTES:,} bytes; this one has {len(html):,}.")
-    utf8, charset = to_utf8(html, content_type)
+    utf8, charset = to_utf8(bytes(html), content_type)
     layout = parse(utf8)
     write = markdown_text if is_markdown else plain_text
     if extractor == "all":

@@ -170,7 +170,7 @@ def test_real_pages_state_their_reservations_and_licences(shared_data):
     found = [page for file in files for page in pages(read(file)) if page.html]
 
     hosts = {page.url.split("/")[2] for page in found if opted_out(page)}
-    licensed = [page for page in found if extract_page(bytes(page.html), None, "all").license]
+    licensed = [page for page in found if extract_page(page.html, None, "all").license]
 
     assert hosts == {"www.corriere.it", "www.lesechos.fr", "www.lttlabs.com"}
     # Nine more have a licence's address only in prose, a script, a comment or a tooltip.
