@@ -15,8 +15,8 @@ from redpajama_spark.inputs.sources import Source
 FILES, DOCUMENTS, DOCUMENT_BYTES = 90_000, 2e9, 3600
 # From docs/performance.md. Spark's own part of the build is in SPARK_SECONDS.
 TASK_SECONDS = {
-    "warc": {"ingest": 1.50e-3, "annotate": 0.23e-3, "build": 0.06e-3},
-    "wet": {"ingest": 0.46e-3, "annotate": 0.46e-3, "build": 0.15e-3},
+    "warc": {"ingest": 0.94e-3, "annotate": 0.18e-3, "build": 0.06e-3},
+    "wet": {"ingest": 0.23e-3, "annotate": 0.37e-3, "build": 0.07e-3},
 }
 # Imports, the listing, models, and each executor's first task.
 START_SECONDS = 45

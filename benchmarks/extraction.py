@@ -1,4 +1,4 @@
-"""Score `main` on sites that it has not seen, beside Trafilatura and Resiliparse, and time them.
+"""Score `main` on sites that it has not seen, beside Trafilatura and Resiliparse.
 
 pip install lightgbm trafilatura
 python -m benchmarks.extraction
@@ -7,8 +7,7 @@ python -m benchmarks.extraction
 from collections.abc import Callable, Sequence
 from statistics import fmean
 
-from benchmarks.extraction_cost import extraction_costs, print_costs
-from benchmarks.labels import LabelledPage, load_pages, score, word_f1
+from benchmarks.labels import LabelledPage, score, word_f1
 from benchmarks.peers.measure import trafilatura_texts
 from benchmarks.renderings import resiliparse_text
 from benchmarks.splits import WCXB_DEV, all_pages, is_set_aside
@@ -60,11 +59,5 @@ def print_quality() -> None:
     print_scores(pages, {"main": cross_validated_texts(examples)} | peers)
 
 
-def print_cost() -> None:
-    pages = load_pages()
-    print_costs(extraction_costs(pages) | {"Trafilatura": trafilatura_texts(pages)[1]})
-
-
 if __name__ == "__main__":
-    print_cost()
     print_quality()

@@ -9,6 +9,7 @@ from importlib.machinery import PathFinder
 # What most tasks need. pyarrow imports pandas for its first array, and kernels import the rest.
 _SHARED_MODULES = (
     "redpajama_spark.pipeline",
+    "redpajama_spark.extract.isolation",
     "redpajama_spark.signals.measure",
     "redpajama_spark.models.fasttext.classifier",
     "pandas",

@@ -20,7 +20,7 @@ from redpajama_spark.lake.staging import StagedBatch
 
 TASK_BYTES = 48 << 20
 _SMALL_FILE_BYTES = 1 << 20
-# A chosen record takes 2 ms to process and 30 ms to arrive.
+# A chosen record takes 1 ms to process and 30 ms to arrive.
 _CONNECTIONS_OF_A_TASK = 16
 # Making a request takes about as much CPU as processing this many bytes.
 _REQUEST_BYTES = 16 << 10

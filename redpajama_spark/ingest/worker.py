@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from redpajama_spark import storage
 from redpajama_spark.errors import Blocked, SourceFailed
-from redpajama_spark.extract.isolation import Failure, extract_pages, extract_pdfs
 from redpajama_spark.extract.opt_outs import is_opted_out
 from redpajama_spark.ingest.parts import WHOLE, Part
 from redpajama_spark.ingest.rows import BYTES_PER_ROW, Body, DocumentRows
@@ -225,6 +224,9 @@ class _Stager:
         self._count(pages=len(pages))
 
     def _with_text(self, pages: list[Content]) -> Iterator[tuple[Content, Body]]:
+        # Imported here so that the driver never loads Numba.
+        from redpajama_spark.extract.isolation import Failure, extract_pages, extract_pdfs
+
         settings = self._task.settings
         html = [(page.html, page.content_type) for page in pages if page.html is not None]
         pdfs = [page.pdf for page in pages if page.pdf is not None]

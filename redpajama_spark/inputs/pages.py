@@ -5,7 +5,6 @@ import re
 from functools import lru_cache
 
 from redpajama_spark.config.crawl import LimitSettings
-from redpajama_spark.extract.charsets import to_utf8
 from redpajama_spark.extract.opt_outs import read_opt_outs
 from redpajama_spark.inputs.archive import Record, target
 from redpajama_spark.inputs.fields import parse_date, require_text
@@ -129,6 +128,9 @@ def _fill(page: Content, media_type: str, body: bytes | memoryview) -> None:
     if media_type in _HTML_TYPES or _HTML_START.match(body[:1024]):
         page.html = body
     elif media_type == "text/plain":
+        # Imported here so that the driver never loads Numba.
+        from redpajama_spark.extract.charsets import to_utf8
+
         page.text = require_text(to_utf8(bytes(body), page.content_type)[0].decode())
     else:
         raise Unusable("not_html", media_type or "no content type")

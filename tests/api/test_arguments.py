@@ -102,3 +102,8 @@ def test_making_a_lake_and_the_help_load_no_heavy_library():
         "assert not heavy, heavy"
     )
     subprocess.run([sys.executable, "-c", program], check=True)
+
+
+def test_the_driver_plans_a_run_without_numba():
+    program = "import sys, redpajama_spark.pipeline; assert 'numba' not in sys.modules"
+    subprocess.run([sys.executable, "-c", program], check=True)
