@@ -36,7 +36,7 @@ lint: install-dev
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
-# About half an hour, on the real pages in ../shared/data. Rewrites docs/performance.md.
+# About 40 minutes, on the real pages in ../shared/data. Rewrites docs/performance.md.
 bench: install-dev
 	$(BIN)/pip install --quiet lightgbm
 	$(BIN)/python -m benchmarks.headline

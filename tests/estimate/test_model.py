@@ -32,7 +32,10 @@ def test_speculation_shortens_a_straggler_and_its_wasted_time_is_not_work():
 
 
 def test_a_cluster_stays_busy_unless_its_connections_are_limited():
-    load, cluster = snapshot(files=3000), Cluster(16, speculation=True)
+    # Costs of its own, so that only a change to the planners can move the shares.
+    costs = {"ingest": 1.5e-3, "annotate": 0.23e-3, "build": 0.06e-3}
+    load = replace(snapshot(files=3000), task_seconds=costs)
+    cluster = Cluster(16, speculation=True)
 
     free, limited = (simulate(replace(load, connections=n), cluster) for n in (None, 4))
 
