@@ -123,8 +123,10 @@ def cut_into_blocks(
     # Only text whose style keeps its line breaks can have more blocks than tokens.
     for capacity in (len(tokens) + 64, len(html) // 2 + 64):
         blocks = np.empty(capacity, BLOCK)
+        # Made here, since a kernel would free the array while its one record is still in use.
+        cursor = np.frombuffer(bytearray(_CURSOR.itemsize), _CURSOR)
         block_count, span_count, title, description, end = _cut(
-            html, tokens, nodes, np.frombuffer(formulas, np.uint8), blocks, spans, text
+            html, tokens, nodes, np.frombuffer(formulas, np.uint8), blocks, spans, text, cursor
         )
         if block_count < capacity - 1:
             break
@@ -146,9 +148,9 @@ def _cut(
     blocks: Records,
     spans: Records,
     text: Bytes,
+    cursor: Records,
 ) -> tuple[int, int, int, int, int]:
     """Return the counts of blocks and spans, and three offsets around title and description."""
-    cursor = np.zeros(1, _CURSOR)
     at = cursor[0]
     at["title"] = at["description"] = at["link_end"] = at["code"] = _NONE
     _begin_block(blocks[0], 0)
